@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+
+# MLIR's trait IDs come from type names, which g++ spells differently from the clang that built it.
+if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(CMAKE_CXX_COMPILER clang++-22)
+  find_program(CMAKE_C_COMPILER clang-22)
+endif()
+
+project(atenc VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ATENC_BUILD_COMPILER "Build the compiler, which needs MLIR; without it, only the runtime" ON)
+option(ATENC_BUILD_TESTS "Build the tests and examples" ON)
+option(ATENC_BUILD_PYTHON "Build the Python extension" OFF)
+
+include(cmake/Atenc.cmake)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(support)
+add_subdirectory(runtime)
+if(ATENC_BUILD_COMPILER)
+  include(cmake/Mlir.cmake)
+  add_subdirectory(tools/atenc-tblgen)
+  add_subdirectory(dialects/aten)
+  add_subdirectory(dialects/kernel)
+  add_subdirectory(passes)
+  add_subdirectory(lib)
+endif()
+add_subdirectory(tools)
+if(ATENC_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(ATENC_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,1 @@
+"""Functions and models whose oracle is PyTorch eager, for the benchmarks and test/e2e."""

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "atenc/DType.h"
+#include "support/Shape.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+
+namespace atenc {
+// MLIR hashes the parameters of types and attributes through these.
+// NOLINTBEGIN(readability-identifier-naming)
+inline llvm::hash_code hash_value(const SymInt &value) { return value.hash(); }
+inline llvm::hash_code hash_value(const Shape &shape) { return llvm::hash_combine_range(shape); }
+// NOLINTEND(readability-identifier-naming)
+} // namespace atenc
+
+#include "dialects/aten/AtenDialect.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/aten/AtenTypes.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/aten/AtenAttrs.h.inc"
+
+namespace atenc::aten {
+
+/// Attributes that the dialect puts on functions, their arguments and results, and its ops.
+namespace attr {
+/// On an argument: the name of the input.
+inline constexpr llvm::StringLiteral name = "aten.name";
+/// On an argument that is not row-major.
+inline constexpr llvm::StringLiteral strides = "aten.strides";
+/// On an argument that did not start its storage when it was traced, which `as_strided` can tell.
+inline constexpr llvm::StringLiteral storageOffset = "aten.storage_offset";
+/// On an argument that is a Python int: the symbolic integer that it equals.
+inline constexpr llvm::StringLiteral value = "aten.value";
+/// On an argument whose strides decided what aliases what.
+inline constexpr llvm::StringLiteral exactStrides = "aten.exact_strides";
+/// On a function's result, or on an op that allocates its first result: the dimensions from the
+/// outermost in memory to the innermost, unless that is row-major.
+inline constexpr llvm::StringLiteral dimOrder = "aten.dim_order";
+/// On an op: the symbols that it defines from data.
+inline constexpr llvm::StringLiteral symbols = "aten.symbols";
+/// On a function in which no value changes, and only trailing `aten.copy_` ops write.
+inline constexpr llvm::StringLiteral functional = "aten.functional";
+/// On a function: the symbols that were exported from 2 up, and that may be 1 all the same.
+inline constexpr llvm::StringLiteral widenedSymbols = "aten.widened_symbols";
+/// On a function: JSON that tells Python how its arguments and results nest.
+inline constexpr llvm::StringLiteral callSignature = "aten.call_signature";
+} // namespace attr
+
+inline constexpr llvm::StringLiteral hostDevice = "cpu";
+
+/// `cuda:0` and `cuda` are one device, spelled without the index.
+std::string canonicalDevice(llvm::StringRef device);
+
+/// The strides of an input or an output, from the function's attributes.
+Shape argumentStrides(mlir::func::FuncOp function, unsigned position);
+Shape resultStrides(mlir::func::FuncOp function, unsigned position);
+
+/// The syntax of symbolic integers and of their lists. A bare name is a symbol with no range.
+mlir::ParseResult parseSymInt(mlir::AsmParser &parser, SymInt &value);
+void printSymInt(mlir::AsmPrinter &printer, const SymInt &value, mlir::MLIRContext *context);
+mlir::ParseResult parseShape(mlir::AsmParser &parser, Shape &shape);
+void printShape(mlir::AsmPrinter &printer, const Shape &shape, mlir::MLIRContext *context);
+
+} // namespace atenc::aten

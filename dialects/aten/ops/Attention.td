@@ -1,0 +1,24 @@
+// Scaled dot-product attention.
+
+include "dialects/aten/AtenOp.td"
+
+defvar DropoutP = Default<Float, "0">;
+defvar Flag = Default<Bool, "false">;
+
+def Aten_AttentionOp : Aten_Op<"scaled_dot_product_attention",
+    (ins Tensor:$query, Tensor:$key, Tensor:$value, MaybeTensor:$attn_mask, DropoutP:$dropout_p,
+         Flag:$is_causal, Maybe<Float>:$scale, Flag:$enable_gqa),
+    [ShapeIs<"attentionShape(query, key, value, attn_mask, enable_gqa)">]> {
+  let summary = "softmax(scale * query @ key.mT + attn_mask) @ value, or 0 where all is masked";
+}
+
+def Aten_FlashAttentionForCpuOp : Aten_Op<"_scaled_dot_product_flash_attention_for_cpu",
+    (ins Tensor:$query, Tensor:$key, Tensor:$value, DropoutP:$dropout_p, Flag:$is_causal,
+         MaybeTensor:$attn_mask, Maybe<Float>:$scale),
+    [Rule<"for (const Expr &operand : {query, key, value}) expectRank(operand, 4)">,
+     ShapeIs<"attentionShape(query, key, value, attn_mask, /*sharesHeads=*/true)">,
+     Rule<[{result.all = {result, {reducedShape(result.shape, {3}, /*keepdim=*/false),
+                                   opmathDType(result.dtype), result.device}};}]>]> {
+  let summary = "`scaled_dot_product_attention`, with the logsumexp of each query's scores";
+  let results = (outs Aten_Value:$output, Aten_Value:$logsumexp);
+}

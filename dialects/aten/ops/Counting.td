@@ -1,0 +1,59 @@
+// Ops that count values, or look for them among others.
+
+include "dialects/aten/AtenOp.td"
+
+def Aten_HistcOp : Aten_Op<"histc",
+    (ins Tensor:$self, Default<Int, "100">:$bins, Default<Scalar, "0">:$min, Default<Scalar, "0">:$max),
+    [Expect<"self", "NotBool">, ShapeIs<"{bins}">, Rule<[{require(bins > 0, "expects at least one bin");
+      require(min.asDouble() <= max.asDouble(), "expects 'min' not to exceed 'max'")}]>]> {
+  let summary = "Counts the elements in equal bins from `min` to `max`, or else over their own range";
+}
+
+def Aten_BincountOp : Aten_Op<"bincount", (ins Tensor:$self, MaybeTensor:$weights, Default<Size, "0">:$minlength),
+    [Expect<"self", "Integer">, Rule<[{expectRank(self, 1);
+      require(ge(minlength, 0), "expects 'minlength' not to be negative");
+      result.dtype = DType::I64;
+      if (weights) {
+        require(sameShape(weights.shape(), self.shape()), "expects ", weights, " to have shape ",
+                self.shape(), ", but it has ", weights.shape());
+        result.dtype = weights.dtype() == DType::F32 ? DType::F32 : DType::F64;
+      } }]>, ShapeIs<"{dataDependentSize()}">]> {
+  let summary = "How often each natural number occurs, or the sum of its weights";
+}
+
+defvar Flag = Default<Bool, "false">;
+
+class Aten_MembershipOp<string mnemonic, string test> : Aten_Op<mnemonic,
+    !con((ins Tensor:$elements), !dag(ins, [Tensor], [test]), (ins Flag:$assume_unique, Flag:$invert)),
+    [Expect<"elements", "NotBool">, Expect<test, "NotBool">, DTypeIs<"DType::Bool">]> {
+  let summary = "Whether each element equals one of `" # test # "`";
+  let formula = "Isin";
+}
+def Aten_IsinOp : Aten_MembershipOp<"isin.Tensor_Tensor", "test_elements">;
+def Aten_IsinScalarOp : Aten_MembershipOp<"isin.Tensor_Scalar", "test_element">;
+
+defvar Positions = DTypeIs<"out_int32 ? DType::I32 : DType::I64">;
+
+def Aten_BucketizeOp : Aten_Op<"bucketize", (ins Tensor:$self, Tensor:$boundaries, Flag:$out_int32, Flag:$right),
+    [Rule<"expectRank(boundaries, 1)">, Positions]> {
+  let summary = "`searchsorted` in one vector of boundaries";
+}
+
+def Aten_SearchsortedOp : Aten_Op<"searchsorted",
+    (ins Tensor:$sorted_sequence, Tensor:$self, Flag:$out_int32, Flag:$right, Maybe<String>:$side,
+         MaybeTensor:$sorter),
+    [Expect<"sorter", "Index">, Rule<[{expectRank(sorted_sequence, 1, Range::infinity);
+      require(!side || side == "right" || (side == "left" && !right),
+              "expects 'side' to be 'left' or 'right', and to agree with 'right'");
+      if (sorted_sequence.rank() > 1) {
+        expectRank(self, sorted_sequence.rank());
+        require(sameShape(withSize(self.shape(), -1, 1), withSize(sorted_sequence.shape(), -1, 1)),
+                "expects shapes that differ only in their last size, but has ", sorted_sequence.shape(),
+                " and ", self.shape());
+      }
+      if (sorter)
+        require(sameShape(sorter.shape(), sorted_sequence.shape()), "expects ", sorter, " to have shape ",
+                sorted_sequence.shape(), ", but it has ", sorter.shape())}]>,
+     ShapeIs<"self.shape()">, Positions]> {
+  let summary = "The first or last place where each element would keep a sequence sorted";
+}

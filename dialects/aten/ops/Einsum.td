@@ -1,0 +1,41 @@
+// Products that sum over any dimensions.
+
+include "dialects/aten/AtenOp.td"
+
+class Contracts<string operands, string subscripts>
+    : Rule<"inferContraction(result, " # operands # ", " # subscripts # ")">;
+
+def Aten_EinsumOp : Aten_Op<"einsum", (ins String:$equation, Tensors:$tensors, Maybe<Ints>:$path),
+    [Contracts<"tensors", "parseEquation(equation, tensors)">]> {
+  let summary = "The sum of products that an equation in Einstein's notation describes";
+}
+
+def Aten_TensordotOp : Aten_Op<"tensordot", (ins Tensor:$self, Tensor:$other, Ints:$dims_self, Ints:$dims_other),
+    [SameDType<["self", "other"]>,
+     Contracts<"{self, other}", "pairDimensions(self, other, dims_self, dims_other)">, DTypeIs<"self.dtype()">]> {
+  let summary = "Sums the products over pairs of dimensions";
+}
+
+def Aten_InnerOp : Aten_Op<"inner", (ins Tensor:$self, Tensor:$other),
+    [Contracts<"{self, other}", "pairLastDimensions(self, other)">]> {
+  let summary = "Sums the products over the last dimensions";
+}
+
+def Aten_BilinearOp : Aten_Op<"bilinear", (ins Tensor:$input1, Tensor:$input2, Tensor:$weight, MaybeTensor:$bias),
+    [SameDType<["input1", "input2", "weight", "bias"]>,
+     Contracts<"{input1, weight, input2}", "bilinearSubscripts(input1, input2, weight)">,
+     Rule<"expectBroadcastsTo(bias, result.shape)">]> {
+  let summary = "input1 @ weight[o] @ input2 + bias[o], for each output feature";
+}
+
+def Aten_TraceOp : Aten_Op<"trace", (ins Tensor:$self),
+    [Rule<"expectRank(self, 2)">, Expect<"self", "NotBool">, ShapeIs<"{}">, DTypeIs<"summedDType(self.dtype())">]> {
+  let summary = "The sum of the diagonal";
+}
+
+def Aten_CrossOp : Aten_Op<"linalg_cross", (ins Tensor:$self, Tensor:$other, Default<Int, "-1">:$dim),
+    [SameDType<["self", "other"]>, Expect<"self", "NotBool">, Rule<[{expectRank(other, self.rank());
+      require(sameShape({self.size(dim), other.size(dim)}, {3, 3}), "expects vectors of size 3, but has shapes ",
+              self.shape(), " and ", other.shape())}]>, Broadcast<["self", "other"]>]> {
+  let summary = "The cross product of the vectors along a dimension";
+}

@@ -1,0 +1,59 @@
+// The maxima and the means of windows of an image.
+
+include "dialects/aten/AtenOp.td"
+
+defvar Sliding = (ins Tensor:$self, Sizes:$kernel_size, Default<Sizes, "Shape{}">:$stride,
+                      Default<Sizes, "Shape{0}">:$padding);
+defvar CeilMode = Default<Bool, "false">;
+
+class Pools<int count, string dilation>
+    : ShapeIs<"pooledShape(self, poolingWindows(self, " # count # ", kernel_size, stride, padding, " #
+              dilation # ", ceil_mode))">;
+class Adapts<int count> : ShapeIs<"adaptedShape(self, " # count # ", output_size)">;
+def WithIndices : Rule<"result.all = {result, result.with(DType::I64)}">;
+
+// An op that has a form for each number of spatial dimensions, which its formula gets as `count`.
+class Aten_PoolingOp<string mnemonic, string name, int count, dag parameters, list<Rule> inference>
+    : Aten_Op<mnemonic, parameters, inference> {
+  let formula = name # "<" # count # ">";
+}
+
+class Aten_MaxPoolingOp<string mnemonic, string name, int count, list<Rule> more = []>
+    : Aten_PoolingOp<mnemonic, name, count,
+          !con(Sliding, (ins Default<Sizes, "Shape{1}">:$dilation, CeilMode:$ceil_mode)),
+          [Expect<"self", "NotBool">, Pools<count, "dilation">] # more>;
+
+foreach count = 1...3 in {
+
+def Aten_MaxPool # count # dOp : Aten_MaxPoolingOp<"max_pool" # count # "d", "MaxPool", count> {
+  let summary = "The largest element of each " # count # "-d window";
+}
+
+def Aten_MaxPool # count # dWithIndicesOp
+    : Aten_MaxPoolingOp<"max_pool" # count # "d_with_indices", "MaxPoolWithIndices", count, [WithIndices]> {
+  let summary = "The largest element of each " # count # "-d window, and its position in the channel";
+  let results = (outs Aten_Value:$output, Aten_Value:$indices);
+}
+
+def Aten_AvgPool # count # dOp : Aten_PoolingOp<"avg_pool" # count # "d", "AvgPool", count,
+    !con(Sliding, (ins CeilMode:$ceil_mode, Default<Bool, "true">:$count_include_pad,
+                       Maybe<Int>:$divisor_override)),
+    [Rule<"expectAverageable(self, divisor_override)">, Pools<count, "{1}">]> {
+  let summary = "The mean of each " # count # "-d window";
+}
+
+def Aten_AdaptiveAvgPool # count # dOp : Aten_Op<"adaptive_avg_pool" # count # "d",
+    (ins Tensor:$self, Sizes:$output_size), [Adapts<count>]> {
+  let summary = "The means of as many " # count # "-d windows as `output_size` asks for";
+  let aliases = !if(!eq(count, 1), []<string>, ["_adaptive_avg_pool" # count # "d"]);
+  let formula = "AdaptiveAvgPool";
+}
+
+def Aten_AdaptiveMaxPool # count # dOp : Aten_Op<"adaptive_max_pool" # count # "d",
+    (ins Tensor:$self, Sizes:$output_size), [Adapts<count>, WithIndices]> {
+  let summary = "The maxima of as many " # count # "-d windows as `output_size` asks for, and their positions";
+  let results = (outs Aten_Value:$output, Aten_Value:$indices);
+  let formula = "AdaptiveMaxPool";
+}
+
+} // count

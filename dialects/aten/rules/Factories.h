@@ -1,0 +1,13 @@
+#pragma once
+
+#include "dialects/aten/rules/Views.h"
+
+namespace atenc::aten {
+
+void expectFillValue(const Expr &value, const Meta &filled);
+SymInt arangeLength(const Scalar &start, const Scalar &end, const Scalar &step, DType dtype);
+/// The result of `linspace` and `logspace`.
+void inferSpaced(Meta &result, const Expr &start, const Expr &end, const SymInt &steps,
+                 std::optional<DType> dtype);
+
+} // namespace atenc::aten

@@ -1,0 +1,42 @@
+#include "dialects/aten/rules/Pooling.h"
+
+using namespace mlir;
+
+namespace atenc::aten {
+
+Windows poolingWindows(const Expr &self, int64_t count, const Shape &kernelSize,
+                       const Shape &stride, const Shape &padding, const Shape &dilation,
+                       bool ceilMode) {
+  expectImage(self, count);
+  Windows windows =
+      makeWindows(count, kernelSize, stride.empty() ? kernelSize : stride, padding, dilation);
+  for (const Window &window : windows)
+    require(le(2 * window.padding, window.taps),
+            "expects 'padding' to be at most half of 'kernel_size', but they are ", padding,
+            " and ", kernelSize);
+  return slideOver(self.shape(), windows, /*overhang=*/ceilMode);
+}
+
+Shape pooledShape(const Expr &self, const Windows &windows) {
+  return joinShapes({withoutLast(self.shape(), std::ssize(windows)), placesOf(windows)});
+}
+
+Shape adaptedShape(const Expr &self, int64_t count, const Shape &outputSize) {
+  expectDType(self, DTypes::Float);
+  expectRank(self, count + 1, count + 2);
+  require(std::ssize(outputSize) == count, "expects 'output_size' to have ", count,
+          " values, but it is ", outputSize);
+  // A pool to one element is a mean, which may be of nothing.
+  if (outputSize != Shape(count, 1))
+    require(gt(numel(lastSizes(self.shape(), count)), 0), "expects elements to pool, but ", self,
+            " has shape ", self.shape());
+  return joinShapes({withoutLast(self.shape(), count), outputSize});
+}
+
+void expectAverageable(const Expr &self, std::optional<int64_t> divisor) {
+  if (self.dtype() != DType::I64)
+    expectDType(self, DTypes::Float);
+  require(divisor != 0, "expects 'divisor_override' not to be 0");
+}
+
+} // namespace atenc::aten

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "dialects/aten/rules/Primitives.h"
+
+namespace atenc::aten {
+
+/// `shape` with a new dimension, which has position `dim` afterwards.
+Shape withNewDim(Shape shape, std::int64_t dim, SymInt size);
+Shape withoutDim(Shape shape, std::int64_t dim);
+/// A position that counts from the end if it is negative, counted from the start.
+SymInt fromStart(const SymInt &position, const SymInt &size);
+
+Shape flattenedShape(const Expr &self, std::int64_t first, std::int64_t last);
+Shape unflattenedShape(const Expr &self, std::int64_t dim, Shape sizes);
+Shape squeezedShape(const Expr &self, const Dims &dims);
+Shape shapeOfRankAtLeast(const Expr &self, std::int64_t rank);
+std::vector<Meta> withShape(const std::vector<Expr> &tensors, const Shape &shape);
+/// The dimension along which each vector of a `meshgrid` lies.
+Dims gridDims(std::int64_t count, const std::string &indexing);
+Shape gridShape(const std::vector<Expr> &tensors, const std::string &indexing);
+
+/// These give the argument of `permute`.
+Dims swappedDims(const Expr &self, std::int64_t first, std::int64_t second);
+Dims movedDims(const Expr &self, const Dims &sources, const Dims &destinations);
+
+Shape slicedShape(const Expr &self, std::int64_t dim, const std::optional<SymInt> &start,
+                  const std::optional<SymInt> &end, const SymInt &step);
+Shape selectedShape(const Expr &self, std::int64_t dim, const SymInt &index);
+Shape narrowedShape(const Expr &self, std::int64_t dim, const SymInt &start, const SymInt &length);
+Shape diagonalShape(const Shape &shape, std::int64_t offset, std::int64_t dim1, std::int64_t dim2);
+Shape unfoldedShape(const Expr &self, std::int64_t dim, const SymInt &size, const SymInt &step);
+
+/// The shapes of the results of the ops that cut a dimension.
+std::vector<Shape> unboundShapes(const Expr &self, std::int64_t dim);
+std::vector<Shape> pieceShapes(const Expr &self, const Shape &sizes, std::int64_t dim);
+std::vector<Shape> splitShapes(const Expr &self, const SymInt &size, std::int64_t dim);
+std::vector<Shape> chunkShapes(const Expr &self, std::int64_t chunks, std::int64_t dim);
+std::vector<Shape> sectionShapes(const Expr &self, std::int64_t sections, std::int64_t dim);
+std::vector<Shape> shapesBetween(const Expr &self, Shape cuts, std::int64_t dim);
+
+void expectStrides(const Shape &size, const Shape &stride, const std::optional<SymInt> &offset);
+/// A program cannot change the shape of its caller's tensor, or of a weight.
+void expectIntermediate(const Expr &self);
+
+} // namespace atenc::aten

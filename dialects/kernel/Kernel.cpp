@@ -1,0 +1,168 @@
+// The dialect's registration, syntax and verifiers.
+
+#include "dialects/kernel/Kernel.h"
+
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace atenc::aten {
+
+template <>
+std::optional<kernel::Loop> Codec<kernel::Loop>::read(Attribute attribute) {
+  auto pair = dyn_cast_if_present<ArrayAttr>(attribute);
+  if (!pair || pair.size() != 2 || !holds<std::string>(pair[0]) || !holds<SymInt>(pair[1]))
+    return std::nullopt;
+  return kernel::Loop{decode<std::string>(pair[0]), decode<SymInt>(pair[1])};
+}
+
+template <>
+Attribute Codec<kernel::Loop>::write(MLIRContext *context, const kernel::Loop &value) {
+  return ArrayAttr::get(context, {encode(context, value.name), encode(context, value.extent)});
+}
+
+} // namespace atenc::aten
+
+namespace atenc::kernel {
+
+static ParseResult parseExpression(AsmParser &parser, Attribute &attribute) {
+  SymInt value;
+  if (aten::parseSymInt(parser, value))
+    return failure();
+  attribute = aten::encode(parser.getContext(), value);
+  return success();
+}
+
+static void printExpression(AsmPrinter &printer, Operation *op, Attribute attribute) {
+  aten::printSymInt(printer, aten::decode<SymInt>(attribute), op->getContext());
+}
+
+/// `(i0 < 8, i1 < #s0)`
+static ParseResult parseLoops(AsmParser &parser, Attribute &attribute) {
+  Loops loops;
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, [&] {
+        Loop &loop = loops.emplace_back();
+        return failure(parser.parseKeywordOrString(&loop.name) || parser.parseLess() ||
+                       aten::parseSymInt(parser, loop.extent));
+      }))
+    return failure();
+  attribute = aten::encode(parser.getContext(), loops);
+  return success();
+}
+
+static void printLoops(AsmPrinter &printer, Operation *op, Attribute attribute) {
+  printer << '(';
+  llvm::interleaveComma(aten::decode<Loops>(attribute), printer, [&](const Loop &loop) {
+    printer << loop.name << " < ";
+    aten::printSymInt(printer, loop.extent, op->getContext());
+  });
+  printer << ')';
+}
+
+/// `with (v0 = %a, v1 = %b)`, or nothing.
+static ParseResult parseBindings(OpAsmParser &parser, ArrayAttr &names,
+                                 SmallVectorImpl<OpAsmParser::UnresolvedOperand> &values) {
+  SmallVector<StringRef> parsed;
+  if (succeeded(parser.parseOptionalKeyword("with")) &&
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, [&] {
+        return failure(parser.parseKeyword(&parsed.emplace_back()) || parser.parseEqual() ||
+                       parser.parseOperand(values.emplace_back()));
+      }))
+    return failure();
+  names = parser.getBuilder().getStrArrayAttr(parsed);
+  return success();
+}
+
+static void printBindings(OpAsmPrinter &printer, Operation *, ArrayAttr names, ValueRange values) {
+  if (values.empty())
+    return;
+  printer << " with (";
+  llvm::interleaveComma(
+      llvm::zip(names.getAsValueRange<StringAttr>(), values), printer,
+      [&](auto binding) { printer << get<0>(binding) << " = " << get<1>(binding); });
+  printer << ')';
+}
+
+} // namespace atenc::kernel
+
+#include "dialects/kernel/Dialect.cpp.inc"
+#include "dialects/kernel/Enums.cpp.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/kernel/Attrs.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/kernel/Types.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialects/kernel/Ops.cpp.inc"
+
+namespace atenc::kernel {
+
+void KernelDialect::initialize() {
+  addAttributes<CombinerAttr>();
+  addTypes<BufferType>();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/kernel/Ops.cpp.inc"
+      >();
+}
+
+Type BufferType::parse(AsmParser &parser) {
+  Type elementType;
+  SymInt extent;
+  if (parser.parseLess() || parser.parseType(elementType) || parser.parseComma() ||
+      aten::parseSymInt(parser, extent) || parser.parseGreater())
+    return {};
+  return get(parser.getContext(), elementType, extent);
+}
+
+void BufferType::print(AsmPrinter &printer) const {
+  printer << '<' << getElementType() << ", ";
+  aten::printSymInt(printer, getExtent(), getContext());
+  printer << '>';
+}
+
+LogicalResult CallOp::verify() {
+  if (getBody()->getNumArguments() != getInputs().size() + 1 ||
+      !llvm::all_of(getBody()->getArgumentTypes(), llvm::IsaPred<BufferType>))
+    return emitOpError("expects a buffer argument for each input and one for the result");
+  if (!isa<aten::TensorType, aten::NumberType>(getType()))
+    return emitOpError("expects to give a tensor or a number");
+  if (getInto() && getInto().getType() != getType())
+    return emitOpError("expects the result to have the type of what it writes into");
+  return success();
+}
+
+LogicalResult CallOp::verifyRegions() {
+  auto contractions = llvm::range_size(getOps<ContractOp>());
+  if (contractions > 1 || (contractions && !getOps<SweepOp>().empty()))
+    return emitOpError("may hold one contraction or any sweeps, but not both");
+  return failure(walk([&](StoreOp store) -> WalkResult {
+                   if (store.getBuffer() != getOutputBuffer())
+                     return store.emitOpError("may write only to the result");
+                   return WalkResult::advance();
+                 }).wasInterrupted());
+}
+
+LogicalResult IndexOp::verify() {
+  if (getNames().size() != getValues().size())
+    return emitOpError("expects a name for each value");
+  return success();
+}
+
+LogicalResult SweepOp::verifyRegions() {
+  if (getCombiner().has_value() != static_cast<bool>(getResult()) ||
+      !llvm::equal(getBody()->getTerminator()->getOperandTypes(), getResultTypes()))
+    return emitOpError("expects a combiner, a result and a yielded value of its type, or none");
+  return success();
+}
+
+LogicalResult ContractOp::verify() {
+  Loops loops = getLoops();
+  if (loops.size() != 1 || !getLhsIndex().strideOf(loops[0].name) ||
+      !getRhsIndex().strideOf(loops[0].name))
+    return emitOpError("expects one loop, in which both indices are linear");
+  return success();
+}
+
+} // namespace atenc::kernel

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "dialects/aten/Attributes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace atenc::kernel {
+
+/// Expressions in a loop's body refer to its index by name.
+struct Loop {
+  std::string name;
+  SymInt extent;
+
+  SymInt index() const { return SymInt::index(name, extent); }
+  friend bool operator==(const Loop &, const Loop &) = default;
+};
+using Loops = std::vector<Loop>;
+
+/// The number of steps that the loops take together.
+SymInt volumeOf(const Loops &loops);
+Shape extentsOf(const Loops &loops);
+/// The number of the current step, in row-major order.
+SymInt positionIn(const Loops &loops);
+/// Those of `loops` on which any of `index` depends.
+Loops loopsUsedBy(const Shape &index, const Loops &loops);
+inline bool usesAnyOf(const SymInt &expression, const Loops &loops) {
+  return !loopsUsedBy({expression}, loops).empty();
+}
+
+/// On a function whose memory is planned: the size of its arena.
+inline constexpr llvm::StringLiteral arenaBytesAttr = "kernel.arena_bytes";
+
+/// The type of an element in a kernel, where signedness belongs to the ops.
+mlir::Type elementTypeOf(DType dtype, mlir::MLIRContext *context);
+
+/// A guess at a size, for choices that affect only speed or memory.
+std::int64_t typicalValue(const SymInt &size);
+
+} // namespace atenc::kernel
+
+namespace atenc::aten {
+template <>
+std::optional<kernel::Loop> Codec<kernel::Loop>::read(mlir::Attribute attribute);
+template <>
+mlir::Attribute Codec<kernel::Loop>::write(mlir::MLIRContext *context, const kernel::Loop &value);
+} // namespace atenc::aten
+
+#include "dialects/kernel/Dialect.h.inc"
+#include "dialects/kernel/Enums.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/kernel/Attrs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/kernel/Types.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/kernel/Ops.h.inc"
+
+namespace atenc::kernel {
+
+/// Visits each index expression in and under `op`, and replaces it with what `update` returns.
+void updateExpressions(mlir::Operation *op, llvm::function_ref<SymInt(const SymInt &)> update);
+std::vector<SymInt> expressionsIn(mlir::Operation *op);
+
+/// The symbols that a run must give to the kernel, ordered by name.
+std::vector<SymInt> sizesUsedBy(CallOp call);
+
+void dropUnusedInputs(CallOp call);
+
+/// Whether a call writes into `tensor`.
+bool isWritten(mlir::Value tensor);
+
+/// Its checks, which failures number from 1 in this order.
+llvm::SmallVector<CheckOp> checksOf(CallOp call);
+std::int64_t numberOf(CheckOp check);
+
+/// Equal for two calls that can share their code. It leaves out operands, locations and messages.
+std::string codeKeyOf(CallOp call);
+
+} // namespace atenc::kernel

@@ -1,0 +1,136 @@
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpAsmInterface.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Kernel_Dialect : Dialect {
+  let name = "kernel";
+  let cppNamespace = "::atenc::kernel";
+  let summary = "Fused loops over flat buffers, which each target schedules in its own way";
+  let dependentDialects = ["::atenc::aten::AtenDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect"];
+  let useDefaultTypePrinterParser = 1;
+  let useDefaultAttributePrinterParser = 1;
+}
+
+def Kernel_BufferType : TypeDef<Kernel_Dialect, "Buffer"> {
+  let mnemonic = "buffer";
+  let summary = "`extent` elements in a row; an i1 is a byte, and any byte but 0 is true";
+  let parameters = (ins "::mlir::Type":$elementType,
+                        TypeParameter<"::atenc::SymInt", "extent", "const ::atenc::SymInt &">:$extent);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def Kernel_Combiner : I32Enum<"Combiner", "how elements combine; max and min are signed and keep NaN", [
+    I32EnumCase<"Add", 0, "add">, I32EnumCase<"Mul", 1, "mul">,
+    I32EnumCase<"Max", 2, "max">, I32EnumCase<"Min", 3, "min">]> {
+  let cppNamespace = "::atenc::kernel";
+}
+def Kernel_CombinerAttr : EnumAttr<Kernel_Dialect, Kernel_Combiner, "combiner">;
+
+class Kernel_Attr<string cpp, string text> : Attr<CPred<"::atenc::aten::holds<" # cpp # ">($_self)">, text> {
+  let storageType = "::mlir::Attribute";
+  let returnType = cpp;
+  let convertFromStorage = "::atenc::aten::decode<" # cpp # ">($_self)";
+  let constBuilderCall = "::atenc::aten::encode<" # cpp # ">($_builder.getContext(), $0)";
+}
+def Kernel_SymInt : Kernel_Attr<"::atenc::SymInt", "symbolic integer">;
+def Kernel_Loops : Kernel_Attr<"::atenc::kernel::Loops", "loops, outermost first">;
+def Kernel_Scalar : AnyTypeOf<[AnySignlessInteger, AnyFloat]>;
+
+class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, mnemonic, traits>;
+
+def Kernel_CallOp : Kernel_Op<"call", [IsolatedFromAbove, AttrSizedOperandSegments, NoTerminator, SingleBlock]> {
+  let summary = "Runs a body once for each point of a domain";
+  let description = [{
+    The body's arguments are the inputs' buffers and then the result's. The points are independent
+    and may run in any order, unless the call is `ordered`. With `into`, the result is that tensor's
+    memory, written in place. `offset` is the result's place in the arena, once memory is planned.
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, Optional<AnyType>:$into, Kernel_Loops:$domain,
+                       UnitAttr:$ordered, OptionalAttr<Kernel_SymInt>:$offset);
+  let results = (outs AnyType:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `(` $inputs `)` (`into` $into^ `:` type($into))? (`ordered` $ordered^)? `over` custom<Loops>($domain)
+    attr-dict `:` functional-type($inputs, $result) $region
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::BlockArgument getOutputBuffer() { return getBody()->getArguments().back(); }
+  }];
+  let hasVerifier = 1;
+  let hasRegionVerifier = 1;
+}
+
+def Kernel_IndexOp : Kernel_Op<"index", [Pure]> {
+  let summary = "An integer expression over the enclosing loops, the sizes and named values";
+  let arguments = (ins Kernel_SymInt:$expression, StrArrayAttr:$names, Variadic<I64>:$values);
+  let results = (outs I64:$result);
+  let assemblyFormat = "custom<Expression>($expression) `` custom<Bindings>($names, $values) attr-dict";
+  let hasVerifier = 1;
+}
+
+class Kernel_ElementOf<string value> : TypesMatchWith<"has the buffer's element type", "buffer", value,
+    "::llvm::cast<BufferType>($_self).getElementType()">;
+
+def Kernel_LoadOp : Kernel_Op<"load", [Kernel_ElementOf<"result">]> {
+  let summary = "Reads an element; where the predicate is false, the index and the result mean nothing";
+  let arguments = (ins Arg<Kernel_BufferType, "", [MemRead]>:$buffer, I64:$index, Optional<I1>:$predicate);
+  let results = (outs Kernel_Scalar:$result);
+  let assemblyFormat = "$buffer `[` $index `]` (`if` $predicate^)? attr-dict `:` type($buffer)";
+}
+
+def Kernel_StoreOp : Kernel_Op<"store", [Kernel_ElementOf<"value">]> {
+  let summary = "Writes an element of the result, if the predicate holds";
+  let arguments = (ins Kernel_Scalar:$value, Arg<Kernel_BufferType, "", [MemWrite]>:$buffer, I64:$index,
+                       Optional<I1>:$predicate);
+  let assemblyFormat = "$value `,` $buffer `[` $index `]` (`if` $predicate^)? attr-dict `:` type($buffer)";
+}
+
+def Kernel_CheckOp : Kernel_Op<"check", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Reports a failure unless a condition holds; the kernel carries on either way";
+  let description = [{ `{value}` and `{bound}` in the message stand for those operands. }];
+  let arguments = (ins I1:$holds, I64:$value, I64:$bound, StrAttr:$message);
+  let assemblyFormat = "$holds `,` $message `(` $value `,` $bound `)` attr-dict";
+}
+
+def Kernel_SweepOp : Kernel_Op<"sweep", [HasParent<"CallOp">, RecursiveMemoryEffects,
+                                         SingleBlockImplicitTerminator<"YieldOp">]> {
+  let summary = "Inner loops of one point; with a combiner, a reduction of what the body yields";
+  let arguments = (ins Kernel_Loops:$loops, OptionalAttr<Kernel_CombinerAttr>:$combiner);
+  let results = (outs Optional<Kernel_Scalar>:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "`over` custom<Loops>($loops) (`by` `` $combiner^)? (`->` type($result)^)? $region attr-dict";
+  let hasRegionVerifier = 1;
+}
+
+def Kernel_YieldOp : Kernel_Op<"yield", [Pure, Terminator, HasParent<"SweepOp">]> {
+  let arguments = (ins Optional<Kernel_Scalar>:$value);
+  let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::Value()); }]>];
+  let assemblyFormat = "($value^ `:` type($value))? attr-dict";
+}
+
+def Kernel_ScanOp : Kernel_Op<"scan", [NoMemoryEffect, HasParent<"SweepOp">, SameOperandsAndResultType]> {
+  let summary = "Combines the operand's values in this and all earlier steps of the sweep";
+  let arguments = (ins Kernel_CombinerAttr:$combiner, Kernel_Scalar:$value);
+  let results = (outs Kernel_Scalar:$result);
+  let assemblyFormat = "$value `by` `` $combiner attr-dict `:` type($value)";
+}
+
+def Kernel_ContractOp : Kernel_Op<"contract", [HasParent<"CallOp">, MemoryEffects<[MemRead]>]> {
+  let summary = "The sum over one loop of lhs[lhs_index] * rhs[rhs_index], in the result's type";
+  let description = [{
+    Both indices are linear in the loop. A call has at most one contraction and then no sweep, so
+    the rest of its body is an epilogue.
+  }];
+  let arguments = (ins Kernel_BufferType:$lhs, Kernel_SymInt:$lhs_index, Kernel_BufferType:$rhs,
+                       Kernel_SymInt:$rhs_index, Kernel_Loops:$loops);
+  let results = (outs Kernel_Scalar:$result);
+  let assemblyFormat = [{
+    $lhs `[` custom<Expression>($lhs_index) `]` `,` $rhs `[` custom<Expression>($rhs_index) `]`
+    `over` custom<Loops>($loops) attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}

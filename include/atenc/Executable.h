@@ -1,0 +1,63 @@
+#pragma once
+
+#include "atenc/Status.h"
+#include "atenc/Tensor.h"
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace atenc {
+
+namespace runtime {
+class LoadedProgram;
+}
+
+/// One input or output of an executable.
+struct TensorSpec {
+  std::string name;
+  DType dtype = DType::F32;
+  /// Empty where a size varies from run to run.
+  std::vector<std::optional<std::int64_t>> shape;
+  /// An input that a run writes to.
+  bool mutated = false;
+};
+
+struct RunOptions {
+  /// The most threads to use; 0 means one for each CPU that the process may run on.
+  int threads = 0;
+};
+
+/// A compiled program with its weights. It needs only the runtime, and may outlive its compiler.
+/// Copies share the program, and any number of threads may run it at once.
+class Executable {
+public:
+  /// Maps an `.atenc` file. The file holds machine code, so trust it as you would a library.
+  static Result<Executable> load(const std::filesystem::path &path);
+
+  /// Writes an `.atenc` file. On failure, an earlier file at `path` is left as it was.
+  Status save(const std::filesystem::path &path) const;
+
+  const std::vector<TensorSpec> &inputs() const;
+  const std::vector<TensorSpec> &outputs() const;
+
+  /// The inputs that the model was exported with; empty if it came without any.
+  const std::vector<Tensor> &exampleInputs() const;
+
+  /// Runs on `inputs`, in the order of `inputs()`, with any strides. Mutated inputs are updated
+  /// in place. Outputs own their memory, except one that the program returns from its inputs.
+  Result<std::vector<Tensor>> run(std::span<const Tensor> inputs,
+                                  const RunOptions &options = {}) const;
+
+private:
+  friend class runtime::LoadedProgram;
+  explicit Executable(std::shared_ptr<runtime::LoadedProgram> program)
+      : program_(std::move(program)) {}
+
+  std::shared_ptr<runtime::LoadedProgram> program_;
+};
+
+} // namespace atenc

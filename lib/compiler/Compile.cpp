@@ -1,0 +1,139 @@
+#include "atenc/Compiler.h"
+
+#include "dialects/aten/Diagnostics.h"
+#include "dialects/aten/ops/Primitives.h"
+#include "lib/compiler/HostPlan.h"
+#include "lib/compiler/Pipeline.h"
+#include "lib/compiler/Tooling.h"
+#include "lib/import/Refusals.h"
+#include "lib/import/Text.h"
+#include "lib/targets/cpu/CpuTarget.h"
+#include "lib/targets/cuda/CudaTarget.h"
+#include "runtime/core/LoadedProgram.h"
+#include "runtime/core/Memory.h"
+#include "runtime/core/StridedCopy.h"
+
+using namespace mlir;
+
+namespace atenc::compiler {
+namespace {
+
+std::unique_ptr<Target> createTarget(const std::string &name) {
+  if (name == "cpu")
+    return cpu::createTarget();
+  if (name == "cuda")
+    return cuda::createTarget();
+  if (name == "cuda-emu" || name == "hpu-sim")
+    fail(StatusCode::Unsupported, "unsupported target '", name, "'");
+  fail(StatusCode::InvalidArgument, "unknown target '", name, "'; there is: cpu");
+}
+
+/// The weight with the strides that its op states, which a file of weights need not keep.
+Tensor laidOutFor(aten::WeightOp op, const Tensor &weight) {
+  Shape strides = op.getStride().value_or(rowMajorStrides(op.getSize()));
+  std::vector<int64_t> wanted;
+  bool matches = reinterpret_cast<uintptr_t>(weight.data()) % bytesOf(weight.dtype()) == 0;
+  for (auto [stride, size, given] : llvm::zip_equal(strides, weight.shape(), weight.strides())) {
+    wanted.push_back(stride.constant().value_or(-1));
+    matches &= size <= 1 || wanted.back() == given;
+  }
+  if (matches || weight.numel() == 0)
+    return weight;
+  Tensor memory = orThrow(Tensor::empty(weight.dtype(), {spanOf(op.getSize(), strides).offset()}));
+  std::memset(memory.data(), 0, memory.numel() * bytesOf(weight.dtype()));
+  Tensor copy =
+      orThrow(Tensor::view(memory.data(), weight.dtype(), weight.shape(), wanted, memory.owner()));
+  runtime::copyStrided(weight, copy);
+  return copy;
+}
+
+/// A copy of a model on its way through the stages, which are called in order.
+class Compilation {
+public:
+  Compilation(const Model &model, const CompileOptions &options)
+      : source_(Source::of(model)), lock_(source_.mutex), target_(createTarget(options.target)),
+        module_(source_.module.get().clone()), weights_(source_.weights) {
+    source_.context->enableMultithreading();
+  }
+  Compilation(const Compilation &) = delete;
+  Compilation &operator=(const Compilation &) = delete;
+  /// Joins the context's threads, which a process that forks later could not use.
+  ~Compilation() { source_.context->disableMultithreading(); }
+
+  void toPrimitives() {
+    Status status = guarded(
+        [&] { run([&](OpPassManager &passes) { addGraphPasses(passes, target_->device()); }); });
+    if (status.code() == StatusCode::Unsupported) {
+      importer::Tally missing;
+      importer::tallyRefusals(importer::functionOf(source_.module.get()), missing);
+      importer::expectNothingMissing(missing);
+    }
+    orThrow(status);
+  }
+
+  void toKernels() {
+    run(addKernelPasses);
+    for (auto weight : function().getOps<aten::WeightOp>())
+      if (auto found = weights_.find(weight.getKey()); found != weights_.end())
+        found->second = laidOutFor(weight, found->second);
+    target_->schedule(function(), weights_);
+  }
+
+  std::string print() {
+    std::string text;
+    llvm::raw_string_ostream(text) << *module_ << '\n';
+    return text;
+  }
+
+  std::string emit(std::string_view stage) {
+    return target_->emit(stage, DistinctKernels(function()).kernels);
+  }
+
+  runtime::Program toProgram() {
+    runtime::Program program = buildProgram(function(), weights_, *target_);
+    program.exampleInputs = source_.exampleInputs;
+    return program;
+  }
+
+private:
+  func::FuncOp function() { return *module_->getOps<func::FuncOp>().begin(); }
+
+  void run(function_ref<void(OpPassManager &)> addPasses) {
+    PassManager passes(source_.context.get());
+    addPasses(passes);
+    aten::throwDiagnostics(source_.context.get(), [&] { return passes.run(*module_); });
+  }
+
+  const Source &source_;
+  std::scoped_lock<std::mutex> lock_;
+  std::unique_ptr<Target> target_;
+  OwningOpRef<ModuleOp> module_;
+  Weights weights_;
+};
+
+} // namespace
+
+Result<std::string> emitStage(const Model &model, std::string_view stage,
+                              const CompileOptions &options) {
+  return guarded([&] {
+    Compilation compilation(model, stage == "ptx" ? CompileOptions{"cuda"} : options);
+    compilation.toPrimitives();
+    if (stage == "aten")
+      return compilation.print();
+    compilation.toKernels();
+    return stage == "kernels" ? compilation.print() : compilation.emit(stage);
+  });
+}
+
+} // namespace atenc::compiler
+
+atenc::Result<atenc::Executable> atenc::compile(const Model &model, const CompileOptions &options) {
+  return guarded([&] {
+    compiler::Compilation compilation(model, options);
+    compilation.toPrimitives();
+    compilation.toKernels();
+    runtime::Program program = compilation.toProgram();
+    program.target = options.target;
+    return runtime::LoadedProgram::load(std::move(program));
+  });
+}

@@ -1,0 +1,243 @@
+#include "lib/compiler/HostPlan.h"
+
+#include "dialects/aten/ControlFlow.h"
+#include "dialects/aten/Diagnostics.h"
+#include "dialects/aten/ops/Primitives.h"
+#include "dialects/aten/ops/Sorting.h"
+#include "passes/memory/Buffers.h"
+#include "runtime/core/Library.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using atenc::aten::Expr;
+
+namespace atenc::compiler {
+namespace {
+
+runtime::Origin stepOrigin(Operation *op) {
+  aten::Origin origin = aten::originOf(op->getLoc());
+  return {origin.op, origin.source};
+}
+
+class PlanBuilder {
+public:
+  PlanBuilder(func::FuncOp function, const Weights &weights, const Target &target)
+      : function_(function), weights_(weights), distinct_(function),
+        compiled_(target.compile(distinct_.kernels)) {}
+
+  runtime::Program build() && {
+    for (BlockArgument argument : function_.getArguments())
+      addInput(argument);
+    program_.steps = stepsOf(function_.getBody());
+    program_.arenaBytes = aten::decode<SymInt>(function_->getAttr(kernel::arenaBytesAttr));
+    program_.code = std::move(compiled_.code);
+    program_.callSignature =
+        aten::decode<std::optional<std::string>>(function_->getAttr(aten::attr::callSignature))
+            .value_or("");
+    if (Attribute widened = function_->getAttr(aten::attr::widenedSymbols))
+      program_.widenedSymbols = aten::decode<std::vector<std::string>>(widened);
+    return std::move(program_);
+  }
+
+private:
+  using Steps = std::vector<runtime::Step>;
+  using BufferIds = std::vector<runtime::BufferId>;
+
+  Steps stepsOf(Region &region) {
+    Steps outer = std::exchange(steps_, {});
+    for (Operation &op : region.front()) {
+      llvm::TypeSwitch<Operation *>(&op)
+          .Case<aten::WeightOp, aten::AssertScalarOp, aten::PrimBindOp, aten::PrimSortOp,
+                aten::CondOp, aten::WhileLoopOp, aten::YieldOp, kernel::CallOp, func::ReturnOp>(
+              [&](auto known) { add(known); })
+          .Case<aten::NoneOp, aten::ContinueIfOp>([](auto) {})
+          .Default([](Operation *other) {
+            aten::unsupported(aten::originOf(other).op, " outside a kernel");
+          });
+      if (!isa<func::ReturnOp>(op))
+        for (runtime::BufferId buffer : lastUsedBy_.lookup(&op))
+          steps_.emplace_back(runtime::Release{buffer});
+    }
+    return std::exchange(steps_, std::move(outer));
+  }
+
+  BufferIds buffersOf(ValueRange values) {
+    BufferIds buffers;
+    for (Value value : values)
+      buffers.push_back(buffers_.at(value));
+    return buffers;
+  }
+
+  runtime::BufferId addBuffer(Value value, runtime::Buffer buffer) {
+    program_.buffers.push_back(std::move(buffer));
+    return buffers_[value] = program_.buffers.size() - 1;
+  }
+
+  void addInput(BlockArgument argument) {
+    unsigned position = argument.getArgNumber();
+    auto attribute = [&](StringRef name) { return function_.getArgAttr(position, name); };
+    addBuffer(argument, runtime::InputBuffer{position});
+    program_.inputs.push_back(
+        {.name = aten::decode<std::optional<std::string>>(attribute(aten::attr::name))
+                     .value_or(concat("arg", position)),
+         .dtype = Expr(argument).dtype(),
+         .shape = Expr(argument).shape(),
+         .strides = aten::argumentStrides(function_, position),
+         .value = aten::decode<std::optional<SymInt>>(attribute(aten::attr::value)),
+         .mutated = kernel::isWritten(argument),
+         .needsExactStrides = static_cast<bool>(attribute(aten::attr::exactStrides))});
+  }
+
+  void add(aten::WeightOp weight) {
+    auto found = weights_.find(weight.getKey());
+    if (found == weights_.end())
+      fail(StatusCode::InvalidModel, "the weight '", weight.getKey(),
+           "' has no data, as when a model is exported with fake tensors");
+    const Tensor &tensor = found->second;
+    Shape strides(tensor.strides().begin(), tensor.strides().end());
+    int64_t bytes = spanOf(weight.getSize(), strides).offset() * bytesOf(tensor.dtype());
+    bool isState = kernel::isWritten(weight);
+
+    auto [known, isNew] =
+        constants_.try_emplace({tensor.data(), bytes, isState}, program_.constants.size());
+    if (isNew)
+      program_.constants.push_back(
+          {weight.getKey(),
+           {{tensor.data<std::byte>(), static_cast<size_t>(bytes)}, tensor.owner()},
+           isState});
+    addBuffer(weight, runtime::ConstantBuffer{known->second});
+  }
+
+  void add(aten::AssertScalarOp assertion) {
+    steps_.emplace_back(
+        runtime::Guard{assertion.getSelf(), assertion.getAssertMsg(), stepOrigin(assertion)});
+  }
+
+  void add(aten::PrimBindOp bind) {
+    steps_.emplace_back(runtime::Bind{bind.getSymbol(), buffers_.at(bind.getSelf())});
+  }
+
+  void add(kernel::CallOp call) {
+    runtime::Launch launch = compiled_.launches[distinct_.positions.at(call)];
+    launch.buffers = buffersOf(call.getInputs());
+    launch.buffers.push_back(call.getInto() ? buffers_.at(call.getInto())
+                                            : addResult(call->getResult(0)));
+    buffers_[call] = launch.buffers.back();
+    launch.sizes = kernel::sizesUsedBy(call);
+    for (kernel::CheckOp check : kernel::checksOf(call))
+      launch.checks.push_back({check.getMessage().str(), stepOrigin(check)});
+    launch.origin = stepOrigin(call);
+    steps_.emplace_back(std::move(launch));
+  }
+
+  void add(aten::PrimSortOp sort) {
+    Expr rows(sort.getSelf());
+    if (rows.device() != aten::hostDevice)
+      aten::unsupported(stepOrigin(sort).op, " on ", rows.device().str());
+    // About what comparing and moving one element costs, over all of its turns.
+    constexpr int64_t cyclesPerElement = 4, cyclesPerResult = 100;
+    SymInt length = rows.size(-1),
+           tasks = numel(Shape(rows.shape().begin(), rows.shape().end() - 1));
+    runtime::Phase phase{libraryEntry(runtime::library::sortEntry(rows.dtype())), tasks,
+                         tasks * (cyclesPerElement * length + cyclesPerResult * sort.getCount())};
+    runtime::Launch launch{.phases = {phase},
+                           .buffers = {buffers_.at(sort.getSelf()), addResult(sort->getResult(0))},
+                           .sizes = {length, sort.getCount(), sort.getDescending() ? 1 : 0},
+                           .threadBytes = runtime::library::sortBytesPerElement * length,
+                           .origin = stepOrigin(sort)};
+    steps_.emplace_back(std::move(launch));
+  }
+
+  size_t libraryEntry(const std::string &name) {
+    std::vector<std::string> &entries = compiled_.code.entries;
+    size_t position = llvm::find(entries, name) - entries.begin();
+    if (position == entries.size())
+      entries.push_back(name);
+    return position;
+  }
+
+  void add(aten::CondOp cond) {
+    for (OpResult result : cond.getResults())
+      addAllocated(result);
+    runtime::Branch branch{cond.getCondition(), stepsOf(cond.getThenRegion()),
+                           stepsOf(cond.getElseRegion())};
+    steps_.emplace_back(std::move(branch));
+  }
+
+  /// One buffer stands for a carried value in the test, in the body and after the loop.
+  void add(aten::WhileLoopOp loop) {
+    for (auto [result, tested, carried] : llvm::zip(
+             loop.getResults(), loop.getTest().getArguments(), loop.getBody().getArguments())) {
+      runtime::BufferId buffer = addAllocated(result);
+      buffers_.insert({tested, buffer});
+      buffers_.insert({carried, buffer});
+    }
+    steps_.emplace_back(
+        runtime::Forward{buffersOf(loop.getInitial()), buffersOf(loop.getResults())});
+    SymInt condition = cast<aten::ContinueIfOp>(loop.getTest().front().back()).getCondition();
+    runtime::Loop step{stepsOf(loop.getTest()), condition, stepsOf(loop.getBody())};
+    steps_.emplace_back(std::move(step));
+  }
+
+  void add(aten::YieldOp yield) {
+    Operation *parent = yield->getParentOp();
+    steps_.emplace_back(
+        runtime::Forward{buffersOf(yield.getValues()), buffersOf(parent->getResults())});
+    if (auto cond = dyn_cast<aten::CondOp>(parent))
+      for (const auto &[symbol, value] : cond.definitionsBy(*yield->getParentRegion()))
+        steps_.emplace_back(runtime::Define{symbol, value});
+  }
+
+  runtime::BufferId addAllocated(Value value) {
+    return lastUsedBy_[lastUseOf(value)].emplace_back(addBuffer(value, runtime::AllocatedBuffer()));
+  }
+
+  /// Gives memory to the result of a kernel or of a library's routine.
+  runtime::BufferId addResult(OpResult result) {
+    if (std::optional<SymInt> offset = arenaOffsetOf(result))
+      return addBuffer(result, runtime::ArenaBuffer{*offset});
+    runtime::BufferId buffer = addAllocated(result);
+    steps_.emplace_back(
+        runtime::Allocate{buffer, Expr(result).numel() * bytesOf(Expr(result).dtype())});
+    return buffer;
+  }
+
+  void add(func::ReturnOp results) {
+    for (auto [position, result] : llvm::enumerate(results.getOperands()))
+      program_.outputs.push_back({Expr(result).dtype(), Expr(result).shape(),
+                                  aten::resultStrides(function_, position), buffers_.at(result),
+                                  Expr(result).isNumber()});
+  }
+
+  func::FuncOp function_;
+  const Weights &weights_;
+  DistinctKernels distinct_;
+  CompiledKernels compiled_;
+  runtime::Program program_;
+  /// Of the region that is being planned.
+  Steps steps_;
+  DenseMap<Value, runtime::BufferId> buffers_;
+  /// The allocated buffers that nothing needs after an op.
+  DenseMap<Operation *, BufferIds> lastUsedBy_;
+  /// By address, length and whether they are written, so that tied weights are stored once.
+  std::map<std::tuple<void *, int64_t, bool>, size_t> constants_;
+};
+
+} // namespace
+
+DistinctKernels::DistinctKernels(func::FuncOp function) {
+  llvm::StringMap<size_t> byKey;
+  function.walk([&](kernel::CallOp call) {
+    auto [known, isNew] = byKey.try_emplace(kernel::codeKeyOf(call), kernels.size());
+    if (isNew)
+      kernels.push_back(call);
+    positions[call] = known->second;
+  });
+}
+
+runtime::Program buildProgram(func::FuncOp function, const Weights &weights, const Target &target) {
+  return PlanBuilder(function, weights, target).build();
+}
+
+} // namespace atenc::compiler

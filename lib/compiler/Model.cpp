@@ -1,0 +1,66 @@
+#include "dialects/aten/ops/Primitives.h"
+#include "lib/compiler/Source.h"
+#include "lib/compiler/Tooling.h"
+#include "lib/import/ByteReader.h"
+#include "lib/import/Import.h"
+#include "lib/import/ModelFile.h"
+#include "lib/import/Text.h"
+#include "runtime/core/Safetensors.h"
+
+namespace atenc {
+
+using compiler::Source;
+
+Result<Model> Model::load(const std::filesystem::path &path) {
+  return guarded([&] {
+    importer::ModelFile file(path);
+    auto source = std::make_shared<Source>();
+    if (file.isText) {
+      source->module =
+          importer::parseText(importer::textOf(file.content.bytes), path, source->context.get());
+      source->weights = importer::readWeights(*source->module, importer::weightsPathOf(path));
+    } else {
+      importer::Archive archive = importer::inContext(
+          [&] { return path.string(); }, [&] { return importer::Archive(file.content); });
+      source->weights = importer::importProgram(archive.program(), &archive, *source->module);
+      source->exampleInputs = archive.exampleInputs();
+    }
+    return Source::intoModel(std::move(source));
+  });
+}
+
+Result<Model> compiler::importGraph(std::string_view json) {
+  return guarded([&] {
+    auto source = std::make_shared<Source>();
+    importer::importProgram(importer::ExportedProgram(json), /*archive=*/nullptr, *source->module);
+    return Source::intoModel(std::move(source));
+  });
+}
+
+std::string compiler::printModel(const Model &model) {
+  const Source &source = Source::of(model);
+  std::scoped_lock lock(source.mutex);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  source.module.get().print(stream, mlir::OpPrintingFlags().enableDebugInfo().assumeVerified());
+  return text;
+}
+
+Status compiler::saveModel(const Model &model, const std::filesystem::path &path) {
+  return guarded([&] {
+    const Source &source = Source::of(model);
+    std::filesystem::path weightsPath = importer::weightsPathOf(path);
+    if (weightsPath == path)
+      fail(StatusCode::InvalidArgument, "expects a path for text, but ", path.string(),
+           " is where its weights would go");
+    std::string text = printModel(model);
+    AtomicFile file(path);
+    file.write(std::as_bytes(std::span(text)));
+    // Even if none has data, or the text would be read with the weights of an earlier model.
+    if (!importer::functionOf(*source.module).getOps<aten::WeightOp>().empty())
+      runtime::writeSafetensors(weightsPath, {source.weights.begin(), source.weights.end()});
+    file.commit();
+  });
+}
+
+} // namespace atenc

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "atenc/Compiler.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+#include <map>
+#include <mutex>
+
+namespace atenc::compiler {
+
+/// Tensors by the keys of `aten.weight` ops. Tied weights view the same memory.
+using Weights = std::map<std::string, Tensor, std::less<>>;
+
+/// What a `Model` holds.
+struct Source {
+  /// A context with the `aten` and `func` dialects, and an empty module.
+  Source();
+
+  std::unique_ptr<mlir::MLIRContext> context;
+  /// Holds one function, verified.
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// Lacks a weight that has no data, as in an archive of fake tensors.
+  Weights weights;
+  std::vector<Tensor> exampleInputs;
+  /// Held while the context is in use, because its diagnostics have one handler.
+  mutable std::mutex mutex;
+
+  static Model intoModel(std::shared_ptr<const Source> source) { return Model(std::move(source)); }
+  static const Source &of(const Model &model) { return *model.source_; }
+};
+
+} // namespace atenc::compiler

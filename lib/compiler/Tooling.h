@@ -1,0 +1,29 @@
+#pragma once
+
+#include "atenc/Compiler.h"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// What the command line and the Python extension need beyond the public API. No MLIR type appears.
+namespace atenc::compiler {
+
+/// A model from the JSON of an archive's `models/model.json`, which may name no weights.
+Result<Model> importGraph(std::string_view json);
+
+/// The model as `aten` dialect text, as it was exported.
+std::string printModel(const Model &model);
+
+/// Writes that text to `path`, and any weights beside it with the extension `.safetensors`.
+Status saveModel(const Model &model, const std::filesystem::path &path);
+
+/// A report on a `.pt2` or `.mlir`: its signature, its ops and all that atenc lacks. It reads no
+/// weights, and succeeds on a model that cannot be compiled.
+Result<std::string> inspectModel(const std::filesystem::path &path);
+
+/// The text of one stage of compilation: aten, kernels, llvm, asm or ptx.
+Result<std::string> emitStage(const Model &model, std::string_view stage,
+                              const CompileOptions &options);
+
+} // namespace atenc::compiler

@@ -1,0 +1,120 @@
+#include "lib/import/Archive.h"
+
+#include "dialects/aten/Diagnostics.h"
+#include "lib/import/ByteReader.h"
+#include "lib/import/SampleInputs.h"
+#include "runtime/core/Memory.h"
+
+using llvm::StringRef;
+
+namespace atenc::importer {
+namespace {
+
+/// Verifying larger weights would read all of a file that is mapped so as not to be read.
+constexpr std::uint64_t largestVerifiedWeight = 256 << 10;
+
+[[noreturn]] void refuseOldFormat() {
+  aten::unsupported("a .pt2 from PyTorch 2.8 or older; load it with torch.export.load, and save ",
+                    "it again with PyTorch 2.9 or newer");
+}
+
+[[noreturn]] void explainOtherArchive(const Zip &zip) {
+  if (zip.contains("serialized_exported_program.json"))
+    refuseOldFormat();
+  auto isCompiled = [](std::string_view name) { return name.starts_with("data/aotinductor/"); };
+  const char *what = "a zip archive with no exported program in it";
+  if (llvm::any_of(zip.names(), isCompiled))
+    what = "an AOTInductor package, which holds compiled code and no graph";
+  else if (zip.contains("constants.pkl"))
+    what = "a TorchScript archive";
+  else if (zip.contains("data.pkl"))
+    what = "a checkpoint from torch.save, which holds no graph";
+  fail(StatusCode::InvalidModel, "expects an exported program, but it is ", what,
+       "; write one with torch.export.save(torch.export.export(model, args), path)");
+}
+
+std::string findProgram(Zip &zip) {
+  std::vector<StringRef> programs;
+  for (StringRef name : zip.names())
+    if (name.consume_front("models/") && name.consume_back(".json"))
+      programs.push_back(name);
+  if (programs.empty())
+    explainOtherArchive(zip);
+  if (programs.size() > 1 && !llvm::is_contained(programs, "model"))
+    aten::unsupported("an archive of several programs (", llvm::join(programs, ", "),
+                      "); save one of them with torch.export.save");
+  std::string name = programs.size() > 1 ? "model" : programs.front().str();
+  if (zip.contains("data/weights/" + name + ".pt"))
+    refuseOldFormat();
+  if (zip.contains("byteorder") && textOf(zip.read("byteorder").bytes) != "little")
+    aten::unsupported("an archive from a big-endian machine");
+  return name;
+}
+
+std::vector<std::int64_t> constantsIn(Json list) {
+  std::vector<std::int64_t> values;
+  for (Json value : list.elements())
+    values.push_back(value["as_int"].integer());
+  return values;
+}
+
+} // namespace
+
+Archive::Archive(Blob file)
+    : zip_(std::move(file)), name_(findProgram(zip_)),
+      program_(textOf(zip_.read("models/" + name_ + ".json").bytes)) {
+  for (std::string_view kind : {"weights", "constants"}) {
+    std::string folder = concat("data/", kind, "/");
+    std::string config = concat(folder, name_, "_", kind, "_config.json");
+    if (zip_.contains(config))
+      weightFolders_.push_back({folder, {textOf(zip_.read(config).bytes), "the list of weights"}});
+  }
+}
+
+std::optional<Tensor> Archive::weight(std::string_view key) {
+  for (const WeightFolder &folder : weightFolders_) {
+    Json entry = folder.config.root()["config"].find(key);
+    if (!entry)
+      continue;
+    if (entry["use_pickle"].boolean())
+      aten::unsupported("a pickled weight, such as a tensor subclass");
+    Json type = entry["tensor_meta"];
+    std::vector<std::int64_t> shape = constantsIn(type["sizes"]);
+    Blob storage =
+        zip_.read(concat(folder.path, entry["path_name"].string()), largestVerifiedWeight);
+    if (storage.bytes.empty() && !llvm::is_contained(shape, 0))
+      return std::nullopt;
+    return viewOfStorage(storage, dtypeOf(type["dtype"]), std::move(shape),
+                         constantsIn(type["strides"]), type["storage_offset"]["as_int"].integer());
+  }
+  damaged("the archive does not hold it");
+}
+
+std::vector<Tensor> Archive::exampleInputs() {
+  std::string entry = "data/sample_inputs/" + name_ + ".pt";
+  if (!zip_.contains(entry))
+    return {};
+  return inContext([] { return "the example inputs"; },
+                   [&] { return readSampleInputs(zip_.read(entry), program_); });
+}
+
+Tensor viewOfStorage(const Blob &storage, DType dtype, std::vector<std::int64_t> shape,
+                     std::vector<std::int64_t> strides, std::int64_t offset) {
+  // Only a layout that `Tensor` accepts has a span.
+  std::byte placeholder{};
+  Result<Tensor> layout = Tensor::view(&placeholder, dtype, shape, strides);
+  if (!layout || strides.size() != shape.size())
+    damaged("a tensor cannot have shape ", runtime::listOf(shape), " and strides ",
+            runtime::listOf(strides));
+  std::int64_t count = runtime::spanBytes(dtype, shape, strides) / bytesOf(dtype);
+  std::int64_t capacity = std::ssize(storage.bytes) / bytesOf(dtype);
+  if (count == 0)
+    offset = 0;
+  if (offset < 0 || offset > capacity - count)
+    damaged("a tensor spans ", count, " elements from offset ", offset, ", but its storage has ",
+            capacity);
+  return orThrow(Tensor::view(storage.bytes.data() + offset * bytesOf(dtype), dtype,
+                              std::move(shape), std::move(strides), storage.owner));
+}
+
+} // namespace atenc::importer

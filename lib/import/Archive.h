@@ -1,0 +1,41 @@
+#pragma once
+
+#include "atenc/Tensor.h"
+#include "lib/import/ExportedProgram.h"
+#include "lib/import/Zip.h"
+
+namespace atenc::importer {
+
+/// A `.pt2` file. Methods throw `Error`; tensors keep the file's memory alive.
+class Archive {
+public:
+  /// Says what a zip archive of another kind is, and what to do about it.
+  explicit Archive(Blob file);
+
+  const ExportedProgram &program() const { return program_; }
+
+  /// A parameter, buffer or constant. Empty for a fake tensor, which has no data.
+  std::optional<Tensor> weight(std::string_view key);
+
+  /// One for each user input that is a tensor or a number that @main takes, with numbers as 0-d
+  /// tensors. Empty if the archive has none, or any that is fake or is not plain data.
+  std::vector<Tensor> exampleInputs();
+
+private:
+  struct WeightFolder {
+    std::string path;
+    JsonDocument config;
+  };
+
+  Zip zip_;
+  /// The program's name, which is in the names of its entries.
+  std::string name_;
+  ExportedProgram program_;
+  std::vector<WeightFolder> weightFolders_;
+};
+
+/// A view of `storage`, from `offset` elements into it, that is checked to lie inside it.
+Tensor viewOfStorage(const Blob &storage, DType dtype, std::vector<std::int64_t> shape,
+                     std::vector<std::int64_t> strides, std::int64_t offset);
+
+} // namespace atenc::importer

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "lib/import/Autocast.h"
+#include "lib/import/Frame.h"
+
+/// How a node's arguments become an op's operands and attributes, by the op's schema alone.
+namespace atenc::importer {
+
+/// Why the node cannot be that op, in words that follow its name, such as `with 'out'`. Empty if
+/// it can.
+std::string mismatchOf(const Node &exported, const aten::OpSchema &schema);
+
+/// Builds a node that has no mismatch, in the current scope, and gives its results.
+llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema &schema,
+                                      const Frame &frame, const Autocast &autocast);
+
+} // namespace atenc::importer

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "support/Error.h"
+
+namespace atenc::importer {
+
+/// Ends the import because the file breaks its format.
+template <typename... Parts>
+[[noreturn]] void damaged(const Parts &...parts) {
+  fail(StatusCode::InvalidModel, "the model is damaged: ", parts...);
+}
+
+/// Runs `body`. A failure gets what `context()` gives, unless that is empty, before its message.
+template <typename Context, typename Body>
+auto inContext(Context &&context, Body &&body) {
+  try {
+    return body();
+  } catch (const Error &error) {
+    Status status = error.status();
+    // What `Tensor` or `SymInt` refuses as an argument came from the model.
+    if (status.code() == StatusCode::InvalidArgument || status.code() == StatusCode::CheckFailed)
+      status = Status(StatusCode::InvalidModel, status.message());
+    std::string prefix = context();
+    throw Error(prefix.empty() ? status : status.withContext(prefix));
+  }
+}
+
+} // namespace atenc::importer

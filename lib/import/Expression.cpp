@@ -1,0 +1,207 @@
+#include "lib/import/Expression.h"
+
+#include "dialects/aten/Diagnostics.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using llvm::StringRef;
+
+namespace atenc::importer {
+namespace {
+
+using Kind = Expression::Kind;
+
+constexpr int maxNesting = 200;
+
+/// From the loosest binding to the tightest.
+// clang-format off
+enum Precedence : std::uint8_t {
+  Or, And, Not, Comparison, BitOr, BitXor, BitAnd, Shift, Sum, Product, Sign, Power
+};
+
+struct Operator {
+  StringRef token, function;
+  Precedence precedence;
+};
+
+/// A token comes before any that it starts with.
+constexpr Operator operators[] = {
+    {"or", "or", Or}, {"and", "and", And}, {"<<", "lshift", Shift}, {">>", "rshift", Shift},
+    {"==", "eq", Comparison}, {"!=", "ne", Comparison}, {"<=", "le", Comparison},
+    {">=", "ge", Comparison}, {"<", "lt", Comparison}, {">", "gt", Comparison},
+    {"|", "or", BitOr}, {"^", "xor", BitXor}, {"&", "and", BitAnd}, {"+", "add", Sum},
+    {"-", "sub", Sum}, {"**", "pow", Power}, {"*", "mul", Product}, {"//", "floordiv", Product},
+    {"/", "truediv", Product}, {"%", "mod", Product}};
+// clang-format on
+
+bool isWordCharacter(char character) { return llvm::isAlnum(character) || character == '_'; }
+
+void expectShallow(int nesting) {
+  if (nesting > maxNesting)
+    aten::unsupported("an expression that is nested more than ", maxNesting, " deep");
+}
+
+template <typename... Operands>
+Expression make(Kind kind, StringRef text, Operands... operands) {
+  Expression expression{kind, text.str(), {}, 1 + std::max({0, operands.height...})};
+  expectShallow(expression.height);
+  (expression.operands.push_back(std::move(operands)), ...);
+  return expression;
+}
+
+template <typename... Operands>
+Expression call(StringRef function, Operands... operands) {
+  return make(Kind::Call, "", make(Kind::Name, function), std::move(operands)...);
+}
+
+class Parser {
+public:
+  explicit Parser(StringRef text) : rest_(text.ltrim()) {}
+
+  Expression whole() {
+    Expression value = conditional();
+    if (!rest_.empty())
+      refuse();
+    return value;
+  }
+
+private:
+  Expression conditional() {
+    expectShallow(++depth_);
+    Expression value = binary(Or);
+    if (accept("if")) {
+      Expression condition = binary(Or);
+      expect("else");
+      value = call("ite", std::move(condition), std::move(value), conditional());
+    }
+    --depth_;
+    return value;
+  }
+
+  /// Operators that bind at least as tightly as `loosest`.
+  Expression binary(int loosest) {
+    expectShallow(++depth_);
+    Expression value = unary();
+    // `a < b < c` is `a < b and b < c`.
+    std::optional<Expression> compared;
+    for (;;) {
+      const Operator *next = llvm::find_if(operators, [&](auto &op) { return isAt(op.token); });
+      if (next == std::end(operators) || next->precedence < loosest)
+        break;
+      expect(next->token);
+      Expression rhs = binary(next->precedence == Power ? Sign : next->precedence + 1);
+      std::optional<Expression> middle = std::exchange(
+          compared, next->precedence == Comparison ? std::optional(rhs) : std::nullopt);
+      value = middle && compared
+                  ? call("and", std::move(value), call(next->function, *middle, std::move(rhs)))
+                  : call(next->function, std::move(value), std::move(rhs));
+    }
+    --depth_;
+    return value;
+  }
+
+  Expression unary() {
+    if (accept("not"))
+      return call("not", binary(Not));
+    if (accept("-"))
+      return call("neg", binary(Sign));
+    if (accept("+"))
+      return call("pos", binary(Sign));
+    Expression value = primary();
+    for (;;) {
+      if (accept("(")) {
+        value = arguments(make(Kind::Call, "", std::move(value)));
+      } else if (accept(".")) {
+        value = make(Kind::Member, word(), std::move(value));
+      } else if (accept("[")) {
+        value = make(Kind::Member, key(), std::move(value));
+      } else {
+        return value;
+      }
+    }
+  }
+
+  std::string key() {
+    std::string sign = accept("-") ? "-" : "";
+    Expression literal = primary();
+    if (literal.kind != Kind::Int && literal.kind != Kind::String)
+      refuse();
+    expect("]");
+    return sign + literal.text;
+  }
+
+  Expression arguments(Expression call) {
+    while (!accept(")")) {
+      Expression argument = conditional();
+      if (argument.kind == Kind::Name && accept("=")) {
+        conditional();
+      } else {
+        call.height = std::max(call.height, argument.height + 1);
+        expectShallow(call.height);
+        call.operands.push_back(std::move(argument));
+      }
+      if (!isAt(")"))
+        expect(",");
+    }
+    return call;
+  }
+
+  Expression primary() {
+    if (accept("(")) {
+      Expression value = conditional();
+      expect(")");
+      return value;
+    }
+    if (isAt("'") || isAt("\"")) {
+      size_t end = rest_.find(rest_.front(), 1);
+      if (end == StringRef::npos || rest_.take_front(end).contains('\\'))
+        refuse();
+      return make(Kind::String, take(end + 1).drop_front().drop_back());
+    }
+    if (rest_.empty() || !llvm::isDigit(rest_.front()))
+      return make(Kind::Name, word());
+    size_t end = rest_.find_first_not_of("0123456789.");
+    if (rest_.substr(end).starts_with("e"))
+      end = rest_.find_first_not_of("0123456789", end + 2);
+    StringRef number = take(end);
+    return make(llvm::all_of(number, llvm::isDigit) ? Kind::Int : Kind::Float, number);
+  }
+
+  StringRef word() {
+    StringRef word = take(rest_.find_if_not(isWordCharacter));
+    if (word.empty())
+      refuse();
+    return word;
+  }
+
+  bool isAt(StringRef token) const {
+    return rest_.starts_with(token) &&
+           (!isWordCharacter(token.front()) || rest_.take_while(isWordCharacter) == token);
+  }
+
+  bool accept(StringRef token) { return isAt(token) && !take(token.size()).empty(); }
+
+  void expect(StringRef token) {
+    if (!accept(token))
+      refuse();
+  }
+
+  StringRef take(size_t length) {
+    StringRef taken = rest_.take_front(length);
+    rest_ = rest_.substr(length).ltrim();
+    return taken;
+  }
+
+  [[noreturn]] void refuse() const {
+    aten::unsupported("the syntax of an expression at '", rest_.take_front(20).str(), "'");
+  }
+
+  StringRef rest_;
+  int depth_ = 0;
+};
+
+} // namespace
+
+Expression parseExpression(std::string_view text) { return Parser(text).whole(); }
+
+} // namespace atenc::importer

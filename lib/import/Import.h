@@ -1,0 +1,13 @@
+#pragma once
+
+#include "lib/import/Weights.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace atenc::importer {
+
+/// Adds the program to `module` as `@main`, verified, and gives the data of its weights. Without an
+/// archive they have none. Throws `Error`.
+Weights importProgram(const ExportedProgram &program, Archive *archive, mlir::ModuleOp module);
+
+} // namespace atenc::importer

@@ -1,0 +1,29 @@
+#include "lib/import/ModelFile.h"
+
+#include "lib/import/ByteReader.h"
+#include "runtime/core/FileKind.h"
+
+namespace atenc::importer {
+
+using runtime::FileKind;
+
+ModelFile::ModelFile(const std::filesystem::path &path) : content(mapFile(path)) {
+  FileKind kind = runtime::kindOf(content.bytes);
+  isText = kind == FileKind::Text && path.extension() != ".pt2";
+  if (isText || kind == FileKind::Zip)
+    return;
+
+  std::string what(runtime::describe(kind));
+  constexpr std::string_view advice =
+      ", which holds no graph; write one with torch.export.save(torch.export.export(model, args), "
+      "path)";
+  if (kind == FileKind::Compiled)
+    what += ", which can only be run; use the model that it was compiled from";
+  else if (kind == FileKind::Safetensors)
+    what += advice;
+  else if (textOf(content.bytes).starts_with("\x80\x02"))
+    what = concat("a pickle, such as an old checkpoint from torch.save", advice);
+  fail(StatusCode::InvalidModel, path.string(), ": expects a .pt2 or .mlir file, but it is ", what);
+}
+
+} // namespace atenc::importer

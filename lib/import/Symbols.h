@@ -1,0 +1,49 @@
+#pragma once
+
+#include "lib/import/ExportedProgram.h"
+#include "lib/import/Number.h"
+
+namespace atenc::importer {
+
+/// What PyTorch's symbols stand for, and so the meaning of the sizes that it recorded.
+class Symbols {
+public:
+  /// Defines the symbols in the user's inputs, with their ranges.
+  explicit Symbols(const ExportedProgram &program);
+
+  /// A recorded size, stride, int or bool. Throws `Unsupported` if it has a symbol that no input
+  /// gives, or a function that symbolic integers lack.
+  SymInt valueOf(Json recorded);
+  Shape shapeOf(Json recorded);
+  /// As `valueOf`, but empty where that throws.
+  std::optional<SymInt> tryValueOf(Json recorded);
+
+  /// If `recorded` is a new symbol, which stands for a size that depends on data, it is `value`.
+  void equate(Json recorded, const SymInt &value);
+
+  /// The symbols that were exported from 2 up, and that may be 1 all the same.
+  const std::vector<std::string> &widened() const { return widened_; }
+
+  /// The ranges of sizes such as `2*s0 + 1`, which those of the symbols do not imply.
+  std::vector<aten::Requirement> derivedRanges(const ExportedProgram &program);
+
+private:
+  void define(const Expression &expression, bool isSize);
+  SymInt valueOf(const Expression &expression) const;
+  /// Such as `dimension 0 of input 'x'`, if that is `size`.
+  std::optional<std::string> findDimension(const ExportedProgram &program, const SymInt &size);
+
+  Json ranges_;
+  std::vector<std::string> widened_;
+  llvm::StringMap<SymInt> byName_;
+  /// A graph repeats a few expressions thousands of times.
+  llvm::StringMap<SymInt> byText_;
+};
+
+/// The dimensions of a recorded tensor from the outermost in memory, unless that is row-major.
+std::optional<aten::Dims> dimOrderOf(Json type);
+
+/// Whether the strides are those of a row-major tensor, where they matter.
+bool isRowMajor(const Shape &shape, const Shape &strides);
+
+} // namespace atenc::importer

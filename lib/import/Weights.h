@@ -1,0 +1,43 @@
+#pragma once
+
+#include "lib/import/Archive.h"
+#include "lib/import/Symbols.h"
+
+namespace atenc::importer {
+
+/// Tensors by the keys of `aten.weight` ops.
+using Weights = std::map<std::string, Tensor, std::less<>>;
+
+/// The value whose memory `value` may view: the first that no view or in-place op gives.
+mlir::Value baseOf(mlir::Value value);
+
+/// Builds the `aten.weight` ops of one function.
+class WeightImporter {
+public:
+  /// Without an archive, the weights have no data.
+  WeightImporter(Archive *archive, Symbols &symbols) : archive_(archive), symbols_(symbols) {}
+
+  /// The weight, of a recorded type, in the current scope. Identical views are one value.
+  aten::Expr import(const InputSpec &spec, Json type);
+
+  /// Once the body is complete: drops what it does not use, turns 0-d constants into numbers, and
+  /// gives the data of the rest.
+  Weights finish(mlir::Block &body, aten::FunctionState &state);
+
+private:
+  struct Weight {
+    InputSpec spec;
+    mlir::Value value;
+    Tensor data;
+  };
+
+  void expectNoOverlap(const Weight &mutated) const;
+
+  Archive *archive_;
+  Symbols &symbols_;
+  /// Those that have data, and their positions by the address of that.
+  std::vector<Weight> weights_;
+  std::multimap<const void *, std::size_t> byAddress_;
+};
+
+} // namespace atenc::importer

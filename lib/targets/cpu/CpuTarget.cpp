@@ -1,0 +1,73 @@
+#include "lib/targets/cpu/CpuTarget.h"
+
+#include "lib/targets/cpu/KernelModule.h"
+#include "lib/targets/cpu/MatmulShape.h"
+#include "lib/targets/cpu/Schedule.h"
+#include "lib/targets/cpu/llvm/Backend.h"
+#include "support/Error.h"
+
+using namespace mlir;
+
+namespace atenc::cpu {
+namespace {
+
+bool isMatmul(kernel::CallOp call) { return !call.getOps<kernel::ContractOp>().empty(); }
+
+class CpuTarget : public compiler::Target {
+public:
+  std::string device() const override { return aten::hostDevice.str(); }
+
+  void schedule(func::FuncOp function, compiler::Weights &weights) const override {
+    packWeights(function, weights, machine_);
+    function.walk([&](kernel::CallOp call) {
+      if (isMatmul(call))
+        return;
+      keepValuesBetweenSweeps(call);
+      chooseVectorLoops(call, machine_);
+    });
+  }
+
+  compiler::CompiledKernels compile(ArrayRef<kernel::CallOp> kernels) const override {
+    compiler::CompiledKernels compiled;
+    std::vector<KernelModule> lowered = lower(kernels);
+    std::vector<ModuleOp> modules;
+    for (KernelModule &kernel : lowered) {
+      for (runtime::Phase &phase : kernel.launch().phases)
+        phase.entry += compiled.code.entries.size();
+      llvm::append_range(compiled.code.entries, kernel.entries());
+      compiled.launches.push_back(kernel.launch());
+      modules.push_back(kernel.module());
+    }
+    compiled.code.image = compileToImage(modules, machine_);
+    compiled.code.features = machine_.features;
+    return compiled;
+  }
+
+  std::string emit(std::string_view stage, ArrayRef<kernel::CallOp> kernels) const override {
+    if (stage != "llvm" && stage != "asm")
+      fail(StatusCode::InvalidArgument, "the cpu target has no stage '", stage, "'");
+    std::string text;
+    for (KernelModule &kernel : lower(kernels))
+      text += (stage == "llvm" ? compileToLlvmText : compileToAssembly)(kernel.module(), machine_);
+    return text;
+  }
+
+private:
+  std::vector<KernelModule> lower(ArrayRef<kernel::CallOp> kernels) const {
+    std::vector<KernelModule> lowered;
+    for (kernel::CallOp call : kernels) {
+      loadBackendDialects(*call.getContext());
+      KernelModule &kernel = lowered.emplace_back(call, machine_, concat("kernel", lowered.size()));
+      isMatmul(call) ? emitMatmul(kernel) : emitLoops(kernel);
+    }
+    return lowered;
+  }
+
+  Machine machine_ = Machine::host();
+};
+
+} // namespace
+
+std::unique_ptr<compiler::Target> createTarget() { return std::make_unique<CpuTarget>(); }
+
+} // namespace atenc::cpu

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "lib/targets/cpu/llvm/Machine.h"
+#include "passes/lowering/Code.h"
+#include "runtime/core/Program.h"
+
+namespace atenc::cpu {
+
+using lowering::Bindings;
+using lowering::Code;
+using lowering::Values;
+
+/// What the code of a phase can use. runtime/cpu/KernelAbi.h has the signature.
+struct Frame {
+  Code &code;
+  const Machine &machine;
+  kernel::CallOp call;
+  Values buffers;
+  Bindings sizes;
+  mlir::Value sharedScratch, threadScratch, failure;
+  /// Readable memory the size of any vector, which a load reads in place of a bad address.
+  mlir::Value decoy;
+
+  mlir::Value pointerTo(mlir::Value buffer) const {
+    return buffers[llvm::cast<mlir::BlockArgument>(buffer).getArgNumber()];
+  }
+  /// The lanes of a vector of 32-bit elements, which kernels use for every element type.
+  std::int64_t lanes() const { return machine.vectorBytes / 4; }
+};
+
+/// The indices of part number `part` of `loop`, when each has `size`. The last ones may be empty.
+std::pair<mlir::Value, mlir::Value> partOf(Frame &frame, const kernel::Loop &loop, mlir::Value part,
+                                           const SymInt &size);
+
+/// The functions of one kernel, and how to launch them.
+class KernelModule {
+public:
+  KernelModule(kernel::CallOp call, const Machine &machine, std::string name);
+
+  kernel::CallOp call() const { return call_; }
+  const Machine &machine() const { return machine_; }
+  mlir::ModuleOp module() const { return *module_; }
+  /// Phases number their entries from 0.
+  runtime::Launch &launch() { return launch_; }
+  const std::vector<std::string> &entries() const { return entries_; }
+
+  /// Adds a phase with one task for each point of `grid`. `emitTask` gets the point.
+  void addPhase(const Shape &grid, const SymInt &cycles,
+                llvm::function_ref<void(Frame &, llvm::ArrayRef<mlir::Value>)> emitTask);
+
+private:
+  kernel::CallOp call_;
+  const Machine &machine_;
+  std::string name_;
+  mlir::OwningOpRef<mlir::ModuleOp> module_;
+  runtime::Launch launch_;
+  std::vector<std::string> entries_;
+};
+
+/// These add the phases of a kernel with no contraction, and of one with.
+void emitLoops(KernelModule &kernel);
+void emitMatmul(KernelModule &kernel);
+
+} // namespace atenc::cpu

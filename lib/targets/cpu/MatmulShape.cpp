@@ -1,0 +1,62 @@
+#include "lib/targets/cpu/MatmulShape.h"
+
+#include "lib/targets/cpu/Dependence.h"
+#include "passes/lowering/Code.h"
+
+using namespace mlir;
+using atenc::kernel::Loop;
+
+namespace atenc::cpu {
+
+MatmulShape::MatmulShape(kernel::CallOp call, const Machine &machine)
+    : contract(*call.getOps<kernel::ContractOp>().begin()),
+      byRows{0, contract.getLhs(), contract.getLhsIndex()},
+      byPanels{1, contract.getRhs(), contract.getRhsIndex()}, batch(call.getDomain()),
+      depth(contract.getLoops().front()),
+      // Two vectors a row, and as many rows as leave registers for the operands.
+      tileRows(machine.vectorRegisters >= 32 ? 12 : 6),
+      lanes(machine.vectorBytes /
+            std::max<int64_t>(lowering::Code::bytesOf(contract.getType()), 4)) {
+  panelColumns = std::max<int64_t>(2 * lanes, 8);
+  if (panelColumns > 2 * lanes)
+    tileRows /= 2;
+
+  auto belongsTo = [&](const Loop &loop, const Operand &own, const Operand &other) {
+    std::optional<SymInt> stride = own.index.strideOf(loop.name);
+    return stride && *stride != 0 && !kernel::usesAnyOf(*stride, call.getDomain()) &&
+           !other.index.dependsOn(loop.name);
+  };
+  auto take = [&](Loop &part, auto score) {
+    auto best = llvm::max_element(
+        batch, [&](const Loop &lhs, const Loop &rhs) { return score(lhs) < score(rhs); });
+    if (best != batch.end() && score(*best) > 0) {
+      part = *best;
+      batch.erase(best);
+    }
+  };
+
+  if (auto packed = contract->getAttrOfType<StringAttr>(packedAttr)) {
+    isPacked = true;
+    take(column, [&](const Loop &loop) { return loop.name == packed.getValue(); });
+    if (contract.getLhsIndex().dependsOn(column.name))
+      std::swap(byRows, byPanels);
+  } else {
+    Dependence dependence(call);
+    take(column, [&](const Loop &loop) -> int64_t {
+      if (!belongsTo(loop, byPanels, byRows) && !belongsTo(loop, byRows, byPanels))
+        return 0;
+      // Up to a panel, more columns mean fuller vectors; beyond that, contiguous stores decide.
+      bool isContiguous = llvm::any_of(call.getOps<kernel::StoreOp>(), [&](kernel::StoreOp store) {
+        return dependence.strideOf(store.getIndex(), loop.name) == SymInt(1);
+      });
+      return std::min(kernel::typicalValue(loop.extent), panelColumns) * (isContiguous ? 3 : 1);
+    });
+    if (belongsTo(column, byRows, byPanels))
+      std::swap(byRows, byPanels);
+  }
+  take(row, [&](const Loop &loop) {
+    return belongsTo(loop, byRows, byPanels) ? kernel::typicalValue(loop.extent) : 0;
+  });
+}
+
+} // namespace atenc::cpu

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "dialects/kernel/Kernel.h"
+#include "lib/compiler/Source.h"
+#include "lib/targets/cpu/llvm/Machine.h"
+
+namespace atenc::cpu {
+
+/// On a contraction with a packed operand: the name of the loop over its columns.
+inline constexpr llvm::StringLiteral packedAttr = "cpu.packed_columns";
+
+/// A contraction as a batch of matrix products. A tile of the result stays in registers while
+/// scalars of one operand, by rows, are multiplied with vectors of the other, by panels of columns.
+/// Either operand may take either part, so that the vectors run along the result's memory.
+struct MatmulShape {
+  MatmulShape(kernel::CallOp call, const Machine &machine);
+
+  struct Operand {
+    /// Of the contraction.
+    unsigned position = 0;
+    mlir::Value buffer;
+    SymInt index;
+  };
+
+  kernel::ContractOp contract;
+  Operand byRows, byPanels;
+  kernel::Loops batch;
+  /// A loop that the kernel lacks has extent 1.
+  kernel::Loop row{"row", 1}, column{"column", 1}, depth;
+  std::int64_t tileRows = 0, panelColumns = 0, lanes = 0;
+  /// Whether `byPanels` already lies in memory panel by panel, each row-major and padded with 0.
+  bool isPacked = false;
+};
+
+/// Gives each contraction whose panels come from a constant weight a packed copy of that weight.
+void packWeights(mlir::func::FuncOp function, compiler::Weights &weights, const Machine &machine);
+
+} // namespace atenc::cpu

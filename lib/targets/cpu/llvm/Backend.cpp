@@ -1,0 +1,73 @@
+#include "lib/targets/cpu/llvm/Backend.h"
+
+#include "lib/targets/cpu/llvm/CodeGenerator.h"
+#include "lib/targets/cpu/llvm/Linker.h"
+#include "support/Error.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Threading.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+
+#include <atomic>
+
+using namespace mlir;
+
+namespace atenc::cpu {
+
+void loadBackendDialects(MLIRContext &context) {
+  registerBuiltinDialectTranslation(context);
+  registerLLVMDialectTranslation(context);
+  context.loadDialect<arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect,
+                      LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect, ub::UBDialect,
+                      vector::VectorDialect>();
+}
+
+static std::vector<std::string> compileAll(std::span<const ModuleOp> modules,
+                                           const Machine &machine, CodeFormat format) {
+  if (modules.empty())
+    return {};
+  MLIRContext *context = modules.front()->getContext();
+  std::string errors;
+  ScopedDiagnosticHandler handler(context, [&](Diagnostic &diagnostic) {
+    llvm::raw_string_ostream(errors) << "\n" << diagnostic.getLocation() << ": " << diagnostic;
+  });
+
+  std::vector<std::string> codes(modules.size());
+  std::atomic<std::size_t> next = 0;
+  auto work = [&](std::size_t) {
+    CodeGenerator generator(machine);
+    for (std::size_t index = next++; index < modules.size(); index = next++) {
+      std::optional<std::string> code = generator.compile(modules[index], format);
+      if (!code)
+        return failure();
+      codes[index] = std::move(*code);
+    }
+    return success();
+  };
+  std::size_t workers = std::min<std::size_t>(context->getNumThreads(), modules.size());
+  if (failed(failableParallelForEachN(context, 0, workers, work)))
+    fail(StatusCode::Internal, "internal error: cannot generate code for a kernel:", errors);
+  return codes;
+}
+
+Blob compileToImage(std::span<const ModuleOp> modules, const Machine &machine) {
+  return linkImage(compileAll(modules, machine, CodeFormat::Object));
+}
+
+std::string compileToLlvmText(ModuleOp module, const Machine &machine) {
+  return compileAll({&module, 1}, machine, CodeFormat::LlvmText).front();
+}
+
+std::string compileToAssembly(ModuleOp module, const Machine &machine) {
+  return compileAll({&module, 1}, machine, CodeFormat::Assembly).front();
+}
+
+} // namespace atenc::cpu

@@ -1,0 +1,163 @@
+// LLVM converts halves with helpers that libgcc may lack, and calls them even for a select or a
+// shuffle of bf16. So it gets to see integers only, apart from F16C's two instructions.
+
+#include "lib/targets/cpu/llvm/Lanes.h"
+#include "lib/targets/cpu/llvm/Lowering.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace atenc::cpu {
+namespace {
+
+constexpr std::uint32_t f32Infinity = 0x7f800000;
+/// The difference between the exponent biases of f32 and f16, in the place of f32's exponent.
+constexpr std::uint32_t biasDifference = (127 - 15) << 23;
+
+bool isHalf(Type type) { return isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(type)); }
+
+bool touchesHalves(Operation *op) {
+  return llvm::any_of(op->getOperandTypes(), isHalf) || llvm::any_of(op->getResultTypes(), isHalf);
+}
+
+/// As opposed to moving or converting values.
+bool computes(Operation *op) {
+  if (isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp, arith::ExtFOp, arith::TruncFOp>(op))
+    return false;
+  return isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
+         isa<vector::FMAOp, vector::ReductionOp>(op);
+}
+
+void computeInF32(Operation *op) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  Type f32 = builder.getF32Type();
+  for (OpOperand &operand : op->getOpOperands())
+    if (isHalf(operand.get().getType()))
+      operand.set(Lanes(builder, operand.get()).cast<arith::ExtFOp>(f32).value());
+
+  builder.setInsertionPointAfter(op);
+  for (Value result : op->getResults()) {
+    Type type = result.getType();
+    if (!isHalf(type))
+      continue;
+    result.setType(withElement(type, f32));
+    auto rounded = arith::TruncFOp::create(builder, type, result);
+    result.replaceAllUsesExcept(rounded, rounded);
+  }
+}
+
+void retypeHalvesAsBits(ModuleOp module) {
+  Type i16 = IntegerType::get(module.getContext(), 16);
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](FloatType type) -> Type { return isHalf(type) ? i16 : type; });
+  replacer.addReplacement([&](FloatAttr number) -> Attribute {
+    if (!isHalf(number.getType()))
+      return number;
+    return IntegerAttr::get(i16, number.getValue().bitcastToAPInt());
+  });
+  replacer.addReplacement([&](DenseElementsAttr numbers) -> Attribute {
+    return isHalf(numbers.getType()) ? numbers.bitcast(i16) : numbers;
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true, /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+}
+
+/// The four conversions below hold a half in the low bits of an i32.
+Lanes extendBf16(Lanes half) { return (half << 16).asFloat(); }
+
+/// Drops the low `count` bits, rounding to nearest even.
+Lanes roundOff(Lanes bits, int count) {
+  return (bits + ((bits >> count) & 1) + ((1 << (count - 1)) - 1)) >> count;
+}
+
+Lanes roundToBf16(Lanes x) {
+  Lanes bits = x.asInt();
+  // Rounding could carry a NaN's payload into its sign, or leave none of it.
+  return roundOff(select(isNan(x), bits.splat(0x7fc00000), bits), 16);
+}
+
+Lanes extendF16(Lanes half) {
+  Lanes magnitude = half & 0x7fff;
+  Lanes shifted = magnitude << 13;
+  Lanes subnormal = magnitude.cast<arith::SIToFPOp>(half.builder().getF32Type()) * 0x1p-24;
+  Lanes finite = select(magnitude < 0x0400, subnormal.asInt(), shifted + biasDifference);
+  return (select(magnitude < 0x7c00, finite, shifted | f32Infinity) | ((half & 0x8000) << 16))
+      .asFloat();
+}
+
+Lanes roundToF16(Lanes x) {
+  Lanes magnitude = abs(x);
+  // From 0.5 to 1, f32 is spaced as f16's subnormals are, so the addition does the rounding.
+  Lanes subnormal = (magnitude + 0.5).asInt() - x.splat(0.5).asInt();
+  Lanes normal = roundOff(magnitude.asInt() - biasDifference, 13);
+  Lanes finite = select(magnitude < 0x1p-14, subnormal, normal);
+  Lanes special = select(isNan(x), normal.splat(0x7e00), normal.splat(0x7c00));
+  return select(magnitude < 0x1p16, finite, special) | ((x.asInt() >> 16) & 0x8000);
+}
+
+Lanes extend(Lanes bits, Type half, bool hasF16c) {
+  Builder &builder = bits.builder();
+  if (half.isF16() && hasF16c)
+    return bits.cast<arith::BitcastOp>(half).cast<arith::ExtFOp>(builder.getF32Type());
+  Lanes wide = bits.cast<arith::ExtUIOp>(builder.getI32Type());
+  return half.isF16() ? extendF16(wide) : extendBf16(wide);
+}
+
+/// Hides where `x` comes from. LLVM would otherwise narrow that op to f16, or round straight from
+/// f64, which takes a helper.
+Lanes fence(Lanes x) {
+  ImplicitLocOpBuilder &builder = x.builder();
+  auto call = LLVM::CallIntrinsicOp::create(
+      builder, x.type(), builder.getStringAttr("llvm.arithmetic.fence"), x.value());
+  return {builder, call.getResult(0)};
+}
+
+Lanes round(Lanes x, Type half, bool hasF16c) {
+  if (half.isF16() && hasF16c)
+    return fence(x).cast<arith::TruncFOp>(half).asInt();
+  return (half.isF16() ? roundToF16(x) : roundToBf16(x))
+      .cast<arith::TruncIOp>(x.builder().getI16Type());
+}
+
+} // namespace
+
+void lowerHalves(ModuleOp module, const Machine &machine) {
+  bool hasHalves = false;
+  module.walk([&](Operation *op) {
+    if (!touchesHalves(op))
+      return;
+    hasHalves = true;
+    if (computes(op))
+      computeInF32(op);
+  });
+  if (!hasHalves)
+    return;
+
+  // Retyping forgets which kind of half a conversion has.
+  DenseMap<Operation *, Type> halfOf;
+  module.walk([&](Operation *op) {
+    if (isa<arith::ExtFOp, arith::TruncFOp>(op) && touchesHalves(op))
+      halfOf[op] =
+          getElementTypeOrSelf(isa<arith::ExtFOp>(op) ? op->getOperand(0) : op->getResult(0));
+  });
+  retypeHalvesAsBits(module);
+
+  bool hasF16c = llvm::is_contained(machine.features, "f16c");
+  replaceOps(module, [&](ImplicitLocOpBuilder &builder, Operation *op) -> std::optional<Lanes> {
+    Type half = halfOf.lookup(op);
+    if (!half)
+      return std::nullopt;
+    Lanes x(builder, op->getOperand(0));
+    if (isa<arith::ExtFOp>(op))
+      return extend(x, half, hasF16c).cast<arith::ExtFOp>(getElementTypeOrSelf(op->getResult(0)));
+    // Eager rounds f64 twice, too.
+    return round(x.cast<arith::TruncFOp>(builder.getF32Type()), half, hasF16c);
+  });
+}
+
+} // namespace atenc::cpu

@@ -1,0 +1,82 @@
+#include "lib/targets/cpu/llvm/Machine.h"
+
+#include "support/Error.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/Triple.h"
+#include "llvm/TargetParser/X86TargetParser.h"
+
+#include <cstdlib>
+#include <unistd.h>
+
+namespace atenc::cpu {
+
+static Machine describe(llvm::StringRef name, const llvm::StringMap<bool> &features) {
+  Machine machine{.name = name.str()};
+  for (const auto &[feature, isEnabled] : features)
+    if (isEnabled)
+      machine.features.push_back(feature.str());
+  llvm::sort(machine.features);
+
+  // Without these two, AVX-512 lacks narrow lanes and masks on short vectors.
+  if (features.lookup("avx512bw") && features.lookup("avx512vl"))
+    machine.registerBytes = 64;
+  else if (features.lookup("avx2"))
+    machine.registerBytes = 32;
+  machine.hasFma = features.lookup("fma");
+  return machine;
+}
+
+static Machine describeNamed(llvm::StringRef name) {
+  if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
+    fail(StatusCode::InvalidArgument,
+         "expects ATENC_CPU to name an x86-64 cpu, such as x86-64-v3 or znver3, but it is '",
+         name.str(), "'");
+  llvm::SmallVector<llvm::StringRef> listed;
+  llvm::X86::getFeaturesForCPU(name, listed);
+  llvm::StringMap<bool> features;
+  for (llvm::StringRef feature : listed) {
+    features[feature] = true;
+    llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, features);
+  }
+  return describe(name, features);
+}
+
+static Machine describeProcessor() {
+  llvm::Triple triple(llvm::sys::getProcessTriple());
+  if (triple.getArch() != llvm::Triple::x86_64)
+    fail(StatusCode::Unsupported, "unsupported processor: expects x86-64, but this is ",
+         triple.getArchName().str());
+  if (const char *name = std::getenv("ATENC_CPU"); name && *name)
+    return describeNamed(name);
+
+  Machine machine = describe(llvm::sys::getHostCPUName(), llvm::sys::getHostCPUFeatures());
+  // Some virtual machines report no caches.
+  if (long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
+    machine.l1Bytes = bytes;
+  if (long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
+    machine.l2Bytes = bytes;
+  return machine;
+}
+
+static std::int64_t vectorBytesFor(const Machine &machine) {
+  llvm::StringRef given = std::getenv("ATENC_VECTOR_BYTES");
+  if (given.empty())
+    return machine.registerBytes;
+  for (std::int64_t bytes : {16, 32, 64})
+    if (given == std::to_string(bytes))
+      return bytes;
+  fail(StatusCode::InvalidArgument, "expects ATENC_VECTOR_BYTES to be 16, 32 or 64, but it is '",
+       given.str(), "'");
+}
+
+Machine Machine::host() {
+  Machine machine = describeProcessor();
+  machine.vectorBytes = vectorBytesFor(machine);
+  machine.vectorRegisters = machine.vectorBytes == 64 ? 32 : 16;
+  return machine;
+}
+
+} // namespace atenc::cpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace atenc::cpu {
+
+/// The CPU that code is generated for.
+struct Machine {
+  /// LLVM's names, such as `znver3` and `avx2`.
+  std::string name;
+  std::vector<std::string> features;
+  std::int64_t registerBytes = 16;
+  /// What kernels are scheduled for. LLVM splits a vector that is wider than a register.
+  std::int64_t vectorBytes = 16;
+  std::int64_t vectorRegisters = 16;
+  bool hasFma = false;
+  std::int64_t l1Bytes = 32 << 10;
+  std::int64_t l2Bytes = 512 << 10;
+
+  /// This machine, or the CPU that the environment variable `ATENC_CPU` names in LLVM's terms.
+  /// `ATENC_VECTOR_BYTES` schedules for other vectors than the CPU's, so that a test can run the
+  /// schedules of AVX-512 without it. Throws `Error` for a bad value of either.
+  static Machine host();
+};
+
+} // namespace atenc::cpu

@@ -1,0 +1,1 @@
+atenc_mlir_library(atenc-cuda LINK atenc-passes)

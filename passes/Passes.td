@@ -1,0 +1,27 @@
+include "mlir/Pass/PassBase.td"
+
+def Functionalize : Pass<"aten-functionalize", "::mlir::func::FuncOp"> {
+  let summary = "Turn in-place ops and writes through views into values";
+}
+
+def Retarget : Pass<"aten-retarget", "::mlir::func::FuncOp"> {
+  let summary = "Move a graph that was exported for one device to another";
+  let options = [Option<"device", "device", "std::string", [{"cpu"}], "The device to move to">];
+}
+
+def HoistCpuScalars : Pass<"aten-hoist-cpu-scalars", "::mlir::func::FuncOp"> {
+  let summary = "Move each 0-d CPU operand of a device op to that device, once";
+}
+
+def Decompose : Pass<"aten-decompose", "::mlir::func::FuncOp"> {
+  let summary = "Replace composite ops with their formulas, until only primitives remain";
+}
+
+def Fuse : Pass<"aten-fuse", "::mlir::func::FuncOp"> {
+  let summary = "Group primitives into kernels, in which views are index arithmetic";
+  let dependentDialects = ["::atenc::kernel::KernelDialect"];
+}
+
+def PlanMemory : Pass<"aten-plan-memory", "::mlir::func::FuncOp"> {
+  let summary = "Place the kernels' intermediate results in one arena";
+}

@@ -1,0 +1,63 @@
+#include "dialects/aten/ops/Primitives.h"
+#include "passes/Passes.h"
+#include "passes/decompose/Expand.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+namespace atenc {
+#define GEN_PASS_DEF_DECOMPOSE
+#include "passes/Passes.h.inc"
+} // namespace atenc
+
+using namespace mlir;
+
+namespace atenc::aten {
+namespace {
+
+/// One step on `op`; returns whether it was replaced.
+bool decomposeOp(Operation *op, FunctionState &state, bool isFunctional) {
+  if (schemaOf(op)->isInPlace() && !isFunctional)
+    refuse("writes in place, so --aten-functionalize must run first");
+  if (auto assertion = dyn_cast<AssertScalarOp>(op))
+    state.needsGuard(op->getBlock(), assertion.getSelf());
+  return expandOnce(op, state);
+}
+
+LogicalResult decomposeBlock(Block &block, FunctionState &state, bool isFunctional) {
+  for (auto next = block.begin(); next != block.end();) {
+    Operation *op = &*next++;
+    for (Region &region : op->getRegions())
+      for (Block &nested : region)
+        if (failed(decomposeBlock(nested, state, isFunctional)))
+          return failure();
+    if (!schemaOf(op))
+      continue;
+    Operation *previous = op->getPrevNode();
+    if (failed(reportErrors(op, [&] {
+          if (decomposeOp(op, state, isFunctional))
+            next = previous ? std::next(previous->getIterator()) : block.begin();
+        })))
+      return failure();
+  }
+  return success();
+}
+
+struct DecomposePass : impl::DecomposeBase<DecomposePass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    FunctionState state(function);
+    for (Block &block : function.getBody())
+      if (failed(decomposeBlock(block, state, function->hasAttr(attr::functional))))
+        return signalPassFailure();
+    function->setAttr(attr::functional, UnitAttr::get(&getContext()));
+
+    IRRewriter rewriter(&getContext());
+    (void)runRegionDCE(rewriter, function.getBody());
+    eliminateCommonSubExpressions(rewriter, getAnalysis<DominanceInfo>(), function);
+  }
+};
+
+} // namespace
+} // namespace atenc::aten

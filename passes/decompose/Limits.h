@@ -1,0 +1,20 @@
+#pragma once
+
+#include "dialects/aten/Attributes.h"
+
+#include <limits>
+
+namespace atenc::aten {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// The value that no element of `dtype` is below: -infinity for a float.
+inline Scalar lowestOf(DType dtype) {
+  if (isFloat(dtype))
+    return -infinity;
+  if (dtype == DType::Bool || dtype == DType::U8)
+    return 0;
+  return std::numeric_limits<std::int64_t>::min() >> (64 - 8 * bytesOf(dtype));
+}
+
+} // namespace atenc::aten

@@ -1,0 +1,70 @@
+#include "passes/decompose/Formula.h"
+#include "passes/decompose/Reduce.h"
+
+#include "dialects/aten/ops/Counting.formulas.inc"
+
+namespace atenc::aten {
+
+/// The result with each `amount` added at its `bin`, if that is in range.
+static Expr tally(Expr bin, Expr amount, Expr onlyIf = {}) {
+  return primScatter(conformTo(0, inferred()), {castTo(bin, DType::I64)},
+                     castTo(amount, inferred().dtype), onlyIf, "add");
+}
+
+static Expr decomposeHistc(Expr self, std::int64_t bins, const Scalar &min, const Scalar &max) {
+  if (self.numel() == 0)
+    return 0;
+  Expr values = flatten(isFloat(self.dtype()) ? self : castTo(self, DType::F64));
+  Expr low = castTo(min, values.dtype());
+  Expr high = castTo(max, values.dtype());
+  if (min.asDouble() == max.asDouble()) {
+    low = minOver(values, {0});
+    high = maxOver(values, {0});
+    Expr margin = castTo(eq(low, high), values.dtype());
+    low = low - margin;
+    high = high + margin;
+  }
+  low = primCheck(low, isFinite(low) & isFinite(high), "expects a finite range");
+  Expr isInside = (values >= low) & (values <= high);
+  Expr position = where(isInside, (values - low) * bins / (high - low), 0);
+  return tally(minimum(castTo(position, DType::I64), bins - 1), 1, isInside);
+}
+
+static Expr decomposeBincount(Expr self, Expr weights, const SymInt &minlength) {
+  Expr values = primCheck(castTo(self, DType::I64), self >= 0, "expects no negative element");
+  primBind(view(maximum(maximum(maxOver(values, {0}), -1) + 1, minlength), {}),
+           inferred().shape.front());
+  return tally(values, weights ? weights : Expr(1));
+}
+
+static Expr decomposeIsin(Expr elements, Expr candidates, bool, bool invert) {
+  Expr tests = candidates.rank() ? flatten(candidates) : candidates;
+  Expr isFound = asResult(maxOver(eq(unsqueeze(elements, -1), tests), {elements.rank()}));
+  return invert ? ~isFound : isFound;
+}
+
+static Expr decomposeBucketize(Expr self, Expr boundaries, bool outInt32, bool right) {
+  return searchsorted(boundaries, self, outInt32, right);
+}
+
+/// Eager's bisection, step for step, so that NaN and unsorted sequences give what they give there.
+static Expr decomposeSearchsorted(Expr sortedSequence, Expr self, bool, bool right,
+                                  const std::optional<std::string> &side, Expr sorter) {
+  DType common = resultDType({sortedSequence, self});
+  Expr sequence = castTo(sorter ? gather(sortedSequence, -1, sorter) : sortedSequence, common);
+  Expr value = castTo(self, common);
+  std::vector<Expr> indices = sequence.rank() > 1 ? indicesOf(self.shape()) : std::vector<Expr>(1);
+  Expr start = castTo(0, DType::I64);
+  Expr end = castTo(sequence.size(-1), DType::I64);
+  auto longest = static_cast<std::uint64_t>(sequence.size(-1).range().max);
+  for (; longest > 0; longest /= 2) {
+    Expr middle = indices.back() = div(start + end, 2, "trunc");
+    Expr probe = primGather(sequence, indices);
+    Expr isPast = (right || side == "right" ? probe > value : probe >= value) | (start >= end);
+    start = where(isPast, start, middle + 1);
+    end = where(isPast, middle, end);
+  }
+  return start;
+}
+
+} // namespace atenc::aten

@@ -1,0 +1,431 @@
+// One walk follows the program as eager would run it. Each value of the original names an `Alias`,
+// a write gives its storage new elements, and each op is handed what its operands hold by then.
+
+#include "dialects/aten/Builders.h"
+#include "dialects/aten/ControlFlow.h"
+#include "dialects/aten/ops/Primitives.h"
+#include "dialects/aten/rules/Conversions.h"
+#include "passes/Passes.h"
+#include "passes/decompose/Expand.h"
+#include "passes/functionalize/Aliases.h"
+
+#include "mlir/Transforms/RegionUtils.h"
+
+namespace atenc {
+#define GEN_PASS_DEF_FUNCTIONALIZE
+#include "passes/Passes.h.inc"
+} // namespace atenc
+
+using namespace mlir;
+
+namespace atenc::aten {
+namespace {
+
+bool isOneOf(Operation *op, std::initializer_list<StringRef> names) {
+  return llvm::is_contained(names, op->getName().getStringRef());
+}
+
+bool addressesStorage(Operation *op) {
+  return op->getName().getStringRef().starts_with("aten.as_strided") ||
+         isOneOf(op, {"aten.resize_"});
+}
+
+/// The ops that give their operand or a copy of it, as its strides decide.
+bool mayCopy(Operation *op) { return isOneOf(op, {"aten.reshape", "aten.contiguous", "aten.to"}); }
+
+/// Whether `op` must give way to its formula, so that only the views known here remain.
+bool needsExpanding(Operation *op) {
+  if (!schemaOf(op) || !schemaOf(op)->isView)
+    return isOneOf(op, {"aten.as_strided_copy"});
+  return !isStep(op) && !mayCopy(op) && !isOneOf(op, {"aten.as_strided"});
+}
+
+Layout denseLayout(Value tensor, const std::optional<Dims> &order) {
+  const Shape &shape = Expr(tensor).shape();
+  return {shape, order ? denseStrides(shape, *order) : rowMajorStrides(shape), 0};
+}
+
+/// Refuses writes that eager refuses, and those whose outcome depends on the order of elements.
+void expectWritable(Operation *op, const Alias &target) {
+  const std::optional<Layout> &layout = target.step.layout;
+  bool isFill = isOneOf(op, {"aten.fill_", "aten.zero_"});
+  if (layout && !isFill)
+    require(negate(isExpanded(*layout)), "cannot write to an expanded tensor, of shape ",
+            layout->shape, " and strides ", layout->strides);
+
+  const std::optional<Layout> &base = target.storage->base->step.layout;
+  // Symbolic strides of an input prove little, and a run checks the real ones.
+  bool baseOverlaps =
+      base && (isExpanded(*base).isTrue() ||
+               (linearize(base->shape, base->strides).isConstant() && mayOverlapItself(*base)));
+  if (baseOverlaps ||
+      (!isFill && target.outermostIrregular() && (!layout || mayOverlapItself(*layout))))
+    unsupported("a write to a tensor whose elements may overlap");
+}
+
+void expectOwnedByRegion(Operation *write, const Storage &storage) {
+  Operation *allocation = storage.names.front().getDefiningOp();
+  if (!isa<func::FuncOp>(write->getParentOp()) &&
+      (storage.owner || !allocation || allocation->getBlock() != write->getBlock()))
+    unsupported("a write, inside a branch or a loop, to a tensor that it did not make");
+}
+
+class Functionalizer {
+public:
+  explicit Functionalizer(func::FuncOp function) : function_(function), state_(function) {}
+
+  LogicalResult run() {
+    Block &body = function_.getBody().front();
+    for (BlockArgument input : body.getArguments())
+      addInput(input);
+    if (failed(visitBlock(body)))
+      return failure();
+    eraseReplaced(body);
+    return success();
+  }
+
+private:
+  LogicalResult visitBlock(Block &body) {
+    for (Operation *op = &body.front(); op;) {
+      Operation *next = op->getNextNode();
+      bool hasRegions = isa<CondOp, WhileLoopOp>(op);
+      auto advance = [&] {
+        if (needsExpanding(op))
+          next = expand(op);
+        else
+          visit(op);
+      };
+      if (failed(reportErrors(op, advance)))
+        return failure();
+      if (hasRegions)
+        for (Region &region : op->getRegions())
+          if (failed(visitBlock(region.front())))
+            return failure();
+      op = next;
+    }
+    return success();
+  }
+
+  void eraseReplaced(Block &body) {
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body))) {
+      for (Region &region : op.getRegions())
+        eraseReplaced(region.front());
+      if (replaced_.contains(&op) || (isStep(&op) && op.use_empty()))
+        op.erase();
+    }
+  }
+
+  /// Returns the first op of the formula, or the one after it.
+  Operation *expand(Operation *op) {
+    Block *block = op->getBlock();
+    Operation *previous = op->getPrevNode();
+    if (!expandOnce(op, state_))
+      unsupported("a view that has no formula, in a function that writes");
+    return previous ? previous->getNextNode() : &block->front();
+  }
+
+  void visit(Operation *op) {
+    builder_.setInsertionPoint(op);
+    if (isa<CondOp, WhileLoopOp>(op))
+      return visitControlFlow(op);
+    if (op->getNumRegions() > 0 || op->getNumSuccessors() > 0)
+      unsupported("control flow of another dialect in a function that writes in place");
+    if (auto end = dyn_cast<func::ReturnOp>(op))
+      return writeBack(end);
+
+    const OpSchema *schema = schemaOf(op);
+    Alias *self = op->getNumOperands() > 0 ? aliases_.lookup(op->getOperand(0)) : nullptr;
+    if (!schema || !self || !(schema->isView || schema->isInPlace() || addressesStorage(op)))
+      return visitAllocation(op);
+
+    Scope scope(builder_, locationOfParts(op), state_, deviceOf(*self));
+    for (const Requirement &requirement : infer(Arguments(op)).requirements)
+      scope.guard(requirement);
+    if (schema->isInPlace())
+      return visitWrite(op, *self);
+    if (addressesStorage(op))
+      return visitStrided(op, *self);
+    if (mayCopy(op))
+      return visitPossibleCopy(op, *self);
+    addView(op, *self, stepOf(op, self->step.layout));
+  }
+
+  /// What the regions use from outside is read before them, where every later op can see it too.
+  void visitControlFlow(Operation *op) {
+    readOperands(op);
+    visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *use) {
+      if (Alias *alias = aliases_.lookup(use->get())) {
+        Scope scope(builder_, locationOfParts(op), state_, deviceOf(*alias));
+        alias->read();
+      }
+    });
+    SmallVector<Value> values(op->getResults());
+    for (Region &region : op->getRegions())
+      llvm::append_range(values, region.getArguments());
+    // In eager, their strides depend on the way that the run takes.
+    for (Value value : values)
+      if (isa<TensorType>(value.getType()))
+        addBase(value, denseLayout(value, std::nullopt), {.isKnown = Expr(value).rank() < 2});
+  }
+
+  void addInput(BlockArgument input) {
+    if (!isa<TensorType>(input.getType()))
+      return;
+    unsigned position = input.getArgNumber();
+    SymInt offset =
+        Codec<SymInt>::read(function_.getArgAttr(position, attr::storageOffset)).value_or(0);
+    Alias &base =
+        addBase(input, {Expr(input).shape(), argumentStrides(function_, position), offset}, {});
+    base.basis.inputs.resize(position + 1);
+    base.basis.inputs.set(position);
+    base.storage->owner = input;
+  }
+
+  void visitAllocation(Operation *op) {
+    auto weight = dyn_cast<WeightOp>(op);
+    if (Alias *same = weight ? weights_.lookup(weight.getKey()) : nullptr) {
+      if (same->storage->owner.getType() != weight.getType())
+        refuse("expects weight '", weight.getKey(), "' to have one type, but it has two");
+      return replace(op, *same);
+    }
+
+    // The order of a result's dimensions may follow that of any operand.
+    Basis basis;
+    for (Value operand : op->getOperands())
+      if (Alias *alias = aliases_.lookup(operand); alias && Expr(operand).rank() > 1)
+        basis.inputs |= alias->basis.inputs;
+    readOperands(op);
+    for (OpResult result : op->getResults()) {
+      if (!isa<TensorType>(result.getType()))
+        continue;
+      Attribute order = result.getResultNumber() == 0 ? op->getAttr(attr::dimOrder) : nullptr;
+      Layout layout = denseLayout(result, Codec<Dims>::read(order));
+      if (isOneOf(op, {"aten.weight", "aten.empty_strided", "aten.new_empty_strided"}))
+        layout.strides = Arguments(op).attribute("stride", layout.strides);
+      Alias &base = addBase(result, layout, layout.shape.size() > 1 ? basis : Basis());
+      if (weight) {
+        base.storage->owner = result;
+        weights_[weight.getKey()] = &base;
+      }
+    }
+  }
+
+  void visitPossibleCopy(Operation *op, Alias &self) {
+    Arguments arguments(op);
+    Expr source = op->getOperand(0);
+    Expr result = op->getResult(0);
+    const std::optional<Layout> &layout = self.step.layout;
+    auto format = arguments.attribute<std::optional<std::string>>("memory_format");
+    bool isConversion = isOneOf(op, {"aten.to"});
+    std::optional<Dims> order =
+        dimOrderOf(isConversion ? format : format.value_or("contiguous"), result.rank());
+
+    if (arguments.attribute("copy", false) || result.dtype() != source.dtype() ||
+        result.device() != source.device()) {
+      Basis basis = order ? Basis() : self.basis;
+      if (!order && layout)
+        order = strideOrder(*layout);
+      readOperands(op);
+      addBase(result.value(), denseLayout(result.value(), order), basis);
+      return;
+    }
+    bool isReshape = isOneOf(op, {"aten.reshape"});
+    if (!order || (isReshape && result.shape() == source.shape()))
+      return replace(op, self);
+
+    Assumptions assumptions;
+    std::optional<Layout> shared;
+    if (layout && isReshape)
+      shared = viewLayout(*layout, result.shape(), assumptions);
+    // A conversion asks only which format the strides suggest, and allows gaps.
+    else if (layout && (isConversion ? suggestedOrder(*layout) == *order
+                                     : assumptions.holds(isDense(*layout, *order))))
+      shared = layout;
+
+    Basis basis = self.basis;
+    basis.isKnown &= layout.has_value();
+    if (!shared)
+      basis.condition = both(basis.condition, assumptions.condition());
+    bool isObservable = isUsedAfter(*self.storage, op);
+    if (isObservable)
+      self.storage->decisions.push_back(basis);
+    if (shared)
+      return isReshape ? addView(op, self, reshapeStep(source.shape(), result.shape(), shared))
+                       : replace(op, self);
+
+    readOperands(op);
+    Alias &copy = addBase(result.value(), denseLayout(result.value(), order), basis);
+    if (isObservable)
+      copy.storage->decisions.push_back(basis);
+  }
+
+  /// Whether anything after `op` could tell if its result shares `storage`.
+  static bool isUsedAfter(const Storage &storage, Operation *op) {
+    return storage.owner || !storage.decisions.empty() ||
+           llvm::any_of(storage.names, [&](Value name) {
+             return llvm::any_of(name.getUsers(), [&](Operation *user) {
+               return user->getBlock() != op->getBlock() || op->isBeforeInBlock(user);
+             });
+           });
+  }
+
+  /// `as_strided` and `as_strided_scatter`.
+  void visitStrided(Operation *op, Alias &self) {
+    Alias &base = *self.storage->base;
+    if (!self.step.layout || !base.step.layout)
+      unsupported("a view of storage whose strides depend on symbolic sizes");
+    rely(self.basis);
+    Arguments arguments(op);
+    Layout layout{arguments.attribute<Shape>("size"), arguments.attribute<Shape>("stride"),
+                  arguments.attribute("storage_offset", self.step.layout->offset)};
+    Alias *view = &self;
+    if (layout != *self.step.layout)
+      view = &addAlias(
+          base, stridedStep(*base.step.layout, layout, static_cast<bool>(self.storage->owner)));
+    if (schemaOf(op)->isView)
+      return replace(op, *view);
+
+    if (mayOverlapItself(layout))
+      unsupported("a write to a tensor whose elements may overlap");
+    readOperands(op);
+    Expr source = conformTo(op->getOperand(1), {layout.shape, self.read().dtype(), deviceOf(self)});
+    // The result is a copy of the whole storage, with the layout of `self`.
+    Alias &copy =
+        addBase(op->getResult(0), denseLayout(op->getResult(0), strideOrder(*self.step.layout)),
+                self.basis);
+    copy.value = self.derive(base, view->scatterInto(base, source));
+    replaced_.insert(op);
+  }
+
+  void visitWrite(Operation *op, Alias &self) {
+    expectOwnedByRegion(op, *self.storage);
+    expectWritable(op, self);
+    expectNoPartialOverlap(op, self);
+    for (const Basis &decision : std::exchange(self.storage->decisions, {}))
+      rely(decision);
+
+    readOperands(op);
+    SmallVector<Expr> operands(op->getOperands().begin(), op->getOperands().end());
+    SmallVector<std::pair<StringRef, Attribute>> attributes;
+    for (NamedAttribute attribute : op->getAttrs())
+      if (attribute.getName() != attr::dimOrder)
+        attributes.emplace_back(attribute.getName(), attribute.getValue());
+    Operation *functional =
+        Scope::current().build(*findSchema(schemaOf(op)->functionalForm), operands, attributes);
+    self.write(conformTo(functional->getResult(0), operands.front().meta()));
+    self.storage->lastWrite = locationOfParts(op);
+    replace(op, self);
+  }
+
+  void expectNoPartialOverlap(Operation *op, const Alias &self) {
+    Arguments arguments(op);
+    for (const Expr &operand : arguments.operands().subspan(1)) {
+      Alias *other = aliases_.lookup(operand.value());
+      // Eager reads a fill value before it writes.
+      if (other && other->storage == self.storage && other->step.layout && self.step.layout &&
+          operand.name() != "value")
+        require(negate(overlapsPartly(*self.step.layout, *other->step.layout)),
+                "cannot write to a tensor that partly overlaps ", operand, ", which needs a clone");
+    }
+  }
+
+  /// Ends the function with a `copy_` for each input and weight that it changed.
+  void writeBack(func::ReturnOp end) {
+    SmallVector<Value> names(end.getOperands());
+    readOperands(end);
+    for (Storage &storage : storages_) {
+      if (!storage.owner || storage.version == 0)
+        continue;
+      Scope scope(builder_, storage.lastWrite, state_);
+      Operation *copy =
+          scope.build(*findSchema("aten.copy_"), {storage.owner, storage.base->read()}, {});
+      // An input is returned itself, but a buffer's value needs memory that later runs leave alone.
+      for (auto [operand, name] : llvm::zip(end->getOpOperands(), names))
+        if (aliases_.lookup(name) == storage.base && isa<BlockArgument>(storage.owner))
+          operand.set(copy->getResult(0));
+    }
+  }
+
+  /// From here on, the program is right only if `basis` holds.
+  void rely(const Basis &basis) {
+    if (!basis.isKnown)
+      unsupported("a write to memory that is shared or not depending on symbolic sizes");
+    require(basis.condition, "was compiled for sizes at which a reshape or `contiguous` copies");
+    for (unsigned input : basis.inputs.set_bits())
+      function_.setArgAttr(input, attr::exactStrides, builder_.getUnitAttr());
+  }
+
+  void readOperands(Operation *op) {
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (Alias *alias = aliases_.lookup(operand.get())) {
+        Scope scope(builder_, locationOfParts(op), state_, deviceOf(*alias));
+        operand.set(alias->read().value());
+      }
+    }
+  }
+
+  static std::string deviceOf(const Alias &alias) {
+    return alias.storage->base->value.device().str();
+  }
+
+  Alias &addBase(Value value, Layout layout, Basis basis) {
+    Storage &storage = storages_.emplace_back();
+    storage.base = &all_.emplace_back(Alias{.storage = &storage,
+                                            .step = {.layout = std::move(layout)},
+                                            .basis = std::move(basis),
+                                            .value = value});
+    bind(value, *storage.base);
+    return *storage.base;
+  }
+
+  Alias &addAlias(Alias &parent, Step step) {
+    return all_.emplace_back(Alias{parent.storage, &parent, std::move(step), parent.basis});
+  }
+
+  /// `op` stays, as the first value of the view.
+  void addView(Operation *op, Alias &parent, Step step) {
+    readOperands(op);
+    Alias &view = addAlias(parent, std::move(step));
+    view.value = op->getResult(0);
+    view.version = view.storage->version;
+    bind(op->getResult(0), view);
+  }
+
+  void replace(Operation *op, Alias &alias) {
+    bind(op->getResult(0), alias);
+    replaced_.insert(op);
+  }
+
+  void bind(Value name, Alias &alias) {
+    aliases_[name] = &alias;
+    alias.storage->names.push_back(name);
+  }
+
+  func::FuncOp function_;
+  FunctionState state_;
+  OpBuilder builder_{function_.getContext()};
+  std::deque<Storage> storages_;
+  std::deque<Alias> all_;
+  DenseMap<Value, Alias *> aliases_;
+  llvm::StringMap<Alias *> weights_;
+  /// Erased at the end, because until then their results are names.
+  DenseSet<Operation *> replaced_;
+};
+
+struct FunctionalizePass : impl::FunctionalizeBase<FunctionalizePass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (function->hasAttr(attr::functional))
+      return;
+    WalkResult search = function.walk([](Operation *op) {
+      bool isPlain = !schemaOf(op) || !(schemaOf(op)->isInPlace() || addressesStorage(op));
+      return isPlain ? WalkResult::advance() : WalkResult::interrupt();
+    });
+    if (search.wasInterrupted() && failed(Functionalizer(function).run()))
+      return signalPassFailure();
+    function->setAttr(attr::functional, UnitAttr::get(&getContext()));
+  }
+};
+
+} // namespace
+} // namespace atenc::aten

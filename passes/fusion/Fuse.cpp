@@ -1,0 +1,169 @@
+#include "dialects/aten/Builders.h"
+#include "dialects/aten/ControlFlow.h"
+#include "passes/Passes.h"
+#include "passes/fusion/KernelBuilder.h"
+#include "passes/fusion/Simplify.h"
+
+namespace atenc {
+#define GEN_PASS_DEF_FUSE
+#include "passes/Passes.h.inc"
+} // namespace atenc
+
+using namespace mlir;
+using atenc::aten::Expr;
+
+namespace atenc::fusion {
+namespace {
+
+class Fuser {
+public:
+  explicit Fuser(func::FuncOp function)
+      : function_(function), body_(function.getBody().front()), state_(function) {}
+
+  LogicalResult run() {
+    for (Operation *op : opsOfKind<Operation *>())
+      if (roleOf(op) == Role::Composite)
+        return aten::reportErrors(
+            op, [] { aten::refuse("is not a primitive, so --aten-decompose must run first"); });
+    if (failed(aten::reportErrors(function_, [&] { prepare(); })))
+      return failure();
+    return fuse(body_);
+  }
+
+private:
+  /// In the function and in its regions.
+  template <typename Op>
+  SmallVector<Op> opsOfKind() {
+    SmallVector<Op> ops;
+    body_.walk([&](Op op) { ops.push_back(op); });
+    return ops;
+  }
+
+  /// Last to first: what a finished kernel loads is thereby known to need a kernel too.
+  LogicalResult fuse(Block &block) {
+    for (Operation *op = block.getTerminator(); op; op = op->getPrevNode()) {
+      if (isa<aten::CondOp, aten::WhileLoopOp>(op))
+        for (Region &region : op->getRegions())
+          if (failed(fuse(region.front())))
+            return failure();
+      if (roleOf(op) != Role::Host && failed(aten::reportErrors(op, [&] { op = fuseInto(op); })))
+        return failure();
+    }
+    return success();
+  }
+
+  void prepare() {
+    for (BlockArgument argument : body_.getArguments())
+      plan_.setStrides(argument, aten::argumentStrides(function_, argument.getArgNumber()));
+    for (auto weight : opsOfKind<aten::WeightOp>())
+      if (std::optional<Shape> strides = weight.getStride())
+        plan_.setStrides(weight, *strides);
+
+    auto writes = llvm::to_vector(body_.getOps<aten::CopyInPlaceOp>());
+    Operation *firstWrite = writes.empty() ? body_.getTerminator() : writes.front();
+    giveResultsTheirOwnMemory(firstWrite);
+    for (aten::CopyInPlaceOp write : writes) {
+      plan_.setMutated(write.getSelf());
+      plan_.store(write);
+      plan_.setStrides(write, plan_.stridesOf(write.getSelf()));
+      replaceWithCopy(write.getSrcMutable(), firstWrite);
+    }
+    for (auto scatter : opsOfKind<aten::PrimScatterOp>()) {
+      plan_.store(scatter);
+      plan_.store(replaceWithCopy(scatter.getSelfMutable(), scatter));
+      plan_.setStrides(scatter.getSelf(), plan_.stridesOf(scatter));
+    }
+    for (Operation *op : opsOfKind<Operation *>())
+      if (roleOf(op) == Role::Host && !isa<func::ReturnOp, kernel::CallOp>(op))
+        layOutOperands(op);
+  }
+
+  /// A region's result may be the very memory that it yields, so that must not be written later.
+  void layOutOperands(Operation *host) {
+    bool passesMemoryOn = isa<aten::YieldOp, aten::WhileLoopOp>(host);
+    for (OpOperand &operand : host->getOpOperands()) {
+      if (!isa<aten::TensorType>(operand.get().getType()))
+        continue;
+      if (plan_.stridesOf(operand.get()) != rowMajorStrides(Expr(operand.get()).shape()) ||
+          (passesMemoryOn && plan_.isMutated(operand.get())))
+        replaceWithCopy(operand, host);
+    }
+  }
+
+  /// Decomposition drops clones, so a result may not be an input, a weight or another result.
+  void giveResultsTheirOwnMemory(Operation *before) {
+    DenseSet<Value> taken;
+    for (OpOperand &result : body_.getTerminator()->getOpOperands()) {
+      Operation *producer = result.get().getDefiningOp();
+      if (isa_and_present<aten::CopyInPlaceOp>(producer))
+        continue;
+      if (!producer || roleOf(producer) == Role::Host || !taken.insert(result.get()).second)
+        replaceWithCopy(result, before);
+      plan_.setStrides(result.get(), aten::resultStrides(function_, result.getOperandNumber()));
+    }
+  }
+
+  Operation *replaceWithCopy(OpOperand &use, Operation *before) {
+    OpBuilder builder(before);
+    aten::Scope scope(builder, aten::locationOfParts(use.getOwner()), state_);
+    Expr value(use.get());
+    use.set((value.isNumber() ? aten::item(value) : aten::toCopy(value)).value());
+    return use.get().getDefiningOp();
+  }
+
+  /// Replaces `root` with its kernel, and returns the op from which to go on backwards.
+  Operation *fuseInto(Operation *root) {
+    if (root->use_empty() && !makesChecks(root) && !isa<aten::CopyInPlaceOp>(root)) {
+      Operation *next = root->getNextNode();
+      eraseWithProducers(root, {});
+      return next;
+    }
+    LoopNest nest;
+    for (;;) {
+      KernelBuilder builder(root, plan_, nest);
+      try {
+        kernel::CallOp call = builder.build();
+        OpBuilder(root).insert(call);
+        simplifyKernel(call);
+        root->replaceAllUsesWith(call);
+        eraseWithProducers(root, builder.checkedOps());
+        return call;
+      } catch (const StartOver &) { // NOLINT(bugprone-empty-catch): the plan has changed
+      }
+    }
+  }
+
+  /// An op whose check no kernel has made stays, and gets a kernel for the check's sake.
+  void eraseWithProducers(Operation *root, const DenseSet<Operation *> &checked) {
+    SmallVector<Operation *> dead{root};
+    while (!dead.empty()) {
+      Operation *op = dead.pop_back_val();
+      llvm::SetVector<Operation *> producers;
+      for (Value operand : op->getOperands())
+        if (Operation *producer = operand.getDefiningOp())
+          producers.insert(producer);
+      plan_.forget(op);
+      op->erase();
+      for (Operation *producer : producers)
+        if (producer->use_empty() && aten::schemaOf(producer) &&
+            !isa<aten::CopyInPlaceOp>(producer) &&
+            (!makesChecks(producer) || checked.contains(producer)))
+          dead.push_back(producer);
+    }
+  }
+
+  func::FuncOp function_;
+  Block &body_;
+  aten::FunctionState state_;
+  FusionPlan plan_;
+};
+
+struct FusePass : impl::FuseBase<FusePass> {
+  void runOnOperation() override {
+    if (!getOperation().isExternal() && failed(Fuser(getOperation()).run()))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace atenc::fusion

@@ -1,0 +1,109 @@
+#include "passes/fusion/FusionPlan.h"
+
+#include "passes/fusion/ScalarOps.h"
+
+#include <set>
+
+using namespace mlir;
+
+namespace atenc::fusion {
+
+/// Bounds a kernel's compile time and register pressure, and the depth of recursion over it.
+static constexpr int maxOpsInKernel = 400;
+/// Up to this cost, a value made of iotas and numbers is computed again by each kernel.
+static constexpr int maxRepeatedCost = 12;
+static constexpr int hugeCost = 1 << 20;
+
+bool FusionPlan::isStored(Operation *op) const {
+  return stored_.contains(op) ||
+         llvm::any_of(op->getUsers(), [](Operation *user) { return roleOf(user) == Role::Host; });
+}
+
+void FusionPlan::forget(Operation *op) {
+  stored_.erase(op);
+  for (Value result : op->getResults())
+    strides_.erase(result);
+}
+
+Shape FusionPlan::stridesOf(Value value) const {
+  auto found = strides_.find(value);
+  return found != strides_.end() ? found->second : rowMajorStrides(aten::Expr(value).shape());
+}
+
+Group::Group(Operation *root, const FusionPlan &plan) : root_(root), plan_(plan), exclusive_{root} {
+  // Latest first, so that an op is judged after all of its users.
+  auto isLater = [](Operation *lhs, Operation *rhs) { return rhs->isBeforeInBlock(lhs); };
+  std::set<Operation *, decltype(isLater)> candidates;
+  auto addProducers = [&](Operation *op) {
+    for (Value operand : op->getOperands())
+      if (Operation *producer = operand.getDefiningOp();
+          producer && producer->getBlock() == root->getBlock())
+        candidates.insert(producer);
+  };
+  addProducers(root);
+  while (!candidates.empty() && exclusive_.size() < maxOpsInKernel) {
+    Operation *op = candidates.extract(candidates.begin()).value();
+    if (roleOf(op) == Role::Host || plan.isStored(op) ||
+        !llvm::all_of(op->getUsers(), [&](Operation *user) { return exclusive_.contains(user); }))
+      continue;
+    exclusive_.insert(op);
+    addProducers(op);
+  }
+}
+
+bool Group::mayInline(Operation *op) {
+  if (exclusive_.contains(op) || roleOf(op) == Role::Generator)
+    return true;
+  if (roleOf(op) == Role::View)
+    return !plan_.isStored(op);
+  return roleOf(op) == Role::Pointwise && !summarize(op->getResult(0)).loads;
+}
+
+int Group::costOf(Value value) { return summarize(value).cost; }
+
+bool Group::holdsReduction(Value value) { return summarize(value).reduces; }
+
+Group::Summary Group::summarize(Value value, int depth) {
+  if (auto found = summaries_.find(value); found != summaries_.end())
+    return found->second;
+  Operation *op = value.getDefiningOp();
+  Role role = op ? roleOf(op) : Role::Host;
+  if (role == Role::Generator || isa<aten::NoneType>(value.getType()))
+    return {.cost = 0, .loads = false};
+  bool isExclusive = exclusive_.contains(op);
+  bool mayRepeat = (role == Role::View || role == Role::Pointwise) && !plan_.isStored(op) &&
+                   !makesChecks(op) && depth < maxOpsInKernel;
+  if (!isExclusive && !mayRepeat)
+    return {};
+
+  Summary summary{.cost = isScalarOp(op) ? costOfScalarOp(op) : role != Role::View,
+                  .loads = false,
+                  .reduces = role == Role::Reduction};
+  for (Value operand : op->getOperands()) {
+    Summary part = summarize(operand, depth + 1);
+    summary.cost = std::min(summary.cost + part.cost, hugeCost);
+    summary.loads |= part.loads;
+    summary.reduces |= part.reduces;
+  }
+  if (!isExclusive && role != Role::View && (summary.loads || summary.cost > maxRepeatedCost))
+    summary = {};
+  return summaries_[value] = summary;
+}
+
+Operation *Group::endOfEpilogue(Operation *op) const {
+  Operation *end = op;
+  while (op->hasOneUse()) {
+    Operation *user = *op->user_begin();
+    bool keepsShape =
+        aten::Expr(user->getResult(0)).numel() == aten::Expr(op->getResult(0)).numel();
+    if (user == root_ || !keepsShape ||
+        (roleOf(user) != Role::Pointwise && !isa<aten::ViewOp>(user)))
+      break;
+    op = user;
+    if (roleOf(op) == Role::Pointwise)
+      end = op;
+  }
+  return end;
+}
+
+} // namespace atenc::fusion

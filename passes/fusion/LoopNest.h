@@ -1,0 +1,48 @@
+#pragma once
+
+#include "dialects/kernel/Kernel.h"
+
+#include <map>
+
+namespace atenc::fusion {
+
+/// Thrown when a kernel has learned something that changes what it has built so far.
+struct StartOver {};
+
+/// The loops of one kernel. A dimension starts as one loop, and is split in two wherever a view
+/// would otherwise divide its index, which keeps accesses linear. The splits outlive an attempt.
+class LoopNest {
+public:
+  /// Forgets the loops of the previous attempt.
+  void clear() { origins_.clear(); }
+
+  /// Appends the loops for dimension `dim` of `owner`, and returns its index.
+  SymInt addLoops(mlir::Operation *owner, std::size_t dim, const SymInt &extent,
+                  kernel::Loops &loops);
+
+  /// Throws `StartOver` if a split would rid `expression` of a division.
+  void splitToSimplify(const SymInt &expression);
+
+  bool isLoop(const std::string &name) const { return origins_.contains(name); }
+
+private:
+  using Dimension = std::pair<mlir::Operation *, std::size_t>;
+  struct Origin {
+    Dimension dimension;
+    std::size_t factor;
+  };
+
+  std::map<Dimension, Shape> factors_;
+  std::map<std::string, Origin> origins_;
+};
+
+/// Whether `expression` changes within a kernel, as opposed to being a size.
+bool varies(const SymInt &expression);
+
+/// The number of factors in the expressions, at any depth.
+std::size_t sizeOf(const Shape &index);
+
+/// The loops, outermost first, whose row-major position is exactly `index`, if there are such.
+std::optional<kernel::Loops> loopsThatCount(const SymInt &index, const kernel::Loops &loops);
+
+} // namespace atenc::fusion

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "dialects/aten/Schema.h"
+#include "dialects/kernel/Kernel.h"
+
+/// What the pointwise primitives do to one element.
+namespace atenc::fusion {
+
+mlir::Value constantOf(mlir::ImplicitLocOpBuilder &builder, double value, DType dtype);
+
+/// C++'s conversion, as eager does it: floats reach f16 and bf16 through f32.
+mlir::Value convert(mlir::ImplicitLocOpBuilder &builder, mlir::Value value, DType from, DType to);
+
+/// Whether `op` is a pointwise primitive, in a form that `buildScalarOp` takes.
+bool isScalarOp(mlir::Operation *op);
+
+/// Roughly its cycles for one vector, where an addition takes 1.
+int costOfScalarOp(mlir::Operation *op);
+
+/// `op` on one element of each operand. It never traps, even on a zero divisor.
+mlir::Value buildScalarOp(mlir::ImplicitLocOpBuilder &builder, mlir::Operation *op,
+                          llvm::ArrayRef<mlir::Value> elements);
+
+/// Two elements combined as `aten.prim_reduce` would: by add, mul, max or min.
+mlir::Value buildCombination(mlir::ImplicitLocOpBuilder &builder, llvm::StringRef combiner,
+                             DType dtype, mlir::Value lhs, mlir::Value rhs);
+
+} // namespace atenc::fusion

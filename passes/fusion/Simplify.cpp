@@ -1,0 +1,64 @@
+#include "passes/fusion/Simplify.h"
+
+#include "support/Error.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using atenc::kernel::Loop;
+using atenc::kernel::Loops;
+
+namespace atenc::fusion {
+namespace {
+
+bool stepsAsOne(const std::vector<SymInt> &expressions, const Loop &outer, const Loop &inner) {
+  return llvm::all_of(expressions, [&](const SymInt &expression) {
+    std::optional<SymInt> outerStride = expression.strideOf(outer.name);
+    std::optional<SymInt> innerStride = expression.strideOf(inner.name);
+    return outerStride && innerStride && *outerStride == *innerStride * inner.extent;
+  });
+}
+
+/// Rewrites the expressions under `owner` for its merged and renamed loops, which it returns.
+Loops mergeLoops(Operation *owner, const Loops &loops, StringRef prefix) {
+  std::vector<SymInt> expressions = kernel::expressionsIn(owner);
+  // A run of merged loops takes the stride of its innermost, and the others' indices become 0.
+  llvm::StringMap<SymInt> replacements;
+  Loops merged;
+  SymInt extent = 1;
+  for (auto [position, loop] : llvm::enumerate(loops)) {
+    extent *= loop.extent;
+    if (position + 1 < loops.size() && stepsAsOne(expressions, loop, loops[position + 1])) {
+      replacements[loop.name] = 0;
+      continue;
+    }
+    merged.push_back({concat(prefix.str(), merged.size()), std::exchange(extent, 1)});
+    replacements[loop.name] = merged.back().index();
+  }
+  kernel::updateExpressions(owner, [&](const SymInt &expression) {
+    return expression.substitute([&](const Atom &atom) -> std::optional<SymInt> {
+      auto found = replacements.find(atom.name);
+      return found == replacements.end() ? std::nullopt : std::optional(found->second);
+    });
+  });
+  return merged;
+}
+
+} // namespace
+
+void simplifyKernel(kernel::CallOp call) {
+  MLIRContext *context = call.getContext();
+  IRRewriter rewriter(context);
+  (void)runRegionDCE(rewriter, call.getRegion());
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, call);
+  dropUnusedInputs(call);
+
+  for (auto sweep : call.getOps<kernel::SweepOp>())
+    sweep.setLoopsAttr(aten::encode(context, mergeLoops(sweep, sweep.getLoops(), "r")));
+  call.setDomainAttr(aten::encode(context, mergeLoops(call, call.getDomain(), "i")));
+}
+
+} // namespace atenc::fusion

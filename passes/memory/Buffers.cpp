@@ -1,0 +1,42 @@
+#include "passes/memory/Buffers.h"
+
+#include "dialects/aten/ops/Primitives.h"
+#include "support/Error.h"
+
+using namespace mlir;
+
+namespace atenc {
+
+bool needsBuffers(Operation *op) {
+  if (auto call = dyn_cast<kernel::CallOp>(op))
+    return !call.getInto();
+  return aten::schemaOf(op) && !isa<aten::WeightOp, aten::NoneOp>(op);
+}
+
+Operation *lastUseOf(Value value) {
+  Operation *last = value.getDefiningOp();
+  for (Operation *user : value.getUsers()) {
+    auto call = dyn_cast<kernel::CallOp>(user);
+    Operation *end = call && call.getInto() == value ? lastUseOf(call) : user;
+    end = last->getBlock()->findAncestorOpInBlock(*end);
+    if (last->isBeforeInBlock(end))
+      last = end;
+  }
+  return last;
+}
+
+static std::string offsetNameOf(OpResult result) {
+  if (auto call = dyn_cast<kernel::CallOp>(result.getOwner()))
+    return call.getOffsetAttrName().str();
+  return concat("kernel.offset_", result.getResultNumber());
+}
+
+std::optional<SymInt> arenaOffsetOf(OpResult result) {
+  return aten::decode<std::optional<SymInt>>(result.getOwner()->getAttr(offsetNameOf(result)));
+}
+
+void setArenaOffset(OpResult result, const SymInt &offset) {
+  result.getOwner()->setAttr(offsetNameOf(result), aten::encode(result.getContext(), offset));
+}
+
+} // namespace atenc

@@ -1,0 +1,111 @@
+#include "dialects/aten/ControlFlow.h"
+#include "dialects/aten/Diagnostics.h"
+#include "dialects/aten/ops/Primitives.h"
+#include "passes/Passes.h"
+#include "passes/memory/Buffers.h"
+
+namespace atenc {
+#define GEN_PASS_DEF_PLANMEMORY
+#include "passes/Passes.h.inc"
+} // namespace atenc
+
+using namespace mlir;
+
+namespace atenc {
+namespace {
+
+constexpr int64_t alignment = 64;
+
+/// A stretch of the arena that results with disjoint lifetimes take turns in. Whole slots, rather
+/// than packed offsets, keep every offset a short expression when sizes are symbolic.
+struct Slot {
+  SymInt bytes;
+  /// The time of the last op that needs the present tenant.
+  size_t busyUntil = 0;
+  SmallVector<OpResult> tenants;
+};
+
+/// The free slot closest in size, unless it is less than half as large as is needed.
+Slot &chooseSlot(std::vector<Slot> &slots, size_t now, const SymInt &bytes) {
+  int64_t needed = kernel::typicalValue(bytes);
+  auto misfit = [&](const Slot &slot) {
+    return std::abs(kernel::typicalValue(slot.bytes) - needed);
+  };
+  Slot *best = nullptr;
+  for (Slot &slot : slots)
+    if (slot.busyUntil < now && 2 * kernel::typicalValue(slot.bytes) >= needed &&
+        (!best || misfit(slot) < misfit(*best)))
+      best = &slot;
+  return best ? *best : slots.emplace_back();
+}
+
+/// Whether the memory of `value` gets another name, which may outlive any place in the arena.
+bool escapes(Value value) {
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    if (auto call = dyn_cast<kernel::CallOp>(user))
+      return call.getInto() == value && escapes(call);
+    return isa<func::ReturnOp, aten::YieldOp, aten::WhileLoopOp>(user);
+  });
+}
+
+/// The arena is laid out on entry: before any size is read from data, and without the guards that
+/// make the sizes inside a region meaningful.
+bool isKnownOnEntry(const SymInt &bytes, Operation *op, const Shape &lateSymbols) {
+  if (!isa<func::FuncOp>(op->getParentOp()))
+    return bytes.isConstant();
+  return llvm::none_of(lateSymbols,
+                       [&](const SymInt &late) { return bytes.dependsOn(late.str()); });
+}
+
+/// What gets no place in the arena, the runtime allocates.
+void planMemory(func::FuncOp function) {
+  // An op comes after its regions, so what they use from outside lasts through every turn of a
+  // loop.
+  llvm::MapVector<Operation *, size_t> times;
+  Shape lateSymbols;
+  function.walk([&](Operation *op) {
+    if (op->getParentOfType<kernel::CallOp>())
+      return;
+    times.try_emplace(op, times.size());
+    if (auto bind = dyn_cast<aten::PrimBindOp>(op))
+      lateSymbols.push_back(bind.getSymbol());
+    if (Attribute symbols = op->getAttr(aten::attr::symbols))
+      llvm::append_range(lateSymbols, aten::decode<Shape>(symbols));
+  });
+
+  std::vector<Slot> slots;
+  for (auto [op, now] : times) {
+    if (!needsBuffers(op))
+      continue;
+    for (OpResult result : op->getResults()) {
+      aten::Expr tensor(result);
+      SymInt bytes = ceilDiv(tensor.numel() * bytesOf(tensor.dtype()), alignment) * alignment;
+      if (escapes(result) || !isKnownOnEntry(bytes, op, lateSymbols))
+        continue;
+      Slot &slot = chooseSlot(slots, now, bytes);
+      slot.bytes = max(slot.bytes, bytes);
+      slot.busyUntil = times.lookup(lastUseOf(result));
+      slot.tenants.push_back(result);
+    }
+  }
+
+  SymInt offset = 0;
+  for (Slot &slot : slots) {
+    for (OpResult result : slot.tenants)
+      setArenaOffset(result, offset);
+    offset += slot.bytes;
+  }
+  function->setAttr(kernel::arenaBytesAttr, aten::encode(function.getContext(), offset));
+}
+
+struct PlanMemoryPass : impl::PlanMemoryBase<PlanMemoryPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (!function.isExternal() &&
+        failed(aten::reportErrors(function, [&] { planMemory(function); })))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace atenc

@@ -1,0 +1,9 @@
+"""A graph compiler for PyTorch programs. It is also `torch.compile`'s backend "atenc"."""
+
+# First, since PyTorch may need a newer libstdc++ than the one that the extension would load.
+import torch as _torch  # noqa: F401
+
+from atenc._native import UnsupportedError
+from atenc._program import Program, compile, load
+
+__all__ = ["Program", "UnsupportedError", "compile", "load"]

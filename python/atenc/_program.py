@@ -1,0 +1,97 @@
+"""Ahead-of-time compilation of exported programs."""
+
+import mmap
+import tempfile
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from atenc import _native
+from atenc._archive import save_archive
+from atenc._runner import Runner
+from atenc._signature import Signature
+from atenc._variants import Variants
+
+
+class Program:
+    """A compiled model with its weights, made by `compile` or `load`.
+
+    It is called like the module it came from, from any number of threads. Its results record no
+    gradients.
+    """
+
+    def __init__(self, executable: _native.Executable) -> None:
+        self._executable = executable
+        self._runner = Runner(executable)
+        self._signature = Signature.parse(executable.call_signature)
+        self._variants: Variants | None = None
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._signature:
+            return self._signature.unflatten(self._run(self._signature.flatten(args, kwargs)))
+        if kwargs:
+            raise TypeError(f"expects positional arguments only, but got {', '.join(kwargs)}")
+        results = self._run(args)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes an `.atenc` file, for `load`, the command line or the C++ runtime."""
+        self._executable.save(path)
+
+    def _run(self, inputs: Sequence[Any]) -> list[Any]:
+        try:
+            return self._runner(inputs)
+        except _native.UnsupportedError as refusal:
+            # It is the layout of the inputs that was refused, before anything was written.
+            if self._variants is None:
+                raise
+            return self._variants(inputs, refusal)
+
+
+def compile(
+    model: torch.export.ExportedProgram | str | PathLike[str], target: str = "cpu"
+) -> Program:
+    """Compiles an exported program, or a `.pt2` or `.mlir` file, with its weights as they are."""
+    if isinstance(model, str | PathLike):
+        return Program(_native.compile_file(model, target))
+    if not isinstance(model, torch.export.ExportedProgram):
+        raise TypeError(
+            "expects the result of torch.export.export or a path, "
+            f"but got a value of type {type(model).__name__}"
+        )
+    program, archive = _compile_exported(model, target)
+    # A variant could not share the program's state.
+    executable = program._executable
+    if program._signature and executable.may_refuse_layouts and not executable.has_state:
+        compile_variant = partial(_compile_variant, target=target)
+        program._variants = Variants(archive, program._signature, compile_variant)
+    return program
+
+
+def _compile_exported(
+    model: torch.export.ExportedProgram, target: str
+) -> tuple[Program, mmap.mmap]:
+    """The program, and the archive that it was compiled from."""
+    # Export wraps indexing under `torch.vmap` in a call that it cannot save until it is retraced.
+    if any(str(node.target) == "flat_apply" for node in model.graph.nodes):
+        model = model.run_decompositions({})
+    # A mapping of a file, such as the executable's, outlives the file's name.
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.pt2")
+        save_archive(model, path)
+        with path.open("rb") as file:
+            archive = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return Program(_native.compile_file(path, target)), archive
+
+
+def _compile_variant(model: torch.export.ExportedProgram, target: str) -> Program:
+    return _compile_exported(model, target)[0]
+
+
+def load(path: str | PathLike[str]) -> Program:
+    """Loads an `.atenc` file. It holds machine code, so trust it as you would a library."""
+    return Program(_native.load(path))

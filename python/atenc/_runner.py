@@ -1,0 +1,44 @@
+"""Runs an executable on PyTorch's tensors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import _from_dlpack, _to_dlpack
+
+from atenc import _native
+
+
+class Runner:
+    """Maps a flat sequence of tensors and numbers to a flat list of them."""
+
+    def __init__(self, executable: _native.Executable) -> None:
+        self._run = executable.run
+        self._returned = executable.returned_inputs
+        self._mutated = executable.mutated_inputs
+
+    def __call__(self, inputs: Sequence[Any]) -> list[Any]:
+        # DLPack would drop the bit that negates a view. The conjugate bit is on complex tensors
+        # alone, which are refused.
+        plain = [x.resolve_neg() if isinstance(x, Tensor) and x.is_neg() else x for x in inputs]
+        try:
+            packed = [_to_dlpack(x) if isinstance(x, Tensor) else x for x in plain]
+        except (BufferError, RuntimeError) as error:
+            raise ValueError(f"expects dense tensors that hold data: {error}") from None
+        results = self._run(packed, torch.get_num_threads())
+        for position in self._mutated:
+            _record_write(inputs[position], plain[position])
+        for index, source in enumerate(self._returned):
+            if source is not None:
+                results[index] = inputs[source]
+            elif not isinstance(results[index], int | float):
+                results[index] = _from_dlpack(results[index])
+        return results
+
+
+def _record_write(given: Tensor, written: Tensor) -> None:
+    if written is given:
+        torch.autograd.graph.increment_version(given)
+    else:
+        given.detach().copy_(written)

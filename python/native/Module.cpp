@@ -1,0 +1,200 @@
+// The extension `atenc._native`. python/atenc/_native.pyi documents what it exports.
+
+#include "lib/compiler/Tooling.h"
+#include "python/native/DLPack.h"
+#include "runtime/core/LoadedProgram.h"
+#include "support/Error.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+namespace nb = nanobind;
+
+namespace atenc::python {
+namespace {
+
+PyObject *exceptionFor(StatusCode code, PyObject *unsupported) {
+  switch (code) {
+  case StatusCode::Unsupported:
+    return unsupported;
+  case StatusCode::InvalidModel:
+  case StatusCode::InvalidArgument:
+    return PyExc_ValueError;
+  case StatusCode::Io:
+    return PyExc_OSError;
+  case StatusCode::OutOfMemory:
+    return PyExc_MemoryError;
+  default:
+    return PyExc_RuntimeError;
+  }
+}
+
+void translateError(const std::exception_ptr &thrown, void *unsupported) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error &error) {
+    // Unlike PyErr_SetString, this tolerates a message that quotes bytes of a damaged file.
+    PyErr_Format(exceptionFor(error.status().code(), static_cast<PyObject *>(unsupported)), "%s",
+                 error.what());
+  }
+}
+
+const runtime::Program &programOf(const Executable &executable) {
+  return runtime::LoadedProgram::of(executable).program();
+}
+
+/// The position of the input that `output` is, if it is one.
+std::optional<std::size_t> inputBehind(const runtime::Program &program,
+                                       const runtime::Output &output) {
+  const auto *buffer = std::get_if<runtime::InputBuffer>(&program.buffers[output.buffer]);
+  return buffer && !output.isNumber ? std::optional(buffer->input) : std::nullopt;
+}
+
+template <typename Number>
+Tensor tensorOf(Number number, DType dtype) {
+  Tensor tensor = orThrow(Tensor::empty(dtype, {}));
+  *tensor.data<Number>() = number;
+  return tensor;
+}
+
+Tensor toTensor(nb::handle value, const runtime::Input &input) {
+  PyObject *object = value.ptr();
+  if (PyCapsule_CheckExact(object))
+    return borrowCapsule(value, input.name);
+  if (PyBool_Check(object))
+    return tensorOf(object == Py_True, DType::Bool);
+  if (PyFloat_Check(object))
+    return tensorOf(PyFloat_AsDouble(object), DType::F64);
+  if (!PyLong_Check(object))
+    throw nb::type_error(concat("expects input '", input.name,
+                                "' to be a tensor or a number, but it is of type ",
+                                Py_TYPE(object)->tp_name)
+                             .c_str());
+  std::int64_t integer = 0;
+  if (!nb::try_cast(value, integer))
+    fail(StatusCode::InvalidArgument, "expects input '", input.name,
+         "' to fit in 64 bits, but it is ", nb::str(value).c_str());
+  return input.dtype == DType::F64 ? tensorOf(static_cast<double>(integer), DType::F64)
+                                   : tensorOf(integer, DType::I64);
+}
+
+nb::object toNumber(const Tensor &tensor) {
+  switch (tensor.dtype()) {
+  case DType::Bool:
+    return nb::bool_(*tensor.data<std::uint8_t>() != 0);
+  case DType::I64:
+    return nb::int_(*tensor.data<std::int64_t>());
+  case DType::F64:
+    return nb::float_(*tensor.data<double>());
+  default:
+    fail(StatusCode::InvalidModel, "expects a number to be bool, i64 or f64, but it is ",
+         nameOf(tensor.dtype()));
+  }
+}
+
+nb::list run(const Executable &executable, const nb::list &values, int threads) {
+  const runtime::Program &program = programOf(executable);
+  if (values.size() != program.inputs.size())
+    throw nb::type_error(concat("expects ", program.inputs.size(),
+                                program.inputs.size() == 1 ? " input" : " inputs", ", but got ",
+                                values.size())
+                             .c_str());
+  std::vector<Tensor> inputs;
+  inputs.reserve(values.size());
+  for (nb::handle value : values)
+    inputs.push_back(toTensor(value, program.inputs[inputs.size()]));
+
+  std::vector<Tensor> outputs = [&] {
+    nb::gil_scoped_release unlocked;
+    return orThrow(executable.run(inputs, {.threads = threads}));
+  }();
+
+  nb::list results;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const runtime::Output &output = program.outputs[i];
+    if (output.isNumber)
+      results.append(toNumber(outputs[i]));
+    else if (inputBehind(program, output))
+      results.append(nb::none());
+    else
+      results.append(intoCapsule(std::move(outputs[i])));
+  }
+  return results;
+}
+
+std::vector<std::optional<std::size_t>> returnedInputs(const Executable &executable) {
+  const runtime::Program &program = programOf(executable);
+  std::vector<std::optional<std::size_t>> positions;
+  for (const runtime::Output &output : program.outputs)
+    positions.push_back(inputBehind(program, output));
+  return positions;
+}
+
+std::vector<std::size_t> mutatedInputs(const Executable &executable) {
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < executable.inputs().size(); ++i)
+    if (executable.inputs()[i].mutated)
+      positions.push_back(i);
+  return positions;
+}
+
+bool mayRefuseLayouts(const Executable &executable) {
+  return std::ranges::any_of(programOf(executable).inputs, [](const runtime::Input &input) {
+    return input.mutated || input.needsExactStrides;
+  });
+}
+
+bool hasState(const Executable &executable) {
+  return std::ranges::any_of(programOf(executable).constants, &runtime::Constant::isState);
+}
+
+void save(const Executable &executable, const std::filesystem::path &path) {
+  orThrow(executable.save(path));
+}
+
+Executable load(const std::filesystem::path &path) { return orThrow(Executable::load(path)); }
+
+Executable compileFile(const std::filesystem::path &path, const std::string &target) {
+  return orThrow(compile(orThrow(Model::load(path)), {.target = target}));
+}
+
+Executable compileGraph(std::string_view json, const std::string &target) {
+  return orThrow(compile(orThrow(compiler::importGraph(json)), {.target = target}));
+}
+
+void define(nb::module_ &module) {
+  PyObject *unsupported = PyErr_NewExceptionWithDoc(
+      "atenc.UnsupportedError", "The program is valid, but needs a feature that atenc lacks.",
+      PyExc_NotImplementedError, nullptr);
+  if (!unsupported)
+    throw nb::python_error();
+  module.attr("UnsupportedError") = nb::handle(unsupported);
+  nb::register_exception_translator(translateError, unsupported);
+  // Dynamo's caches hold compiled programs until the process ends.
+  nb::set_leak_warnings(false);
+
+  nb::call_guard<nb::gil_scoped_release> unlocked;
+  nb::class_<Executable>(module, "Executable")
+      .def("run", run)
+      .def("save", save, unlocked)
+      .def_prop_ro("returned_inputs", returnedInputs)
+      .def_prop_ro("mutated_inputs", mutatedInputs)
+      .def_prop_ro("may_refuse_layouts", mayRefuseLayouts)
+      .def_prop_ro("has_state", hasState)
+      .def_prop_ro("call_signature",
+                   [](const Executable &self) { return programOf(self).callSignature; });
+  module.def("load", load, unlocked);
+  module.def("compile_file", compileFile, unlocked);
+  module.def("compile_graph", compileGraph, unlocked);
+}
+
+} // namespace
+} // namespace atenc::python
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+NB_MODULE(_native, module) { atenc::python::define(module); }

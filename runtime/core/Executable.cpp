@@ -1,0 +1,35 @@
+#include "atenc/Executable.h"
+
+#include "runtime/core/LoadedProgram.h"
+#include "runtime/core/ProgramFile.h"
+#include "support/Error.h"
+
+namespace atenc {
+
+Result<Executable> Executable::load(const std::filesystem::path &path) {
+  Result<runtime::Program> program = guarded([&] { return runtime::readProgram(path); });
+  if (!program)
+    return program.status();
+  Result<Executable> loaded =
+      guarded([&] { return runtime::LoadedProgram::load(std::move(*program)); });
+  return loaded ? loaded : loaded.status().withContext(path.string());
+}
+
+Status Executable::save(const std::filesystem::path &path) const {
+  return guarded([&] { runtime::writeProgram(path, program_->program()); });
+}
+
+const std::vector<TensorSpec> &Executable::inputs() const { return program_->inputs(); }
+
+const std::vector<TensorSpec> &Executable::outputs() const { return program_->outputs(); }
+
+const std::vector<Tensor> &Executable::exampleInputs() const {
+  return program_->program().exampleInputs;
+}
+
+Result<std::vector<Tensor>> Executable::run(std::span<const Tensor> inputs,
+                                            const RunOptions &options) const {
+  return guarded([&] { return program_->run(inputs, options); });
+}
+
+} // namespace atenc

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "runtime/core/LoadedProgram.h"
+#include "runtime/core/Plan.h"
+
+namespace atenc::runtime {
+
+/// Runs a plan, one run at a time. It keeps its tables between runs, so a run allocates none.
+class Interpreter {
+public:
+  explicit Interpreter(const Plan &plan);
+
+  /// As `LoadedProgram::run`.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions &options,
+                          std::vector<LaunchTime> *profile);
+
+private:
+  struct Allocation {
+    std::shared_ptr<void> memory;
+    std::int64_t bytes = 0;
+  };
+
+  void placeInputs(std::span<const Tensor> inputs);
+  void placeArena();
+  std::vector<Tensor> finish(std::span<const Tensor> inputs);
+  Tensor makeOutput(const OutputPlan &output);
+  void releaseMemory();
+
+  void execute(const Block &block);
+  void execute(const GuardStep &step);
+  void execute(const AllocateStep &step);
+  void execute(const BindStep &step);
+  void execute(const LaunchStep &step);
+  void execute(const Forward &step);
+  void execute(const Release &step);
+  void execute(const DefineStep &step);
+  void execute(const BranchStep &step);
+  void execute(const LoopStep &step);
+  void launch(const LaunchStep &step);
+
+  std::int64_t byteCount(Size size);
+
+  const Plan &plan_;
+  SizeValues values_;
+  /// For each buffer.
+  std::vector<void *> addresses_;
+  std::vector<Allocation> allocations_;
+  /// What a `Forward` step has read and has yet to write.
+  std::vector<std::pair<void *, Allocation>> forwarded_;
+  /// For each input: the copy that stands in for it, if it needs one.
+  std::vector<std::optional<Tensor>> staged_;
+  /// The arguments of the current launch.
+  std::vector<void *> buffers_;
+  std::vector<std::int64_t> sizes_;
+
+  Pool<Workspace>::Lease workspace_;
+  int threads_ = 0;
+  std::vector<LaunchTime> *profile_ = nullptr;
+};
+
+} // namespace atenc::runtime

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+
+namespace atenc::runtime {
+
+/// Idle objects, kept for reuse. It takes no lock, so no thread waits and `fork` leaves it usable.
+template <typename T>
+class Pool {
+  struct GiveBack {
+    Pool *pool;
+    void operator()(T *object) const { pool->keep(object); }
+  };
+
+public:
+  using Lease = std::unique_ptr<T, GiveBack>;
+
+  Pool() = default;
+  Pool(const Pool &) = delete;
+  Pool &operator=(const Pool &) = delete;
+  ~Pool() { clear(); }
+
+  /// An idle object, or else a new one made from `arguments`. It returns when the lease ends.
+  template <typename... Arguments>
+  Lease take(const Arguments &...arguments) {
+    for (std::atomic<T *> &slot : slots_)
+      if (slot.load(std::memory_order_relaxed))
+        if (T *object = slot.exchange(nullptr))
+          return Lease(object, {this});
+    return Lease(new T(arguments...), {this});
+  }
+
+  void clear() {
+    for (std::atomic<T *> &slot : slots_)
+      delete slot.exchange(nullptr);
+  }
+
+private:
+  void keep(T *object) {
+    for (std::atomic<T *> &slot : slots_)
+      if (T *vacant = nullptr; slot.compare_exchange_strong(vacant, object))
+        return;
+    delete object;
+  }
+
+  std::array<std::atomic<T *>, 128> slots_{};
+};
+
+} // namespace atenc::runtime

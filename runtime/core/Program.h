@@ -1,0 +1,171 @@
+#pragma once
+
+#include "atenc/Tensor.h"
+#include "support/Files.h"
+#include "support/Shape.h"
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+/// What the compiler hands to the runtime, and what an `.atenc` file stores: plain data.
+namespace atenc::runtime {
+
+/// A position in `Program::buffers`.
+using BufferId = std::size_t;
+
+struct Input {
+  std::string name;
+  DType dtype = DType::F32;
+  /// The symbols in these take their values from the tensor given, and must lie in their ranges.
+  /// The kernels read with `strides`; a tensor laid out otherwise is copied first.
+  Shape shape, strides;
+  /// For a Python int, which travels as a 0-d i64 tensor: the value that it must have or binds.
+  std::optional<SymInt> value;
+  bool mutated = false;
+  /// What aliases what in the program follows from these strides, so others are refused.
+  bool needsExactStrides = false;
+};
+
+struct Output {
+  DType dtype = DType::F32;
+  Shape shape, strides;
+  /// An allocated buffer, or an input's, in which case the input itself is returned.
+  BufferId buffer = 0;
+  /// A Python number, which travels as a 0-d tensor.
+  bool isNumber = false;
+};
+
+struct Constant {
+  std::string name;
+  Blob data;
+  /// A module's buffer that runs write to: it starts as `data` and keeps its value between runs.
+  bool isState = false;
+};
+
+struct InputBuffer {
+  std::size_t input = 0;
+};
+struct ConstantBuffer {
+  std::size_t constant = 0;
+};
+/// Part of the run's arena. The offset is a multiple of 64 and depends on the inputs' sizes alone.
+struct ArenaBuffer {
+  SymInt offset;
+};
+/// Made by an `Allocate` step: an output, or a value whose size depends on data.
+struct AllocatedBuffer {};
+using Buffer = std::variant<InputBuffer, ConstantBuffer, ArenaBuffer, AllocatedBuffer>;
+
+/// Where a step came from, for errors and profiles. Either part may be empty.
+struct Origin {
+  /// Such as `aten.masked_scatter`.
+  std::string op;
+  /// Such as `model.py:12`.
+  std::string source;
+};
+
+/// Ends the run unless `condition` holds.
+struct Guard {
+  SymInt condition;
+  std::string message;
+  Origin origin;
+};
+
+struct Allocate {
+  BufferId buffer = 0;
+  SymInt bytes;
+};
+
+/// Gives `symbol` the i64 at the start of `buffer`.
+struct Bind {
+  SymInt symbol;
+  BufferId buffer = 0;
+};
+
+/// A check that a kernel makes on its data.
+struct Check {
+  /// `{value}` and `{bound}` stand for what the kernel reports.
+  std::string message;
+  Origin origin;
+};
+
+/// One parallel pass of a kernel. It ends before the next begins.
+struct Phase {
+  /// A position in `Code::entries`.
+  std::size_t entry = 0;
+  /// The number of independent pieces; may be 0.
+  SymInt tasks;
+  /// A rough count of CPU cycles for all tasks, which decides whether threads are worth waking.
+  SymInt cycles;
+};
+
+struct Launch {
+  std::vector<Phase> phases;
+  std::vector<BufferId> buffers;
+  std::vector<SymInt> sizes;
+  /// Scratch memory, aligned to 64 bytes: one block for all phases, and one for each thread.
+  SymInt sharedBytes, threadBytes;
+  std::vector<Check> checks;
+  Origin origin;
+};
+
+/// Makes each allocated buffer of `to` another name for the memory of that of `from`, all at once.
+struct Forward {
+  std::vector<BufferId> from, to;
+};
+
+/// Ends the use of an allocated buffer. Its memory is freed when no other buffer names it.
+struct Release {
+  BufferId buffer = 0;
+};
+
+/// Gives `symbol` a value that follows from other symbols.
+struct Define {
+  SymInt symbol, value;
+};
+
+struct Branch;
+struct Loop;
+using Step = std::variant<Guard, Allocate, Bind, Launch, Forward, Release, Define, Branch, Loop>;
+
+struct Branch {
+  SymInt condition;
+  std::vector<Step> ifTrue, ifFalse;
+};
+
+/// Runs `test`, and then, if `condition` holds, `body` and itself again.
+struct Loop {
+  std::vector<Step> test;
+  SymInt condition;
+  std::vector<Step> body;
+};
+
+struct Code {
+  /// For the CPU, an ELF shared object.
+  Blob image;
+  /// The kernels in the image, and the routines of the runtime's library that launches call.
+  std::vector<std::string> entries;
+  /// The CPU features that the code may use, by LLVM's names, such as `avx2`.
+  std::vector<std::string> features;
+};
+
+struct Program {
+  std::string target;
+  std::vector<Input> inputs;
+  /// The symbols that were exported from 2 up, and that may be 1 all the same. For messages.
+  std::vector<std::string> widenedSymbols;
+  /// Named `output_0`, `output_1` and so on.
+  std::vector<Output> outputs;
+  std::vector<Constant> constants;
+  std::vector<Buffer> buffers;
+  SymInt arenaBytes;
+  std::vector<Step> steps;
+  Code code;
+  std::vector<Tensor> exampleInputs;
+  /// JSON that tells Python how arguments and results nest; the runtime only stores it.
+  std::string callSignature;
+};
+
+} // namespace atenc::runtime

@@ -1,0 +1,112 @@
+#include "runtime/core/ProgramFile.h"
+
+#include "runtime/core/FileKind.h"
+#include "runtime/core/Memory.h"
+#include "runtime/core/ProgramJson.h"
+#include "support/Error.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace atenc::runtime {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct Header {
+  std::array<char, compiledMagic.size()> magic{};
+  std::uint64_t version = formatVersion;
+  std::uint64_t planBytes = 0;
+  std::uint64_t codeBytes = 0;
+  std::uint64_t fileBytes = 0;
+  std::array<std::uint64_t, 2> reserved{};
+  /// Of the rest of the header, the plan and the code.
+  std::uint64_t checksum = 0;
+};
+static_assert(sizeof(Header) == alignment);
+
+using Bytes = std::span<const std::byte>;
+
+std::uint64_t padded(std::uint64_t bytes) { return aligned(static_cast<std::int64_t>(bytes)); }
+
+/// FNV-1a.
+std::uint64_t checksumOf(const Header &header, Bytes plan, Bytes code) {
+  Bytes fields = std::as_bytes(std::span(&header, 1)).first(offsetof(Header, checksum));
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (Bytes part : {fields, plan, code})
+    for (std::byte byte : part)
+      hash = (hash ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
+  return hash;
+}
+
+Header readHeader(Bytes file) {
+  if (FileKind kind = kindOf(file); kind != FileKind::Compiled)
+    fail(StatusCode::InvalidModel, "expects a compiled .atenc file, but it is ", describe(kind),
+         kind == FileKind::Zip ? "; compile it with `atenc compile`" : "");
+  Header header;
+  if (file.size() < sizeof header)
+    fail(StatusCode::InvalidModel, "the file is truncated: it ends inside its header");
+  std::memcpy(&header, file.data(), sizeof header);
+  if (header.version != formatVersion)
+    fail(StatusCode::Unsupported, "unsupported format version ", header.version,
+         ": this runtime reads version ", formatVersion, "; compile the model again",
+         header.version > formatVersion ? ", or use a newer atenc" : "");
+  if (header.fileBytes != file.size())
+    fail(StatusCode::InvalidModel, "the file is ",
+         file.size() < header.fileBytes ? "truncated" : "damaged", ": expects ", header.fileBytes,
+         " bytes, but there are ", file.size());
+  if (std::max(header.planBytes, header.codeBytes) > file.size() ||
+      sizeof header + padded(header.planBytes) + padded(header.codeBytes) > file.size())
+    fail(StatusCode::InvalidModel, "the file is damaged: its plan and code do not fit in it");
+  return header;
+}
+
+Program parse(const Blob &file) {
+  Header header = readHeader(file.bytes);
+  std::span<std::byte> rest = file.bytes.subspan(sizeof header);
+  auto take = [&](std::uint64_t bytes) {
+    return std::exchange(rest, rest.subspan(padded(bytes))).first(bytes);
+  };
+  std::span<std::byte> plan = take(header.planBytes);
+  std::span<std::byte> code = take(header.codeBytes);
+  if (checksumOf(header, plan, code) != header.checksum)
+    fail(StatusCode::InvalidModel, "the file is damaged: its checksum does not match");
+  Program program =
+      decodeProgram({reinterpret_cast<const char *>(plan.data()), plan.size()}, {rest, file.owner});
+  program.code.image = {code, file.owner};
+  return program;
+}
+
+} // namespace
+
+void writeProgram(const std::filesystem::path &path, const Program &program) {
+  EncodedProgram encoded = encodeProgram(program);
+  Bytes plan = std::as_bytes(std::span(encoded.plan)), code = program.code.image.bytes;
+  Header header{.planBytes = plan.size(), .codeBytes = code.size()};
+  std::vector<Bytes> sections{std::as_bytes(std::span(&header, 1)), plan, code};
+  for (const Blob &blob : encoded.data)
+    sections.emplace_back(blob.bytes);
+  std::ranges::copy(compiledMagic, header.magic.begin());
+  for (Bytes section : sections)
+    header.fileBytes += padded(section.size());
+  header.checksum = checksumOf(header, plan, code);
+
+  static constexpr std::array<std::byte, alignment> zeros{};
+  AtomicFile file(path);
+  for (Bytes section : sections) {
+    file.write(section);
+    file.write(std::span(zeros).first(padded(section.size()) - section.size()));
+  }
+  file.commit();
+}
+
+Program readProgram(const std::filesystem::path &path) {
+  Blob file = mapFile(path);
+  Result<Program> program = guarded([&] { return parse(file); });
+  orThrow(program.status().withContext(path.string()));
+  return *std::move(program);
+}
+
+} // namespace atenc::runtime

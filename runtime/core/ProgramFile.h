@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/core/Program.h"
+
+/// The `.atenc` format, which docs/file-format.md describes. Both functions throw `Error`.
+namespace atenc::runtime {
+
+/// Changes with the layout, with the meaning of the plan, and with the kernels' ABI.
+inline constexpr std::uint64_t formatVersion = 1;
+
+/// Writes the file whole or not at all. Equal programs give equal bytes.
+void writeProgram(const std::filesystem::path &path, const Program &program);
+
+/// The program's code, constants and examples are views of a copy-on-write mapping of the file.
+Program readProgram(const std::filesystem::path &path);
+
+} // namespace atenc::runtime

@@ -1,0 +1,124 @@
+#include "runtime/core/Safetensors.h"
+
+#include "runtime/core/FileKind.h"
+#include "runtime/core/Memory.h"
+#include "runtime/core/StridedCopy.h"
+#include "support/Error.h"
+#include "support/Files.h"
+
+#include <algorithm>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+namespace atenc::runtime {
+namespace {
+
+using nlohmann::json;
+
+/// In the order of `DType`.
+constexpr std::array<std::string_view, 10> dtypeNames{"BOOL", "U8",  "I8",   "I16", "I32",
+                                                      "I64",  "F16", "BF16", "F32", "F64"};
+/// The format's own limit.
+constexpr std::uint64_t maxHeaderBytes = 100'000'000;
+
+DType readDType(const std::string &name) {
+  const auto *found = std::ranges::find(dtypeNames, name);
+  if (found == dtypeNames.end())
+    fail(StatusCode::Unsupported, "unsupported dtype ", name);
+  return static_cast<DType>(found - dtypeNames.begin());
+}
+
+std::vector<std::int64_t> readCounts(const json &entry, const char *key) {
+  auto list = entry.find(key);
+  auto isCount = [](const json &n) { return n.is_number_unsigned() && n.get<std::int64_t>() >= 0; };
+  if (list == entry.end() || !list->is_array() || !std::all_of(list->begin(), list->end(), isCount))
+    fail(StatusCode::InvalidArgument, "expects '", key, "' to be a list of integers of 0 or more");
+  return list->get<std::vector<std::int64_t>>();
+}
+
+Tensor readTensor(const json &entry, const Blob &data) {
+  if (!entry.contains("dtype") || !entry["dtype"].is_string())
+    fail(StatusCode::InvalidArgument, "expects a dtype, but there is none");
+  DType dtype = readDType(entry["dtype"].get<std::string>());
+  std::vector<std::int64_t> offsets = readCounts(entry, "data_offsets");
+  if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] > std::ssize(data.bytes))
+    fail(StatusCode::InvalidArgument, "the file is truncated or damaged: expects bytes ",
+         listOf(offsets), " of the data, but there are ", data.bytes.size());
+  Tensor tensor = orThrow(Tensor::view(data.bytes.data() + offsets[0], dtype,
+                                       readCounts(entry, "shape"), {}, data.owner));
+  if (std::ssize(memoryOf(tensor)) != offsets[1] - offsets[0])
+    fail(StatusCode::InvalidArgument, "expects ", memoryOf(tensor).size(), " bytes for ",
+         nameOf(dtype), listOf(tensor.shape()), ", but there are ", offsets[1] - offsets[0]);
+  if (reinterpret_cast<std::uintptr_t>(tensor.data()) % bytesOf(dtype) == 0)
+    return tensor;
+  Tensor copy = orThrow(Tensor::empty(dtype, tensor.shape()));
+  copyStrided(tensor, copy);
+  return copy;
+}
+
+NamedTensors readTensors(const Blob &file) {
+  std::uint64_t headerBytes = 0;
+  constexpr std::size_t start = sizeof headerBytes;
+  if (FileKind kind = kindOf(file.bytes); kind != FileKind::Safetensors)
+    fail(StatusCode::InvalidArgument, "expects a safetensors file, but it is ", describe(kind));
+  std::memcpy(&headerBytes, file.bytes.data(), start);
+  if (headerBytes > std::min(maxHeaderBytes, file.bytes.size() - start))
+    fail(StatusCode::InvalidArgument, "the file is truncated or damaged: expects a header of ",
+         headerBytes, " bytes, but the file has ", file.bytes.size());
+  const char *text = reinterpret_cast<const char *>(file.bytes.data()) + start;
+  json header = json::parse(text, text + headerBytes, nullptr, /*allow_exceptions=*/false);
+  if (!header.is_object())
+    fail(StatusCode::InvalidArgument, "the file is damaged: its header is not JSON");
+
+  Blob data{file.bytes.subspan(start + headerBytes), file.owner};
+  NamedTensors tensors;
+  for (auto entry = header.begin(); entry != header.end(); ++entry) {
+    if (entry.key() == "__metadata__")
+      continue;
+    Result<Tensor> tensor = guarded([&] { return readTensor(*entry, data); });
+    orThrow(tensor.status().withContext(concat("tensor '", entry.key(), "'")));
+    tensors.emplace_back(entry.key(), *std::move(tensor));
+  }
+  return tensors;
+}
+
+} // namespace
+
+NamedTensors readSafetensors(const std::filesystem::path &path) {
+  Blob file = mapFile(path);
+  Result<NamedTensors> tensors = guarded([&] { return readTensors(file); });
+  orThrow(tensors.status().withContext(path.string()));
+  return *std::move(tensors);
+}
+
+void writeSafetensors(const std::filesystem::path &path, const NamedTensors &tensors) {
+  // The format allows no gaps, so wide elements go first to keep every tensor aligned.
+  NamedTensors ordered = tensors;
+  std::ranges::sort(ordered, {}, [](const auto &named) {
+    return std::pair(-bytesOf(named.second.dtype()), std::string_view(named.first));
+  });
+  json header = json::object();
+  std::int64_t offset = 0;
+  for (const auto &[name, tensor] : ordered) {
+    if (header.contains(name))
+      fail(StatusCode::InvalidArgument, path.string(), ": two tensors are named '", name, "'");
+    std::int64_t end = offset + tensor.numel() * bytesOf(tensor.dtype());
+    header[name] = {{"dtype", dtypeNames[static_cast<std::size_t>(tensor.dtype())]},
+                    {"shape", tensor.shape()},
+                    {"data_offsets", {offset, end}}};
+    offset = end;
+  }
+  std::string text = header.dump();
+  constexpr std::int64_t start = sizeof(std::uint64_t);
+  text.resize(aligned(start + std::ssize(text)) - start, ' ');
+  std::uint64_t headerBytes = text.size();
+
+  AtomicFile file(path);
+  file.write(std::as_bytes(std::span(&headerBytes, 1)));
+  file.write(std::as_bytes(std::span(text)));
+  for (const auto &[name, tensor] : ordered)
+    file.write(memoryOf(orThrow(tensor.contiguous())));
+  file.commit();
+}
+
+} // namespace atenc::runtime

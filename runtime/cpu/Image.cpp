@@ -1,0 +1,92 @@
+#include "runtime/cpu/Image.h"
+
+#include "runtime/cpu/Features.h"
+#include "runtime/cpu/Sort.h"
+#include "support/Error.h"
+
+#include <atomic>
+#include <cerrno>
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <system_error>
+#include <unistd.h>
+
+namespace atenc::runtime::cpu {
+namespace {
+
+void requireFeatures(const std::vector<std::string> &features) {
+  std::string missing;
+  for (const std::string &feature : features)
+    if (hostLacks(feature))
+      missing += (missing.empty() ? "" : ", ") + feature;
+  if (!missing.empty())
+    fail(StatusCode::InvalidArgument,
+         "the code needs cpu features that this machine lacks: ", missing,
+         "; compile the model again here");
+}
+
+[[noreturn]] void failWithErrno() {
+  int error = errno;
+  fail(StatusCode::Io, "cannot load the code: ", std::generic_category().message(error));
+}
+
+/// A path to the descriptor that was never spelled so before. `dlopen` answers a known path with
+/// the earlier library, and keeping each descriptor open instead would soon exhaust them.
+std::string freshPathTo(int descriptor) {
+  static std::atomic<std::uint64_t> loads = 1;
+  std::string path = "/proc/self/fd/";
+  for (std::uint64_t bits = loads++; bits; bits /= 2)
+    path += bits % 2 ? "./" : "/";
+  return path + std::to_string(descriptor);
+}
+
+std::shared_ptr<void> openLibrary(std::span<const std::byte> image) {
+  struct MemoryFile {
+    int descriptor = memfd_create("atenc-kernels", MFD_CLOEXEC);
+    ~MemoryFile() {
+      if (descriptor >= 0)
+        close(descriptor);
+    }
+  } file;
+  if (file.descriptor < 0)
+    failWithErrno();
+  while (!image.empty()) {
+    ssize_t written = write(file.descriptor, image.data(), image.size());
+    if (written >= 0)
+      image = image.subspan(static_cast<std::size_t>(written));
+    else if (errno != EINTR)
+      failWithErrno();
+  }
+  std::string path = freshPathTo(file.descriptor);
+  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library) {
+    std::string_view reason = dlerror();
+    if (reason.starts_with(path + ": "))
+      reason.remove_prefix(path.size() + 2);
+    fail(StatusCode::InvalidModel, "cannot load the code: ", reason);
+  }
+  return {library, dlclose};
+}
+
+} // namespace
+
+LoadedCode loadImage(const Code &code) {
+  if (code.entries.empty())
+    return {};
+  requireFeatures(code.features);
+  LoadedCode loaded;
+  for (const std::string &name : code.entries) {
+    if (KernelFunction routine = findSortRoutine(name)) {
+      loaded.entries.push_back(reinterpret_cast<void *>(routine));
+      continue;
+    }
+    if (!loaded.owner)
+      loaded.owner = openLibrary(code.image.bytes);
+    loaded.entries.push_back(dlsym(loaded.owner.get(), name.c_str()));
+    if (!loaded.entries.back())
+      fail(StatusCode::InvalidModel, "cannot load the code: it has no kernel '", name, "'");
+  }
+  return loaded;
+}
+
+} // namespace atenc::runtime::cpu

@@ -1,0 +1,1 @@
+atenc_library(atenc-support)

@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+atenc_unit_test(support-test support LINK atenc-support)
+add_subdirectory(runtime)
+
+if(ATENC_BUILD_COMPILER)
+  atenc_unit_test(cpu-backend-test targets/cpu/llvm LINK atenc-cpu-backend)
+  atenc_unit_test(import-test import LINK atenc-compiler)
+  add_test(NAME lit COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -sv -D build=${PROJECT_BINARY_DIR}
+                            -D llvm_tools=${LLVM_TOOLS_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME op-reference-is-current
+           COMMAND ${CMAKE_COMMAND} -E compare_files ${ATENC_GENERATED_DIR}/dialects/aten/ops.md
+                   ${PROJECT_SOURCE_DIR}/docs/ops.md)
+  atenc_unit_test(api-test api LINK atenc-compiler)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embed ${PROJECT_BINARY_DIR}/examples/embed)
+  add_test(NAME embed-example COMMAND embed ${PROJECT_SOURCE_DIR}/examples/embed/splice.mlir)
+  set_tests_properties(embed-example PROPERTIES PASS_REGULAR_EXPRESSION "^0 10 20 3 30 5\n$")
+endif()

@@ -1,0 +1,218 @@
+// The public API, used through include/atenc alone.
+
+#include <atenc/Compiler.h>
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <fstream>
+#include <thread>
+
+namespace atenc {
+namespace {
+
+using enum StatusCode;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr std::string_view splice = R"(
+#n = #aten.int<symbol "n" min 2 max 100000>
+#m = #aten.int<symbol "m" min 1 max 100000>
+!x = !aten.tensor<[#n], f32, "cpu">
+!mask = !aten.tensor<[#n], bool, "cpu">
+!source = !aten.tensor<[#m], f32, "cpu">
+func.func @splice(%x: !x, %mask: !mask, %source: !source) -> !x {
+  %result = aten.masked_scatter %x, %mask, %source : !x, !mask, !source
+  return %result : !x
+})";
+
+constexpr std::string_view lookup = R"(
+!table = !aten.tensor<[3, 1], f32, "cpu">
+!ids = !aten.tensor<[2], i64, "cpu">
+func.func @lookup(%table: !table, %ids: !ids) -> !aten.tensor<[2, 1], f32, "cpu"> {
+  %rows = aten.embedding %table, %ids : !table, !ids
+  return %rows : !aten.tensor<[2, 1], f32, "cpu">
+})";
+
+constexpr std::string_view accumulate = R"(
+!x = !aten.tensor<[2], f32, "cpu">
+func.func @accumulate(%x: !x, %y: !x) -> !x {
+  %sum = aten.add_ %x, %y : !x, !x
+  return %sum : !x
+})";
+
+template <typename T>
+T valueOf(Result<T> result) {
+  if (!result)
+    throw std::runtime_error(result.status().message());
+  return *std::move(result);
+}
+
+template <typename T>
+Tensor vectorOf(DType dtype, const std::vector<T> &values) {
+  Tensor tensor = valueOf(Tensor::empty(dtype, {std::ssize(values)}));
+  std::ranges::copy(values, tensor.data<T>());
+  return tensor;
+}
+Tensor floats(const std::vector<float> &values) { return vectorOf(DType::F32, values); }
+Tensor bools(const std::vector<bool> &values) { return vectorOf(DType::Bool, values); }
+
+std::vector<float> firstOutput(const Executable &executable, const std::vector<Tensor> &inputs) {
+  Tensor output = valueOf(valueOf(executable.run(inputs)).at(0).contiguous());
+  return {output.data<float>(), output.data<float>() + output.numel()};
+}
+
+std::vector<Tensor> spliceInputs() {
+  return {floats({0, 1, 2, 3}), bools({true, false, false, true}), floats({10, 20})};
+}
+
+auto fails(StatusCode code, const std::string &part) {
+  return testing::AllOf(testing::Property(&Status::code, code),
+                        testing::Property(&Status::message, HasSubstr(part)));
+}
+
+void inEightThreads(const std::function<void(int)> &body) {
+  std::array<std::jthread, 8> threads;
+  for (int i = 0; i < std::ssize(threads); ++i)
+    threads[i] = std::jthread(body, i);
+}
+
+class Api : public testing::Test {
+protected:
+  Api() {
+    std::string pattern = testing::TempDir() + "atenc-api-XXXXXX";
+    if (!mkdtemp(pattern.data()))
+      throw std::runtime_error("cannot make " + pattern);
+    folder = pattern;
+  }
+  ~Api() override {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+  }
+
+  std::filesystem::path write(const std::string &name, std::string_view content) const {
+    std::ofstream(folder / name, std::ios::binary) << content;
+    return folder / name;
+  }
+  Model load(std::string_view text) const { return valueOf(Model::load(write("m.mlir", text))); }
+  Executable compiled(std::string_view text) const { return valueOf(compile(load(text))); }
+
+  std::filesystem::path folder;
+};
+
+TEST_F(Api, RunsAfterItsModelIsGone) {
+  EXPECT_THAT(firstOutput(compiled(splice), spliceInputs()), ElementsAre(10, 1, 2, 20));
+}
+
+TEST_F(Api, DescribesInputsAndOutputs) {
+  Executable executable = compiled(splice);
+  ASSERT_EQ(executable.inputs().size(), 3U);
+  EXPECT_EQ(executable.inputs()[1].dtype, DType::Bool);
+  EXPECT_THAT(executable.inputs()[1].shape, ElementsAre(std::nullopt));
+  EXPECT_EQ(executable.outputs().at(0).name, "output_0");
+}
+
+TEST_F(Api, ReadsAStridedViewOfTheCallersMemory) {
+  std::array<float, 7> memory{0, -1, 1, -1, 2, -1, 3};
+  std::vector<Tensor> inputs = spliceInputs();
+  inputs[0] = valueOf(Tensor::view(memory.data(), DType::F32, {4}, {2}));
+  EXPECT_THAT(firstOutput(compiled(splice), inputs), ElementsAre(10, 1, 2, 20));
+}
+
+TEST_F(Api, UpdatesAMutatedInputInPlace) {
+  Executable executable = compiled(accumulate);
+  Tensor x = floats({1, 2});
+  EXPECT_TRUE(executable.inputs()[0].mutated);
+  EXPECT_THAT(firstOutput(executable, {x, floats({10, 20})}), ElementsAre(11, 22));
+  EXPECT_EQ(x.data<float>()[1], 22);
+}
+
+TEST_F(Api, RunsFromEightThreadsAtOnce) {
+  Executable executable = compiled(splice);
+  inEightThreads([&](int thread) {
+    std::size_t length = 50'000 + thread;
+    std::vector<float> source, expected(length, -1);
+    std::vector<bool> mask(length);
+    for (std::size_t i = 0; i < length; i += thread + 2) {
+      mask[i] = true;
+      expected[i] = source.emplace_back(i + thread);
+    }
+    std::vector inputs{floats(std::vector<float>(length, -1)), bools(mask), floats(source)};
+    for (int run = 0; run < 10; ++run)
+      EXPECT_EQ(firstOutput(executable, inputs), expected);
+  });
+}
+
+TEST_F(Api, CompilesOneModelFromEightThreadsAtOnce) {
+  Model model = load(splice);
+  inEightThreads([&](int) {
+    EXPECT_THAT(firstOutput(valueOf(compile(model)), spliceInputs()), ElementsAre(10, 1, 2, 20));
+  });
+}
+
+TEST_F(Api, LoadsWhatItSaved) {
+  ASSERT_TRUE(compiled(splice).save(folder / "m.atenc").ok());
+  EXPECT_THAT(firstOutput(valueOf(Executable::load(folder / "m.atenc")), spliceInputs()),
+              ElementsAre(10, 1, 2, 20));
+}
+
+TEST_F(Api, RefusesAWrongShape) {
+  std::vector<Tensor> inputs = spliceInputs();
+  inputs[1] = bools({true, false, true});
+  EXPECT_THAT(compiled(splice).run(inputs).status(), fails(InvalidArgument, "but it is 3"));
+}
+
+TEST_F(Api, RefusesAWrongDType) {
+  std::vector<Tensor> inputs = spliceInputs();
+  inputs[1] = floats({1, 0, 0, 1});
+  EXPECT_THAT(compiled(splice).run(inputs).status(),
+              fails(InvalidArgument, "to be bool, but it is f32"));
+}
+
+TEST_F(Api, ReportsAShortMaskedScatterSourceAndRunsAgain) {
+  Executable executable = compiled(splice);
+  std::vector<Tensor> inputs = spliceInputs();
+  inputs[2] = floats({10});
+  EXPECT_THAT(executable.run(inputs).status(), fails(CheckFailed, "masked_scatter"));
+  EXPECT_THAT(firstOutput(executable, spliceInputs()), ElementsAre(10, 1, 2, 20));
+}
+
+TEST_F(Api, ReportsAnIndexOutOfRange) {
+  std::array<float, 3> rows{5, 6, 7};
+  Tensor table = valueOf(Tensor::view(rows.data(), DType::F32, {3, 1}));
+  auto ids = [](std::int64_t id) { return vectorOf<std::int64_t>(DType::I64, {0, id}); };
+  Executable executable = compiled(lookup);
+  EXPECT_THAT(firstOutput(executable, {table, ids(2)}), ElementsAre(5, 7));
+  EXPECT_THAT(executable.run(std::array{table, ids(41)}).status(), fails(CheckFailed, "41"));
+}
+
+TEST_F(Api, RefusesATruncatedExecutable) {
+  std::filesystem::path path = folder / "m.atenc";
+  ASSERT_TRUE(compiled(splice).save(path).ok());
+  std::filesystem::resize_file(path, std::filesystem::file_size(path) / 2);
+  EXPECT_THAT(Executable::load(path).status(), fails(InvalidModel, "m.atenc"));
+}
+
+TEST_F(Api, RefusesADamagedModel) {
+  EXPECT_THAT(Model::load(write("m.pt2", "PK\x03\x04 and no more")).status(),
+              fails(InvalidModel, "m.pt2"));
+  EXPECT_THAT(Model::load(write("m.mlir", splice.substr(0, splice.size() - 20))).status(),
+              fails(InvalidModel, "m.mlir"));
+}
+
+TEST_F(Api, ReportsAMissingFile) {
+  EXPECT_THAT(Model::load(folder / "absent.pt2").status(), fails(Io, "absent.pt2"));
+}
+
+TEST_F(Api, NamesAnUnsupportedOp) {
+  EXPECT_THAT(Model::load(ATENC_FIXTURES "/unsupported.pt2").status(),
+              fails(Unsupported, "aten.special_airy_ai"));
+}
+
+TEST_F(Api, RefusesAnUnknownTarget) {
+  EXPECT_THAT(compile(load(splice), {.target = "abacus"}).status(),
+              fails(InvalidArgument, "abacus"));
+}
+
+} // namespace
+} // namespace atenc

@@ -1,0 +1,95 @@
+"""What the end-to-end tests share."""
+
+import subprocess
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch.utils._pytree import tree_leaves
+
+import atenc
+
+ROOT = Path(__file__).parents[2]
+LLAVA = ROOT / "examples/llava/llava.pt2"
+LLAVA_OUTPUTS = ROOT / "examples/llava/expected.safetensors"
+# The tools of the build that the package comes from, which is in its folder python/atenc.
+BIN = Path(atenc.__file__).parents[2] / "bin"
+
+MODEL_TOLERANCE = {"rtol": 1e-3, "atol": 1e-4}
+
+# What PyTorch may do around a compiled graph: allocate, take views and read a scalar.
+BOOKKEEPING = {
+    f"aten::{name}"
+    for group in (
+        "empty empty_like empty_strided lift_fresh to item _local_scalar_dense",
+        "alias detach detach_ as_strided view _unsafe_view t transpose permute expand",
+        "slice select narrow squeeze unsqueeze",
+    )
+    for name in group.split()
+}
+
+
+class Function(torch.nn.Module):
+    def __init__(self, fn):
+        super().__init__()
+        self.fn = fn
+
+    def forward(self, *args):
+        return self.fn(*args)
+
+
+def export(fn, *args):
+    """A function's program. Its inputs are named args_0, args_1 and so on."""
+    return torch.export.export(Function(fn), args)
+
+
+def strictly(fn, **flags):
+    """`fn` under torch.compile, as one graph, with no falling back to eager."""
+    return torch.compile(fn, backend="atenc", fullgraph=True, options={"strict": True}, **flags)
+
+
+def assert_same(got, expected, **tolerance):
+    torch.testing.assert_close(tree_leaves(got), tree_leaves(expected), equal_nan=True, **tolerance)
+
+
+def assert_native(call):
+    """`call` runs none of PyTorch's compute kernels."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        call()
+    ran = {event.name for event in profile.events() if event.name.startswith("aten::")}
+    assert not ran - BOOKKEEPING
+
+
+def tool(name, *args, status=0, stdin=None):
+    """Runs a program of build/bin, and checks its exit status."""
+    command = [BIN / name, *args]
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=600)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def save(program, inputs, folder):
+    """Writes a program and its inputs, and gives the arguments of `atenc run` that name them."""
+    names = program.graph_signature.user_inputs
+    dense = [x.clone(memory_format=torch.contiguous_format) for x in inputs]
+    torch.export.save(program, folder / "model.pt2")
+    save_file(dict(zip(names, dense, strict=True)), folder / "in.safetensors")
+    return [folder / "model.pt2", "--inputs", folder / "in.safetensors"]
+
+
+def run_on_command_line(program, inputs, folder):
+    """The outputs, and the inputs as the program leaves them."""
+    tool("atenc", "run", *save(program, inputs, folder), "--outputs", folder / "out.safetensors")
+    written = load_file(folder / "out.safetensors")
+    names = program.graph_signature.user_inputs
+    after = [written.pop(name, x) for name, x in zip(names, inputs, strict=True)]
+    return [written[f"output_{i}"] for i in range(len(written))], after
+
+
+@torch.library.custom_op("elsewhere::triple", mutates_args=())
+def triple(x: torch.Tensor) -> torch.Tensor:
+    """An op that atenc will never have."""
+    return 3 * x
+
+
+triple.register_fake(torch.empty_like)

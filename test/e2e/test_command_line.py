@@ -1,0 +1,121 @@
+"""The tools, from a .pt2 to outputs."""
+
+import re
+import subprocess
+
+import pytest
+import torch
+
+from harness import (
+    BIN,
+    LLAVA,
+    LLAVA_OUTPUTS,
+    assert_same,
+    export,
+    run_on_command_line,
+    save,
+    tool,
+    triple,
+)
+
+
+def error_of(*args):
+    """The message of an `atenc` that fails by the model's or the data's fault."""
+    done = tool("atenc", *args, status=1)
+    assert not done.stdout
+    assert "internal error" not in done.stderr
+    return done.stderr
+
+
+def test_compiled_file_runs_without_the_compiler(tmp_path):
+    tool("atenc", "compile", LLAVA, "-o", tmp_path / "llava.atenc")
+    done = tool("atenc-run", tmp_path / "llava.atenc", "--expect", LLAVA_OUTPUTS)
+    assert "outputs match" in done.stdout
+
+
+def test_runner_links_no_llvm():
+    def uses_llvm(name):
+        libraries = subprocess.check_output(["ldd", BIN / name], text=True)
+        has_symbols = re.search(rb"_ZN4(llvm|mlir)", (BIN / name).read_bytes())
+        return bool(has_symbols or re.search("libLLVM|libMLIR", libraries))
+
+    assert uses_llvm("atenc")
+    assert not uses_llvm("atenc-run")
+
+
+def test_imported_text_and_weights_compile_again(tmp_path):
+    program = torch.export.load(LLAVA)
+    _, *inputs = save(program, program.example_inputs[0], tmp_path)
+    tool("atenc", "import", LLAVA, "-o", tmp_path / "llava.mlir")
+    done = tool("atenc", "run", tmp_path / "llava.mlir", *inputs, "--expect", LLAVA_OUTPUTS)
+    assert "outputs match" in done.stdout
+
+
+def test_masked_scatter_decomposes_into_cumsum():
+    def ops(text):
+        return set(re.findall(r"= aten\.(\w+)", text))
+
+    imported = tool("atenc", "import", LLAVA).stdout
+    lowered = tool("atenc-opt", "--aten-functionalize", "--aten-decompose", stdin=imported).stdout
+    assert "masked_scatter" in ops(imported) - ops(lowered)
+    assert "cumsum" in ops(lowered)
+    assert ops(tool("atenc-opt", stdin=lowered).stdout) == ops(lowered)
+
+
+def test_mutated_input_is_written_under_its_name(tmp_path):
+    program = export(lambda x, y: x.add_(y) * 2, torch.zeros(3), torch.zeros(3))
+    x, y = torch.randn(3), torch.randn(3)
+    assert_same(run_on_command_line(program, (x, y), tmp_path), ([(x + y) * 2], [x + y, y]))
+
+
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [
+        (torch.ones(4), "dimension 0 of input 'args_0' to be 3, but it is 4"),
+        (torch.ones(3).half(), "input 'args_0' to be f32, but it is f16"),
+    ],
+)
+def test_wrong_input(x, message, tmp_path):
+    assert message in error_of("run", *save(export(torch.neg, torch.ones(3)), [x], tmp_path))
+
+
+def test_short_source_names_the_op_and_line_and_writes_nothing(tmp_path):
+    args = torch.zeros(4), torch.ones(4, dtype=torch.bool), torch.ones(3)
+    program = export(lambda x, mask, source: x.masked_scatter(mask, source), *args)
+    message = error_of("run", *save(program, args, tmp_path), "--outputs", tmp_path / "out")
+    assert "aten.masked_scatter" in message
+    assert re.search(r"\.py:\d+", message)
+    assert "unsupported" not in message
+    assert not (tmp_path / "out").exists()
+
+
+def test_index_out_of_range(tmp_path):
+    args = torch.tensor([0, 41]), torch.ones(5, 2)
+    program = export(torch.nn.functional.embedding, *args)
+    message = error_of("run", *save(program, args, tmp_path))
+    assert "aten.embedding" in message
+    assert re.search(r"\b41\b", message)
+    assert "unsupported" not in message
+
+
+def test_unsupported_op_stops_a_compile_but_not_an_inspection(tmp_path):
+    model, *_ = save(export(triple, torch.ones(2)), [torch.ones(2)], tmp_path)
+    message = error_of("compile", model, "-o", tmp_path / "model.atenc")
+    assert "unsupported" in message
+    assert "elsewhere.triple" in message
+    assert not (tmp_path / "model.atenc").exists()
+    assert "elsewhere.triple" in tool("atenc", "inspect", model).stdout
+
+
+@pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.999])
+def test_truncated_archive(kept, tmp_path):
+    content = LLAVA.read_bytes()
+    (tmp_path / "cut.pt2").write_bytes(content[: int(kept * len(content))])
+    message = error_of("run", tmp_path / "cut.pt2")
+    assert "cut.pt2" in message
+    assert "unsupported" not in message
+
+
+@pytest.mark.parametrize("args", [[], ["run"], ["frob", LLAVA], ["run", LLAVA, "--frob"]])
+def test_wrong_usage(args):
+    assert "--help" in tool("atenc", *args, status=2).stderr

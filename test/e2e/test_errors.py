@@ -1,0 +1,128 @@
+"""What a user is told when a program needs what atenc lacks, or is given bad data."""
+
+import inspect
+import re
+
+import pytest
+import torch
+from torch.nn import functional
+
+import atenc
+from harness import export, strictly, tool, triple
+
+
+def line_of(fn, text):
+    """Such as `test_errors.py:12`, for the first line of `fn` that has `text`."""
+    lines, first = inspect.getsourcelines(fn)
+    return f"test_errors.py:{first + next(i for i, x in enumerate(lines) if text in x)}"
+
+
+def assert_lists(message, fn, entries):
+    """One line for each entry, and no others. An entry is a name, a count and some source text."""
+    listed = message.split("atenc lacks:\n")[1].strip("\n").split("\n")
+    assert len(listed) == len(entries), message
+    for name, count, text in entries:
+        pattern = rf"  {re.escape(name)}.* \({count} uses?, .*{line_of(fn, text)}\)"
+        assert any(re.fullmatch(pattern, line) for line in listed), message
+
+
+def export_forward(forward, *args):
+    """Export records only the lines of functions with this name."""
+    return torch.export.export(type("Model", (torch.nn.Module,), {"forward": forward})(), args)
+
+
+def test_all_that_is_missing_is_listed_at_once(tmp_path):
+    def forward(_, x):
+        y = triple(triple(x))
+        y = functional.dropout(y + torch.rand_like(y), 0.5, training=True)
+        y = y + torch.fft.fft(y).real
+        return functional.dropout(y, 0.5, training=True, inplace=True)
+
+    entries = [
+        ("elsewhere.triple.default", 2, "triple(x)"),
+        ("aten.rand_like.default: it draws random numbers", 1, "rand_like"),
+        ("aten.dropout: dropout in training", 1, "rand_like"),
+        ("aten.dropout_: dropout in training", 1, "inplace"),
+        ("aten.fft_fft.default: a Fourier transform", 1, "fft"),
+        ("dtype complex64", 1, "fft"),
+    ]
+    model = tmp_path / "model.pt2"
+    torch.export.save(export_forward(forward, torch.ones(4)), model)
+    with pytest.raises(atenc.UnsupportedError) as caught:
+        atenc.compile(model)
+    refused = tool("atenc", "compile", model, "-o", tmp_path / "model.atenc", status=1)
+    for message in (str(caught.value), refused.stderr, tool("atenc", "inspect", model).stdout):
+        assert_lists(message, forward, entries)
+
+
+def test_refused_forms_are_listed_when_every_op_is_known(tmp_path):
+    def forward(_, x):
+        x = functional.dropout(functional.dropout(x, training=True), training=True)
+        return functional.scaled_dot_product_attention(x, x, x, dropout_p=0.1)
+
+    entries = [
+        ("aten.dropout: dropout in training", 2, "training=True"),
+        ("aten.scaled_dot_product_attention: attention with dropout", 1, "dropout_p"),
+    ]
+    torch.export.save(export_forward(forward, torch.ones(2, 4)), tmp_path / "model.pt2")
+    with pytest.raises(atenc.UnsupportedError) as caught:
+        atenc.compile(tmp_path / "model.pt2")
+    assert_lists(str(caught.value), forward, entries)
+    assert_lists(tool("atenc", "inspect", tmp_path / "model.pt2").stdout, forward, entries)
+
+
+def test_import_goes_on_after_a_form_that_it_refuses():
+    def forward(_, x):
+        y = functional.leaky_relu(x, x.mean().item())
+        return triple(y)
+
+    with pytest.raises(atenc.UnsupportedError) as caught:
+        atenc.compile(export_forward(forward, torch.ones(4)))
+    entries = [
+        ("aten.leaky_relu: a value of 'negative_slope' that depends", 1, "leaky_relu"),
+        ("elsewhere.triple.default", 1, "triple"),
+    ]
+    assert_lists(str(caught.value), forward, entries)
+
+
+def test_backward_op_is_explained():
+    x = torch.ones(2)
+    with pytest.raises(atenc.UnsupportedError, match=r"gelu_backward.*for inference"):
+        atenc.compile(export(torch.ops.aten.gelu_backward, x, x.clone()))
+
+
+def test_torch_compile_lists_all_that_is_missing():
+    def fn(x):
+        return triple(x) + torch.fft.fft(x).abs() + torch.randn(4)
+
+    with pytest.raises(atenc.UnsupportedError) as caught:
+        strictly(fn)(torch.ones(4))
+    for part in ("elsewhere.triple", "Fourier", "complex64", "random", line_of(fn, "triple")):
+        assert part in str(caught.value)
+
+
+def scatter(x, mask, source):
+    return x.masked_scatter(mask, source) + 1
+
+
+def pick(x, at):
+    return x[at] + 1
+
+
+@pytest.mark.parametrize(
+    ("fn", "args", "op"),
+    [
+        (scatter, (torch.ones(4), torch.ones(4).bool(), torch.ones(3)), "aten.masked_scatter"),
+        (pick, (torch.ones(4), torch.tensor([1, 4])), "aten.index"),
+    ],
+)
+def test_bad_data_through_torch_compile_names_the_op_and_the_line(fn, args, op):
+    with pytest.raises(RuntimeError, match=f"{line_of(fn, 'return')}: {op}: ") as caught:
+        strictly(fn)(*args)
+    assert "unsupported" not in str(caught.value)
+
+
+def test_missing_dtype_is_reported_when_nothing_else_computes():
+    inputs = torch.ones(2), torch.ones(2, dtype=torch.complex64)
+    with pytest.raises(atenc.UnsupportedError, match="complex64"):
+        atenc.compile(export(lambda x, z: (x.clone(), z.clone()), *inputs))

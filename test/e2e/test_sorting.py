@@ -1,0 +1,98 @@
+"""Sorting and selecting, against eager."""
+
+import pytest
+import torch
+from torch.export import Dim
+
+import atenc
+from harness import Function, assert_same, export, strictly
+
+FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
+INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
+
+
+def check(fn, *args):
+    assert_same(atenc.compile(export(fn, *args))(*args), fn(*args), rtol=0, atol=0)
+
+
+def distinct(*shape):
+    return torch.randperm(torch.Size(shape).numel()).reshape(shape) - 7.0
+
+
+def with_ties(dtype):
+    if dtype.is_floating_point:
+        values = [float("nan"), -float("nan"), float("inf"), -float("inf"), 0.0, -0.0, 1.5, -2]
+    elif dtype == torch.bool:
+        values = [False, True]
+    else:
+        values = [torch.iinfo(dtype).min, torch.iinfo(dtype).max, 0, 1, 5]
+    return torch.tensor(values, dtype=dtype)[torch.randint(len(values), (3, 40))]
+
+
+def test_every_dtype_sorts_stably_in_both_directions():
+    check(
+        lambda *xs: [(*x.sort(stable=True), x.argsort(descending=True, stable=True)) for x in xs],
+        *map(with_ties, [*FLOATS, *INTEGERS, torch.bool]),
+    )
+
+
+def test_any_dimension_of_a_strided_input():
+    def fn(x):
+        sorts = [(*x.sort(dim, True), *x.topk(2, dim, largest=False)) for dim in (0, 1, -1)]
+        return sorts, x.argsort(0), x.msort()
+
+    check(fn, distinct(4, 5, 6).permute(2, 0, 1))
+
+
+def test_an_operand_that_is_also_a_transposed_result():
+    check(lambda x: (y := x.t() * 2, y.argsort()), distinct(4, 5))
+
+
+def test_scalars_and_empty_tensors():
+    def fn(scalar, empty):
+        return (
+            [*scalar.sort(), *scalar.topk(1), *scalar.kthvalue(1), *scalar.median(0)],
+            [*empty.sort(0), *empty.sort(1), *empty.topk(2), *empty.topk(0, 0), empty.median()],
+        )
+
+    check(fn, torch.tensor(2.0), torch.empty(0, 3))
+
+
+def test_ranks_and_medians():
+    def fn(x, ties):
+        return (
+            [*x.kthvalue(3), *x.kthvalue(1, 0, keepdim=True), *x.long().median(1), x.median()],
+            [*ties.median(0), *ties.median(1, keepdim=True), ties.median(), ties.topk(9).values],
+        )
+
+    check(fn, distinct(5, 8), with_ties(torch.float32))
+
+
+def test_symbolic_sizes_and_k(tmp_path):
+    def fn(x):
+        return *x.topk(x.shape[1] // 2), *x.sort(0), *x.topk(3), x[x > 1e4].median()
+
+    dims = ({0: Dim.DYNAMIC, 1: Dim.DYNAMIC},)
+    exported = torch.export.export(Function(fn), (distinct(4, 10),), dynamic_shapes={"args": dims})
+    atenc.compile(exported).save(tmp_path / "model.atenc")
+    program = atenc.load(tmp_path / "model.atenc")
+    for x in distinct(3, 7), distinct(64, 999):
+        assert_same(program(x), fn(x), rtol=0, atol=0)
+
+
+def test_k_from_data_is_checked():
+    program = atenc.compile(
+        export(lambda x, k: tuple(x.topk(k.item())), distinct(6), torch.tensor(2))
+    )
+    x = distinct(6)
+    assert_same(program(x, torch.tensor(4)), x.topk(4))
+    with pytest.raises(RuntimeError, match=r"<= 6|from 0 to 6"):
+        program(x, torch.tensor(7))
+
+
+def test_under_torch_compile():
+    def fn(x):
+        return x.softmax(-1).topk(2).indices, x.sort(descending=True).values
+
+    x = distinct(3, 9) / 10
+    assert_same(strictly(fn)(x), fn(x))

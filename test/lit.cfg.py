@@ -1,0 +1,24 @@
+"""FileCheck tests. Run with ``lit -D build=BUILD_FOLDER -D llvm_tools=FOLDER test``."""
+
+import os
+import shutil
+from pathlib import Path
+
+import lit.formats
+
+build = Path(lit_config.params["build"]).resolve()  # noqa: F821
+llvm_tools = lit_config.params.get("llvm_tools", "/usr/lib/llvm-22/bin")  # noqa: F821
+suite = config  # noqa: F821
+
+suite.name = "atenc"
+suite.test_format = lit.formats.ShTest()
+suite.suffixes = [".mlir", ".test"]
+suite.excludes = ["fixtures"]
+suite.test_source_root = str(Path(__file__).parent)
+suite.test_exec_root = str(build / "test" / "lit")
+suite.environment["PATH"] = os.pathsep.join([str(build / "bin"), llvm_tools, os.environ["PATH"]])
+suite.substitutions.append(("%fixtures", str(Path(__file__).parent / "fixtures")))
+if "CUDA_HOME" in os.environ:
+    suite.environment["CUDA_HOME"] = os.environ["CUDA_HOME"]
+if shutil.which("ptxas"):
+    suite.available_features.add("ptxas")

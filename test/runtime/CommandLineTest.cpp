@@ -1,0 +1,147 @@
+#include "runtime/core/ProgramFile.h"
+#include "runtime/core/Safetensors.h"
+#include "test/runtime/Fixture.h"
+#include "tools/common/InspectCompiled.h"
+#include "tools/common/Values.h"
+#include <cmath>
+#include <sys/wait.h>
+
+namespace atenc::runtime::testing {
+namespace {
+
+using enum StatusCode;
+
+using ::testing::AllOf;
+
+/// Runs `atenc-run` beside `model.atenc`, which does `x += y` and takes a fixed `scale`.
+class AtencRun : public InFolder {
+protected:
+  AtencRun() {
+    Builder b = accumulator({SymInt::symbol("n", {1, 8})});
+    b.number("scale", 7);
+    writeProgram(folder / "bare.atenc", b.program);
+    b.program.exampleInputs = {floats({1, 2}), floats({10, 20}), number(7)};
+    writeProgram(folder / "model.atenc", b.program);
+  }
+
+  int run(const std::string &words) {
+    // NOLINTBEGIN(bugprone-command-processor): the tests type commands as a user would.
+    int status =
+        std::system(concat("cd ", folder, " && '", ATENC_RUN, "' ", words, " >out 2>err").c_str());
+    // NOLINTEND(bugprone-command-processor)
+    out = contentOf("out");
+    err = contentOf("err");
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  std::string out, err;
+};
+
+TEST_F(AtencRun, SummarizesTheOutputsOfTheExamples) {
+  EXPECT_EQ(run("model.atenc"), 0);
+  EXPECT_EQ(out, "output_0: f32[2]  min 11  max 22  mean 16.5  [11, 22]\n"
+                 "x: f32[2]  min 11  max 22  mean 16.5  [11, 22]\n");
+}
+
+TEST_F(AtencRun, ReadsInputsByNameAndWritesMutatedOnes) {
+  writeSafetensors(folder / "in", {{"y", floats({5})}, {"x", floats({1})}});
+  ASSERT_EQ(run("--inputs=in model.atenc --outputs result --threads 2 --target cpu"), 0) << err;
+  EXPECT_EQ(out, "");
+  NamedTensors result = readSafetensors(folder / "result");
+  ASSERT_THAT(result, ElementsAre(::testing::Key("output_0"), ::testing::Key("x")));
+  EXPECT_THAT(valuesOf(result[1].second), ElementsAre(6));
+}
+
+TEST_F(AtencRun, BadDataIsStatusOneAndWritesNothing) {
+  auto errorFor = [&](const NamedTensors &inputs) {
+    writeSafetensors(folder / "in", inputs);
+    EXPECT_EQ(run("model.atenc --inputs in --outputs result"), 1);
+    return err;
+  };
+  EXPECT_THAT(errorFor({{"x", iota({1})}}), HasSubstr("input 'y' (f32[n]) is missing"));
+  EXPECT_THAT(errorFor({{"scael", number(7)}}), HasSubstr("did you mean 'scale'?"));
+  EXPECT_THAT(errorFor({{"x", iota({9})}, {"y", iota({9})}}), HasSubstr("from 1 to 8"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "result"));
+}
+
+TEST_F(AtencRun, TheWrongFileIsStatusOne) {
+  for (auto [words, message] : {std::pair{"absent.atenc", "no such file"},
+                                {"bare.atenc", "give --inputs"},
+                                {"model.atenc --inputs model.atenc", "expects a safetensors file"},
+                                {"model.atenc --target cuda", "compiled for cpu"}}) {
+    EXPECT_EQ(run(words), 1) << words;
+    EXPECT_THAT(err, HasSubstr(message));
+  }
+}
+
+TEST_F(AtencRun, WrongUsageIsStatusTwo) {
+  for (auto [words, message] : {std::pair{"", "expects one model"},
+                                {"a b", "expects one model"},
+                                {"model.atenc --thread 2", "did you mean '--threads'?"},
+                                {"model.atenc --threads 0", "1 or more"},
+                                {"model.atenc --threads 2x", "1 or more"},
+                                {"model.atenc --inputs --bench", "expects FILE after --inputs"},
+                                {"model.atenc --bench=1", "takes no value"},
+                                {"model.atenc --bench --bench", "given twice"},
+                                {"model.atenc --target abacus", "unknown target 'abacus'"}}) {
+    EXPECT_EQ(run(words), 2) << words;
+    EXPECT_THAT(err, HasSubstr(message));
+    EXPECT_EQ(out, "");
+  }
+}
+
+TEST_F(AtencRun, HelpListsFlagsAndExamples) {
+  EXPECT_EQ(run("--help"), 0);
+  EXPECT_THAT(out, AllOf(HasSubstr("--profile"), HasSubstr("atenc-run model.atenc --bench")));
+}
+
+TEST_F(AtencRun, ExpectDecidesTheExitStatus) {
+  writeSafetensors(folder / "near",
+                   {{"output_0", floats({11, 22.015625})}, {"x", floats({11, 22})}});
+  EXPECT_EQ(run("model.atenc --expect near"), 0);
+  EXPECT_THAT(out, HasSubstr("the largest error is 0.0156"));
+  writeSafetensors(folder / "far", {{"output_0", floats({11, 22.03125})}, {"x", floats({11, 22})}});
+  EXPECT_EQ(run("model.atenc --expect far"), 1);
+  EXPECT_THAT(
+      err, HasSubstr("output_0 differs in 1 of 2 elements; the largest error is 0.03125 at [1]"));
+}
+
+TEST_F(AtencRun, MeasuringLeavesTheOutputsAlone) {
+  EXPECT_EQ(run("model.atenc --bench --profile"), 0);
+  EXPECT_THAT(
+      out, AllOf(HasSubstr("[11, 22]"), HasSubstr("median of"), HasSubstr(" 1  add  model.py:3")));
+}
+
+Status compare(const Tensor &actual, const Tensor &expected) {
+  return guarded([&] { tools::compareOutputs({{"y", actual}}, {{"y", expected}}); });
+}
+
+TEST(CompareOutputs, SpecialValuesMatchOnlyThemselves) {
+  EXPECT_TRUE(compare(floats({NAN, INFINITY}), floats({NAN, INFINITY})).ok());
+  for (auto [actual, expected] :
+       {std::pair{NAN, 1.0F}, {1, NAN}, {1, INFINITY}, {-INFINITY, INFINITY}})
+    EXPECT_THAT(compare(floats({actual}), floats({expected})), fails(CheckFailed, "differs"));
+}
+
+TEST(CompareOutputs, IntegersTypesAndNamesMustBeEqual) {
+  EXPECT_THAT(compare(number(1L << 60), number((1L << 60) + 1)), fails(CheckFailed, "differs"));
+  EXPECT_THAT(compare(iota({2}), iota({1, 2})), fails(CheckFailed, "f32[1, 2]"));
+  EXPECT_THAT(guarded([] { tools::compareOutputs({{"y", number(1)}}, {}); }),
+              fails(CheckFailed, "gives y"));
+}
+
+TEST(Summarize, DecodesHalfPrecision) {
+  EXPECT_EQ(tools::summarize(tensorOf<std::uint16_t>(DType::F16, {0x3e00, 0xc000, 0x7e00, 1}, {})),
+            "f16[4]  min -2  max 1.5  mean -0.166667  nans 1  [1.5, -2, nan, 5.96046e-08]");
+  EXPECT_EQ(tools::summarize(tensorOf<std::uint16_t>(DType::BF16, {0x3fc0}, Integers{})),
+            "bf16[]  1.5");
+}
+
+TEST(InspectCompiled, ShowsTheSignatureAndTheLaunches) {
+  EXPECT_THAT(
+      tools::inspectCompiled(accumulator({SymInt::symbol("n", {1, 8})}).program),
+      AllOf(HasSubstr("x: f32[n], mutated"), HasSubstr("1 <= n <= 8"), HasSubstr("add: 1")));
+}
+
+} // namespace
+} // namespace atenc::runtime::testing

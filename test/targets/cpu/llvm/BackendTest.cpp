@@ -1,0 +1,185 @@
+#include "support/Error.h"
+#include "test/targets/cpu/llvm/Harness.h"
+
+#include "llvm/Object/ELFObjectFile.h"
+
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <future>
+
+namespace atenc::cpu::test {
+using namespace testing;
+
+static std::vector<std::string> adders(int count) {
+  std::vector<std::string> sources;
+  sources.reserve(count);
+  for (int index = 0; index < count; ++index)
+    sources.push_back(
+        Loop{.body = concat("%c = arith.constant ", index, " : i32\n%r = arith.addi %x, %c : i32"),
+             .input = "i32",
+             .lanes = 0}
+            .source(concat("add", index)));
+  return sources;
+}
+
+static std::string bytesOf(const Blob &image) {
+  return {reinterpret_cast<const char *>(image.bytes.data()), image.bytes.size()};
+}
+
+/// Each as `name@version`.
+static std::vector<std::string> importsOf(const std::string &image) {
+  auto file = llvm::cantFail(llvm::object::ELF64LEObjectFile::create({image, "image"}));
+  auto versions = llvm::cantFail(file.readDynsymVersions());
+  std::vector<std::string> imports;
+  for (auto [symbol, version] : llvm::zip(file.getDynamicSymbolIterators(), versions))
+    if (llvm::cantFail(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined)
+      imports.push_back(concat(llvm::cantFail(symbol.getName()).str(), "@", version.Name));
+  return imports;
+}
+
+TEST(Backend, ImageExportsEveryModule) {
+  Library library(imageOf(adders(20), Machine::host()));
+  for (int index = 0; index < 20; ++index) {
+    int x = 100;
+    int result = 0;
+    library.find(concat("add", index))(&x, &x, &result, 1);
+    EXPECT_EQ(result, 100 + index);
+  }
+}
+
+TEST(Backend, ImageOfNoModulesLoads) { EXPECT_NO_THROW(Library(imageOf({}, Machine::host()))); }
+
+TEST(Backend, ConcurrentCompilesGiveTheSameBytes) {
+  auto compile = [machine = Machine::host()] { return bytesOf(imageOf(adders(8), machine)); };
+  std::array<std::future<std::string>, 4> images;
+  for (auto &image : images)
+    image = std::async(std::launch::async, compile);
+  std::string expected = compile();
+  for (auto &image : images)
+    EXPECT_TRUE(image.get() == expected);
+}
+
+TEST(Backend, InstallsNoSignalHandlers) {
+  imageOf(adders(1), Machine::host());
+  for (int number : {SIGINT, SIGTERM, SIGSEGV, SIGABRT, SIGPIPE, SIGUSR1}) {
+    struct sigaction action = {};
+    sigaction(number, nullptr, &action);
+    EXPECT_THAT(action.sa_handler, AnyOf(SIG_DFL, SIG_IGN)) << number;
+  }
+}
+
+TEST(Backend, ImageNamesTheLibrariesAndVersionsItNeeds) {
+  std::string image =
+      bytesOf(imageOf({Loop{"%r = math.sin %x : $I"}.source("a"),
+                       Loop{.body = "%r = math.powf %x, %y : $I", .lanes = 0}.source("b")},
+                      machineNamed("x86-64-v3")));
+  EXPECT_THAT(importsOf(image),
+              UnorderedElementsAre("_ZGVdN8v_sinf@GLIBC_2.22", "powf@GLIBC_2.27"));
+  EXPECT_TRUE(image.find("libmvec.so.1") != std::string::npos);
+  EXPECT_TRUE(image.find("libm.so.6") != std::string::npos);
+}
+
+TEST(Backend, HalvesAndHotFunctionsCallNothing) {
+  for (const char *name : {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "sapphirerapids"}) {
+    std::vector<std::string> sources;
+    for (const char *type : {"f16", "bf16"})
+      for (int lanes : {0, 16})
+        sources.push_back(Loop{R"(%a = math.exp %x : $I
+                                  %b = math.erf %y : $I
+                                  %c = arith.cmpf olt, %a, %b : $I
+                                  %d = arith.select %c, %x, %b : $<i1>, $I
+                                  %e = math.tanh %d : $I
+                                  %r = math.log %e : $I)",
+                               type, type, lanes}
+                              .source(concat(type, "x", lanes)));
+    EXPECT_THAT(importsOf(bytesOf(imageOf(sources, machineNamed(name)))), IsEmpty()) << name;
+  }
+}
+
+TEST(Backend, Avx512UsesWholeRegisters) {
+  Loop loop{.body = "%e = math.exp %x : $I\n%r = math.sin %e : $I", .lanes = 16};
+  for (const char *name : {"x86-64-v4", "skylake-avx512", "sapphirerapids", "znver4"})
+    EXPECT_THAT(assemblyOf(loop.source(), machineNamed(name)),
+                AllOf(HasSubstr("zmm"), HasSubstr("_ZGVeN16v_sinf"), Not(HasSubstr("ymm"))));
+}
+
+TEST(Backend, MultiplyAndAddStayApart) {
+  Loop loop{"%p = arith.mulf %x, %y : $I\n%r = arith.addf %p, %x : $I"};
+  EXPECT_THAT(assemblyOf(loop.source(), machineNamed("x86-64-v3")),
+              AllOf(HasSubstr("vmulps"), Not(HasSubstr("vfmadd"))));
+}
+
+TEST(Backend, UnusedLibraryCallsAreDropped) {
+  Loop loop{"%s = math.sin %x : $I\n%r = arith.addf %x, %y : $I"};
+  EXPECT_THAT(llvmTextOf(loop.source(), Machine::host()),
+              AllOf(HasSubstr("fadd <8 x float>"), Not(HasSubstr(" call "))));
+}
+
+TEST(Backend, LowersLaneMovesAndMaskedAccesses) {
+  Loop loop{R"(%lane = vector.step : vector<4xindex>
+               %lanes = arith.index_cast %lane : vector<4xindex> to $I
+               %position = arith.index_cast %stride : i64 to index
+               %second = vector.extract %x[%position] : i32 from $I
+               %splat = vector.broadcast %second : i32 to $I
+               %mask = arith.cmpi slt, %lanes, %splat : $I
+               %loaded = llvm.intr.masked.load %yp, %mask, %lanes {alignment = 4 : i32}
+                   : (!llvm.ptr, $<i1>, $I) -> $I
+               %reversed = vector.shuffle %loaded, %loaded [3, 2, 1, 0] : $I, $I
+               %r = vector.insert %second, %reversed[%position] : i32 into $I)",
+            "i32", "i32", 4};
+  EXPECT_THAT((run<int, int>(loop, Machine::host(), {0, 3, 0, 0}, {10, 11, 12, 13})),
+              ElementsAre(3, 3, 11, 10));
+  EXPECT_THAT((run<int, int>(loop, Machine::host(), {0, 1, 0, 0}, {10, 11, 12, 13})),
+              ElementsAre(3, 1, 1, 10));
+}
+
+TEST(Backend, LowersGathersScattersAndStackSlots) {
+  Loop loop{R"(%slot = llvm.alloca %stride x $I : (i64) -> !llvm.ptr
+               llvm.store %y, %slot : $I, !llvm.ptr
+               %zero = arith.constant 0 : i32
+               %one = arith.constant 1 : i32
+               "llvm.intr.prefetch"(%xp) <{rw = 0 : i32, hint = 3 : i32, cache = 1 : i32}>
+                   : (!llvm.ptr) -> ()
+               %fallback = vector.from_elements %zero, %zero, %zero, %one : $I
+               %mask = vector.constant_mask [3] : $<i1>
+               %places = llvm.getelementptr %slot[%x] : (!llvm.ptr, $I) -> vector<4x!llvm.ptr>, i32
+               %taken = llvm.intr.masked.gather %places, %mask, %fallback {alignment = 4 : i32}
+                   : (vector<4x!llvm.ptr>, $<i1>, $I) -> $I
+               llvm.intr.masked.scatter %x, %places, %mask {alignment = 4 : i32}
+                   : $I, $<i1> into vector<4x!llvm.ptr>
+               %left = llvm.load %slot : !llvm.ptr -> $I
+               %r = arith.addi %taken, %left : $I)",
+            "i32", "i32", 4};
+  EXPECT_THAT((run<int, int>(loop, Machine::host(), {3, 0, 1, 2}, {10, 20, 30, 40})),
+              ElementsAre(40, 11, 50, 4));
+}
+
+TEST(Backend, ImageMayOutgrowAPipe) {
+  std::string source = R"(llvm.mlir.global constant @table(dense<1> : tensor<300000xi8>)
+                              : !llvm.array<300000 x i8>)";
+  Blob image = imageOf({source}, Machine::host());
+  EXPECT_GT(image.bytes.size(), 300'000U);
+  EXPECT_NO_THROW(Library(image).find("table"));
+}
+
+TEST(Backend, OpWithoutLoweringIsNamed) {
+  std::string source = R"(func.func @kernel(%x: tensor<4xf32>) -> tensor<4xf32> {
+    return %x : tensor<4xf32>
+  })";
+  EXPECT_THAT([&] { imageOf({adders(1)[0], source}, Machine::host()); },
+              ThrowsMessage<Error>(HasSubstr("func.func")));
+}
+
+TEST(Backend, UndefinedSymbolIsNamedAndLeavesTheLinkerUsable) {
+  std::string source = R"(func.func private @missing()
+    func.func @kernel() {
+      call @missing() : () -> ()
+      return
+    })";
+  EXPECT_THAT([&] { imageOf({source}, Machine::host()); },
+              ThrowsMessage<Error>(HasSubstr("undefined symbol: missing")));
+  EXPECT_NO_THROW(imageOf(adders(1), Machine::host()));
+}
+
+} // namespace atenc::cpu::test

@@ -1,0 +1,11 @@
+atenc_library(atenc-tools FOLDERS common LINK atenc-runtime)
+target_compile_definitions(atenc-tools PRIVATE ATENC_VERSION="${PROJECT_VERSION}")
+
+add_executable(atenc-run atenc-run/Main.cpp)
+target_link_libraries(atenc-run PRIVATE atenc-tools)
+
+if(ATENC_BUILD_COMPILER)
+  add_subdirectory(atenc-opt)
+  add_executable(atenc atenc/Main.cpp)
+  target_link_libraries(atenc PRIVATE atenc-tools atenc-compiler)
+endif()

@@ -1,0 +1,16 @@
+#include "dialects/kernel/Kernel.h"
+#include "lib/compiler/Pipeline.h"
+#include "passes/Passes.h"
+
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+int main(int argc, char **argv) {
+  mlir::DialectRegistry registry;
+  registry
+      .insert<atenc::aten::AtenDialect, atenc::kernel::KernelDialect, mlir::func::FuncDialect>();
+  mlir::registerTransformsPasses();
+  atenc::registerAtencPasses();
+  atenc::compiler::registerPipelines();
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "atenc's passes\n", registry));
+}

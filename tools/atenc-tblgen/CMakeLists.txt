@@ -1,0 +1,5 @@
+add_executable(atenc-tblgen main.cpp)
+set_target_properties(atenc-tblgen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(atenc-tblgen PRIVATE -O0)
+target_include_directories(atenc-tblgen SYSTEM PRIVATE ${MLIR_INCLUDE_DIRS})
+target_link_libraries(atenc-tblgen PRIVATE LLVMTableGen LLVMSupport)

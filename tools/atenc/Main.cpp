@@ -1,0 +1,159 @@
+#include "lib/compiler/Tooling.h"
+#include "runtime/core/FileKind.h"
+#include "runtime/core/ProgramFile.h"
+#include "support/Error.h"
+#include "tools/common/InspectCompiled.h"
+#include "tools/common/RunCommand.h"
+
+#include <algorithm>
+#include <iostream>
+
+namespace atenc::tools {
+namespace {
+
+using runtime::FileKind;
+
+constexpr std::string_view overview = R"(usage: atenc COMMAND MODEL [flags]
+
+Compiles and runs PyTorch programs. MODEL is a .pt2 from torch.export.save, an
+aten dialect .mlir, or a compiled .atenc.
+
+commands:
+  run      run a model, compiling it first if need be
+  compile  compile a model to an .atenc file, or print a stage of compilation
+  import   print a model as aten dialect text
+  inspect  print a model's signature and ops, and all that atenc lacks to run it
+
+`atenc COMMAND --help` lists a command's flags, and `atenc --version` prints the version.
+
+examples:
+  atenc run model.pt2 --bench
+  atenc compile model.pt2 -o model.atenc
+  atenc-run model.atenc --inputs in.safetensors --outputs out.safetensors
+)";
+
+/// Goes by the content, and by the extension only where the content says nothing.
+bool isCompiled(const std::filesystem::path &path) {
+  FileKind kind = runtime::kindOf(mapFile(path).bytes);
+  if (kind == FileKind::Empty || kind == FileKind::Safetensors || kind == FileKind::LfsPointer)
+    fail(StatusCode::InvalidModel, path.string(), ": expects a model, but it is ", describe(kind));
+  return kind == FileKind::Compiled || (kind == FileKind::Unknown && path.extension() == ".atenc");
+}
+
+Model loadSource(const Arguments &arguments) {
+  if (isCompiled(arguments.model))
+    fail(StatusCode::InvalidArgument, arguments.model,
+         ": expects a .pt2 or an .mlir, but it is already compiled");
+  return orThrow(Model::load(arguments.model));
+}
+
+CompileOptions compileOptionsOf(const Arguments &arguments) {
+  CompileOptions options;
+  options.target = targetOf(arguments).value_or(options.target);
+  return options;
+}
+
+Executable compileSource(const Arguments &arguments) {
+  CompileOptions options = compileOptionsOf(arguments);
+  return orThrow(compile(loadSource(arguments), options));
+}
+
+Executable loadOrCompile(const Arguments &arguments) {
+  return isCompiled(arguments.model) ? loadCompiled(arguments) : compileSource(arguments);
+}
+
+/// The value of `-o`, where `-` is standard output.
+std::string destinationOf(const Arguments &arguments) {
+  std::string path = arguments.valueOf("-o").value_or("-");
+  std::error_code missing;
+  if (path != "-" && std::filesystem::equivalent(path, arguments.model, missing))
+    throw UsageError(concat("-o would overwrite the model '", path, "'"));
+  return path;
+}
+
+void compileCommand(const Arguments &arguments) {
+  std::string destination = destinationOf(arguments);
+  std::optional<std::string> stage = arguments.valueOf("--emit");
+  if (!stage) {
+    if (destination == "-")
+      throw UsageError("expects -o FILE for the executable, or --emit STAGE for text");
+    orThrow(compileSource(arguments).save(destination));
+    return;
+  }
+  requireOneOf("stage", *stage, {"aten", "kernels", "llvm", "asm", "ptx"});
+  CompileOptions options = compileOptionsOf(arguments);
+  std::string text = orThrow(compiler::emitStage(loadSource(arguments), *stage, options));
+  if (destination == "-") {
+    std::cout << text;
+    return;
+  }
+  AtomicFile file(destination);
+  file.write(std::as_bytes(std::span(text)));
+  file.commit();
+}
+
+void importCommand(const Arguments &arguments) {
+  std::string destination = destinationOf(arguments);
+  Model model = loadSource(arguments);
+  if (destination == "-")
+    std::cout << compiler::printModel(model);
+  else
+    orThrow(compiler::saveModel(model, destination));
+}
+
+void inspectCommand(const Arguments &arguments) {
+  // The code is not loaded, so a file for another machine can be inspected too.
+  std::cout << (isCompiled(arguments.model) ? inspectCompiled(runtime::readProgram(arguments.model))
+                                            : orThrow(compiler::inspectModel(arguments.model)));
+}
+
+std::map<std::string, Command> allCommands() {
+  return {
+      {"run", runCommand("atenc run", "model.pt2", loadOrCompile)},
+      {"compile",
+       {.name = "atenc compile",
+        .summary = "Compiles a model to an .atenc file, or prints a stage of compilation.",
+        .flags = {{"-o", "FILE", "where to write; - prints a stage"},
+                  {"--target", "TARGET", "the device to compile for (default: cpu)"},
+                  {"--emit", "STAGE", "stop at aten, kernels, llvm, asm or ptx, and give text"}},
+        .examples = {"model.pt2 -o model.atenc", "model.pt2 --emit kernels -o -"},
+        .body = compileCommand}},
+      {"import",
+       {.name = "atenc import",
+        .summary = "Prints a model as aten dialect text, as it was exported.",
+        .flags = {{"-o", "FILE", "write the text here, and the weights beside it"}},
+        .examples = {"model.pt2", "model.pt2 -o model.mlir"},
+        .body = importCommand}},
+      {"inspect",
+       {.name = "atenc inspect",
+        .summary = "Prints a model's signature and ops, and all that atenc lacks to run it.",
+        .examples = {"model.pt2", "model.atenc"},
+        .body = inspectCommand}}};
+}
+
+int dispatch(std::span<const std::string> words) {
+  std::map<std::string, Command> commands = allCommands();
+  if (!words.empty() && commands.contains(words[0]))
+    return execute(commands.at(words[0]), words.subspan(1));
+  return exitStatusOf("atenc", [&] {
+    std::vector<std::string> names;
+    names.reserve(commands.size());
+    for (const auto &[name, command] : commands)
+      names.push_back(name);
+    if (words.empty())
+      throw UsageError(concat("expects a command: ", joined(names)));
+    if (words[0] == "--help" || words[0] == "-h")
+      std::cout << overview;
+    else if (words[0] == "--version")
+      printVersion();
+    else
+      requireOneOf("command", words[0], names);
+  });
+}
+
+} // namespace
+} // namespace atenc::tools
+
+int main(int argc, char **argv) {
+  return atenc::tools::dispatch(std::vector<std::string>(argv + 1, argv + argc));
+}

@@ -1,0 +1,80 @@
+#include "tools/common/InspectCompiled.h"
+
+#include "support/Error.h"
+#include "tools/common/CommandLine.h"
+
+#include <map>
+
+namespace atenc::tools {
+namespace {
+
+void printSignature(std::ostream &report, const runtime::Program &program) {
+  std::map<std::string, Range> ranges;
+  auto note = [&](const SymInt &size) {
+    for (const SymInt &symbol : size.symbols())
+      ranges[symbol.str()] = symbol.range();
+  };
+  report << "inputs:\n";
+  for (const runtime::Input &input : program.inputs) {
+    report << "  " << input.name << ": " << nameOf(input.dtype) << input.shape
+           << (input.value ? concat(" = ", *input.value) : "")
+           << (input.mutated ? ", mutated\n" : "\n");
+    for (const SymInt &size : input.shape)
+      note(size);
+    note(input.value.value_or(0));
+  }
+  for (const std::string &name : program.widenedSymbols)
+    if (auto found = ranges.find(name); found != ranges.end())
+      found->second.min = 2;
+  report << "outputs:\n";
+  for (std::size_t i = 0; i < program.outputs.size(); ++i)
+    report << "  output_" << i << ": " << nameOf(program.outputs[i].dtype)
+           << program.outputs[i].shape << '\n';
+  report << (ranges.empty() ? "" : "symbols:\n");
+  for (const auto &[name, range] : ranges)
+    report << "  " << (range.min == Range::minusInfinity ? "" : concat(range.min, " <= ")) << name
+           << (range.max == Range::infinity ? "" : concat(" <= ", range.max)) << '\n';
+}
+
+void countLaunches(const std::vector<runtime::Step> &steps, std::map<std::string, int> &counts) {
+  for (const runtime::Step &step : steps) {
+    if (const auto *launch = std::get_if<runtime::Launch>(&step)) {
+      ++counts[launch->origin.op.empty() ? "(unnamed)" : launch->origin.op];
+    } else if (const auto *branch = std::get_if<runtime::Branch>(&step)) {
+      countLaunches(branch->ifTrue, counts);
+      countLaunches(branch->ifFalse, counts);
+    } else if (const auto *loop = std::get_if<runtime::Loop>(&step)) {
+      countLaunches(loop->test, counts);
+      countLaunches(loop->body, counts);
+    }
+  }
+}
+
+void printLaunches(std::ostream &report, const runtime::Program &program) {
+  std::map<std::string, int> counts;
+  countLaunches(program.steps, counts);
+  report << "launches:\n";
+  for (const auto &[op, count] : counts)
+    report << "  " << op << ": " << count << '\n';
+}
+
+} // namespace
+
+std::string inspectCompiled(const runtime::Program &program) {
+  std::ostringstream report;
+  report << "target: " << program.target << '\n';
+  if (!program.code.features.empty())
+    report << "features: " << joined(program.code.features) << '\n';
+  printSignature(report, program);
+  std::size_t constantBytes = 0;
+  for (const runtime::Constant &constant : program.constants)
+    constantBytes += constant.data.bytes.size();
+  report << "constants: " << program.constants.size() << " in " << constantBytes << " bytes\n"
+         << "kernels: " << program.code.entries.size() << " in " << program.code.image.bytes.size()
+         << " bytes\n"
+         << "arena: " << program.arenaBytes << " bytes\n";
+  printLaunches(report, program);
+  return report.str();
+}
+
+} // namespace atenc::tools

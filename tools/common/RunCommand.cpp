@@ -1,0 +1,152 @@
+#include "tools/common/RunCommand.h"
+
+#include "runtime/core/LoadedProgram.h"
+#include "support/Error.h"
+#include "tools/common/Timing.h"
+#include "tools/common/Values.h"
+
+#include <algorithm>
+#include <charconv>
+#include <iomanip>
+#include <iostream>
+
+namespace atenc::tools {
+namespace {
+
+using runtime::NamedTensors;
+
+int threadsOf(const Arguments &arguments) {
+  std::optional<std::string> text = arguments.valueOf("--threads");
+  if (!text)
+    return 0;
+  int threads = 0;
+  const char *end = text->data() + text->size();
+  if (std::from_chars(text->data(), end, threads).ptr != end || threads < 1)
+    throw UsageError(
+        concat("expects a number of 1 or more after --threads, but got '", *text, "'"));
+  return threads;
+}
+
+/// The tensor for an input that can have only one value.
+std::optional<Tensor> fixedValueOf(const runtime::Input &input) {
+  if (!input.value || !input.value->isConstant())
+    return std::nullopt;
+  Tensor tensor = orThrow(Tensor::empty(DType::I64, {}));
+  *tensor.data<std::int64_t>() = input.value->offset();
+  return tensor;
+}
+
+std::vector<Tensor> matchByName(const std::vector<runtime::Input> &inputs,
+                                const NamedTensors &given, const std::string &problem) {
+  std::vector<std::string> names(inputs.size());
+  std::ranges::transform(inputs, names.begin(), &runtime::Input::name);
+  for (const auto &[name, tensor] : given)
+    if (std::ranges::find(names, name) == names.end())
+      fail(StatusCode::InvalidArgument, problem, ": the model has no input '", name,
+           "'; its inputs are ", names.empty() ? "none" : joined(names), suggestion(name, names));
+
+  std::vector<Tensor> matched;
+  for (const runtime::Input &input : inputs) {
+    auto found = std::ranges::find(given, input.name, &NamedTensors::value_type::first);
+    std::optional<Tensor> tensor = found != given.end() ? found->second : fixedValueOf(input);
+    if (!tensor)
+      fail(StatusCode::InvalidArgument, problem, ": input '", input.name, "' (",
+           nameOf(input.dtype), input.shape, ") is missing");
+    matched.push_back(*std::move(tensor));
+  }
+  return matched;
+}
+
+std::optional<NamedTensors> readIfGiven(const Arguments &arguments, const std::string &flag) {
+  std::optional<std::string> path = arguments.valueOf(flag);
+  return path ? std::optional(runtime::readSafetensors(*path)) : std::nullopt;
+}
+
+/// The outputs, and then the inputs that the run wrote to.
+NamedTensors runOnce(const Workload &workload) {
+  const Executable &executable = workload.executable;
+  std::vector<Tensor> inputs = workload.freshInputs();
+  std::vector<Tensor> outputs = orThrow(executable.run(inputs, workload.options));
+  NamedTensors results;
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    results.emplace_back(executable.outputs()[i].name, outputs[i]);
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    if (executable.inputs()[i].mutated)
+      results.emplace_back(executable.inputs()[i].name, inputs[i]);
+  return results;
+}
+
+void run(const Arguments &arguments, const std::function<Executable(const Arguments &)> &load) {
+  // Whatever is wrong with the flags or the files should show before a long compile.
+  RunOptions options{.threads = threadsOf(arguments)};
+  targetOf(arguments);
+  std::optional<NamedTensors> given = readIfGiven(arguments, "--inputs");
+  std::optional<NamedTensors> expected = readIfGiven(arguments, "--expect");
+
+  Stopwatch loading;
+  Workload workload{.executable = load(arguments), .options = options};
+  double loadSeconds = loading.seconds();
+  const runtime::Program &program = runtime::LoadedProgram::of(workload.executable).program();
+  if (given)
+    workload.inputs = matchByName(program.inputs, *given, arguments.flags.at("--inputs"));
+  else if (program.exampleInputs.empty())
+    workload.inputs =
+        matchByName(program.inputs, {}, "the model has no examples, so give --inputs");
+  else
+    workload.inputs = program.exampleInputs;
+
+  NamedTensors results = runOnce(workload);
+  if (std::optional<std::string> path = arguments.valueOf("--outputs"))
+    runtime::writeSafetensors(*path, results);
+  else
+    for (const auto &[name, tensor] : results)
+      std::cout << name << ": " << summarize(tensor) << '\n';
+  if (expected)
+    std::cout << concat("outputs match: the largest error is ", std::setprecision(3),
+                        compareOutputs(results, *expected), "\n");
+  if (arguments.has("--bench")) {
+    std::cout << "prepare: " << durationText(loadSeconds) << '\n';
+    printBenchmark(workload);
+  }
+  if (arguments.has("--profile"))
+    printProfile(workload);
+}
+
+} // namespace
+
+std::optional<std::string> targetOf(const Arguments &arguments) {
+  std::optional<std::string> target = arguments.valueOf("--target");
+  if (target)
+    requireOneOf("target", *target, {"cpu", "cuda", "cuda-emu", "hpu-sim"});
+  return target;
+}
+
+Executable loadCompiled(const Arguments &arguments) {
+  std::optional<std::string> target = targetOf(arguments);
+  Executable executable = orThrow(Executable::load(arguments.model));
+  const std::string &compiledFor = runtime::LoadedProgram::of(executable).program().target;
+  if (target && *target != compiledFor)
+    fail(StatusCode::InvalidArgument, arguments.model, ": expects code for ", *target,
+         ", but it was compiled for ", compiledFor);
+  return executable;
+}
+
+Command runCommand(std::string name, const std::string &exampleModel,
+                   std::function<Executable(const Arguments &)> load) {
+  return {
+      .name = std::move(name),
+      .summary = "Runs a model. Tensors come and go in .safetensors files.",
+      .flags = {{"--target", "TARGET", "the device (default: cpu, or what an .atenc file is for)"},
+                {"--inputs", "FILE", "the inputs, by name (default: the model's examples)"},
+                {"--outputs", "FILE", "write the outputs, instead of printing a summary"},
+                {"--expect", "FILE", "compare the outputs with these (rtol 1e-3, atol 1e-4)"},
+                {"--threads", "N", "the most threads to use (default: one for each CPU)"},
+                {"--bench", "", "print the time of a run"},
+                {"--profile", "", "print the time of each op"}},
+      .examples = {exampleModel,
+                   exampleModel + " --inputs in.safetensors --outputs out.safetensors",
+                   exampleModel + " --bench --threads 4"},
+      .body = [load = std::move(load)](const Arguments &arguments) { run(arguments, load); }};
+}
+
+} // namespace atenc::tools

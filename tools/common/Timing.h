@@ -1,0 +1,40 @@
+#pragma once
+
+#include "atenc/Executable.h"
+
+#include <chrono>
+#include <string>
+
+/// Measuring runs. Functions throw `Error`.
+namespace atenc::tools {
+
+class Stopwatch {
+public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// Such as `1.25 ms`.
+std::string durationText(double seconds);
+
+/// An executable, and what to run it on any number of times.
+struct Workload {
+  Executable executable;
+  std::vector<Tensor> inputs;
+  RunOptions options;
+
+  /// The inputs, with a copy in place of each that a run writes to.
+  std::vector<Tensor> freshInputs() const;
+};
+
+/// Prints the median and the fastest time of about a second of runs.
+void printBenchmark(const Workload &workload);
+
+/// Prints the time that the kernels of each op and source line take, slowest first.
+void printProfile(const Workload &workload);
+
+} // namespace atenc::tools
