@@ -13,12 +13,23 @@ def HoistCpuScalars : Pass<"aten-hoist-cpu-scalars", "::mlir::func::FuncOp"> {
   let summary = "Move each 0-d CPU operand of a device op to that device, once";
 }
 
+def CheckDevices : Pass<"aten-check-devices", "::mlir::func::FuncOp"> {
+  let summary = "Refuse a device op that still has an operand on the CPU, as its kernel would";
+}
+
 def Decompose : Pass<"aten-decompose", "::mlir::func::FuncOp"> {
   let summary = "Replace composite ops with their formulas, until only primitives remain";
 }
 
 def Fuse : Pass<"aten-fuse", "::mlir::func::FuncOp"> {
   let summary = "Group primitives into kernels, in which views are index arithmetic";
+  let dependentDialects = ["::atenc::kernel::KernelDialect"];
+}
+
+def PlaceKernels : Pass<"aten-place-kernels", "::mlir::func::FuncOp"> {
+  let summary = "Give each kernel a device, and make copies between it and the host explicit";
+  let options = [Option<"scalarsByValue", "scalars-by-value", "bool", "false",
+                        "Leave on the host a scalar that only kernels read">];
   let dependentDialects = ["::atenc::kernel::KernelDialect"];
 }
 

@@ -2,6 +2,8 @@
 
 #include "dialects/kernel/Kernel.h"
 
+#include "dialects/aten/Expr.h"
+
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -142,6 +144,22 @@ LogicalResult CallOp::verifyRegions() {
                      return store.emitOpError("may write only to the result");
                    return WalkResult::advance();
                  }).wasInterrupted());
+}
+
+LogicalResult TransferOp::verify() {
+  if (getSources().empty() || getSources().size() != getCopies().size())
+    return emitOpError("expects one or more sources, and a result for each");
+  for (auto [source, copy] : llvm::zip_equal(getSources(), getCopies())) {
+    if (!isa<aten::TensorType, aten::NumberType>(source.getType()) ||
+        !isa<aten::TensorType, aten::NumberType>(copy.getType()))
+      return emitOpError("expects tensors or numbers");
+    aten::Expr from(source), to(copy);
+    if (from.dtype() != to.dtype() || from.shape() != to.shape() || deviceOf(copy) != getTo())
+      return emitOpError("expects each result to be like its source, but on ") << getTo();
+    if ((deviceOf(source) == aten::hostDevice) == (getTo() == aten::hostDevice))
+      return emitOpError("expects the host at one end and a device at the other");
+  }
+  return success();
 }
 
 LogicalResult IndexOp::verify() {

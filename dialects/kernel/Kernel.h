@@ -68,6 +68,13 @@ std::vector<SymInt> sizesUsedBy(CallOp call);
 
 void dropUnusedInputs(CallOp call);
 
+/// Whose memory holds a tensor or a number. A call runs on the device of its result.
+llvm::StringRef deviceOf(mlir::Value value);
+/// The calls in and under `op` that run on `device`.
+std::vector<CallOp> kernelsOn(mlir::Operation *op, llvm::StringRef device);
+/// The positions of the inputs that a device's kernel takes by value, being scalars on the host.
+llvm::SmallVector<unsigned> hostInputsOf(CallOp call);
+
 /// Whether a call writes into `tensor`.
 bool isWritten(mlir::Value tensor);
 

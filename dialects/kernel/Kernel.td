@@ -48,9 +48,11 @@ def Kernel_CallOp : Kernel_Op<"call", [IsolatedFromAbove, AttrSizedOperandSegmen
     The body's arguments are the inputs' buffers and then the result's. The points are independent
     and may run in any order, unless the call is `ordered`. With `into`, the result is that tensor's
     memory, written in place. `offset` is the result's place in the arena, once memory is planned.
+    It runs where its result is; for a number, that is `device`, or else the host.
   }];
   let arguments = (ins Variadic<AnyType>:$inputs, Optional<AnyType>:$into, Kernel_Loops:$domain,
-                       UnitAttr:$ordered, OptionalAttr<Kernel_SymInt>:$offset);
+                       UnitAttr:$ordered, OptionalAttr<Kernel_SymInt>:$offset,
+                       OptionalAttr<StrAttr>:$device);
   let results = (outs AnyType:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -62,6 +64,14 @@ def Kernel_CallOp : Kernel_Op<"call", [IsolatedFromAbove, AttrSizedOperandSegmen
   }];
   let hasVerifier = 1;
   let hasRegionVerifier = 1;
+}
+
+def Kernel_TransferOp : Kernel_Op<"transfer"> {
+  let summary = "Copies row-major tensors or numbers between the host and a device, all at once";
+  let arguments = (ins Variadic<AnyType>:$sources, StrAttr:$to);
+  let results = (outs Variadic<AnyType>:$copies);
+  let assemblyFormat = "$sources `to` $to attr-dict `:` functional-type($sources, $copies)";
+  let hasVerifier = 1;
 }
 
 def Kernel_IndexOp : Kernel_Op<"index", [Pure]> {

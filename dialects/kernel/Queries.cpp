@@ -126,6 +126,32 @@ void dropUnusedInputs(CallOp call) {
   }
 }
 
+StringRef deviceOf(Value value) {
+  if (auto tensor = dyn_cast<aten::TensorType>(value.getType()))
+    return tensor.getDevice();
+  if (auto call = value.getDefiningOp<CallOp>())
+    return call.getDevice().value_or(aten::hostDevice);
+  auto transfer = value.getDefiningOp<TransferOp>();
+  return transfer ? transfer.getTo() : StringRef(aten::hostDevice);
+}
+
+std::vector<CallOp> kernelsOn(Operation *op, StringRef device) {
+  std::vector<CallOp> calls;
+  op->walk([&](CallOp call) {
+    if (deviceOf(call) == device)
+      calls.push_back(call);
+  });
+  return calls;
+}
+
+SmallVector<unsigned> hostInputsOf(CallOp call) {
+  SmallVector<unsigned> positions;
+  for (auto [position, input] : llvm::enumerate(call.getInputs()))
+    if (deviceOf(input) != deviceOf(call))
+      positions.push_back(position);
+  return positions;
+}
+
 bool isWritten(Value tensor) {
   return llvm::any_of(tensor.getUsers(), [&](Operation *user) {
     auto call = dyn_cast<CallOp>(user);
@@ -155,6 +181,8 @@ std::string codeKeyOf(CallOp call) {
   };
   stream << call.getDomainAttr().getAsOpaquePointer() << call.getOrdered() << !call.getInto()
          << call->getDiscardableAttrDictionary().getAsOpaquePointer();
+  for (unsigned position : hostInputsOf(call))
+    stream << '@' << position;
   llvm::for_each(call.getBody()->getArguments(), define);
   call.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
     stream << ';' << op->getName().getAsOpaquePointer();

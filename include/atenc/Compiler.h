@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace atenc {
 
@@ -28,6 +29,8 @@ private:
 
 struct CompileOptions {
   std::string target = "cpu";
+  /// Optional passes to leave out, by their names in `atenc-opt`.
+  std::vector<std::string> disabledPasses;
 };
 
 /// Compiles in this process. Several threads may compile at once, even the same model.

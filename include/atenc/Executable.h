@@ -47,6 +47,9 @@ public:
   /// The inputs that the model was exported with; empty if it came without any.
   const std::vector<Tensor> &exampleInputs() const;
 
+  /// What a user should know of how it was compiled, such as ops that run on a device's host.
+  const std::vector<std::string> &warnings() const;
+
   /// Runs on `inputs`, in the order of `inputs()`, with any strides. Mutated inputs are updated
   /// in place. Outputs own their memory, except one that the program returns from its inputs.
   Result<std::vector<Tensor>> run(std::span<const Tensor> inputs,

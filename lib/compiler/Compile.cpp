@@ -7,8 +7,6 @@
 #include "lib/compiler/Tooling.h"
 #include "lib/import/Refusals.h"
 #include "lib/import/Text.h"
-#include "lib/targets/cpu/CpuTarget.h"
-#include "lib/targets/cuda/CudaTarget.h"
 #include "runtime/core/LoadedProgram.h"
 #include "runtime/core/Memory.h"
 #include "runtime/core/StridedCopy.h"
@@ -17,16 +15,6 @@ using namespace mlir;
 
 namespace atenc::compiler {
 namespace {
-
-std::unique_ptr<Target> createTarget(const std::string &name) {
-  if (name == "cpu")
-    return cpu::createTarget();
-  if (name == "cuda")
-    return cuda::createTarget();
-  if (name == "cuda-emu" || name == "hpu-sim")
-    fail(StatusCode::Unsupported, "unsupported target '", name, "'");
-  fail(StatusCode::InvalidArgument, "unknown target '", name, "'; there is: cpu");
-}
 
 /// The weight with the strides that its op states, which a file of weights need not keep.
 Tensor laidOutFor(aten::WeightOp op, const Tensor &weight) {
@@ -53,16 +41,19 @@ public:
   Compilation(const Model &model, const CompileOptions &options)
       : source_(Source::of(model)), lock_(source_.mutex), target_(createTarget(options.target)),
         module_(source_.module.get().clone()), weights_(source_.weights) {
+    skipPasses(options.disabledPasses);
     source_.context->enableMultithreading();
   }
   Compilation(const Compilation &) = delete;
   Compilation &operator=(const Compilation &) = delete;
   /// Joins the context's threads, which a process that forks later could not use.
-  ~Compilation() { source_.context->disableMultithreading(); }
+  ~Compilation() {
+    source_.context->disableMultithreading();
+    source_.context->registerActionHandler(nullptr);
+  }
 
   void toPrimitives() {
-    Status status = guarded(
-        [&] { run([&](OpPassManager &passes) { addGraphPasses(passes, target_->device()); }); });
+    Status status = guarded([&] { run(addGraphPasses); });
     if (status.code() == StatusCode::Unsupported) {
       importer::Tally missing;
       importer::tallyRefusals(importer::functionOf(source_.module.get()), missing);
@@ -77,6 +68,8 @@ public:
       if (auto found = weights_.find(weight.getKey()); found != weights_.end())
         found->second = laidOutFor(weight, found->second);
     target_->schedule(function(), weights_);
+    if (target_->device() != host_->device())
+      host_->schedule(function(), weights_);
   }
 
   std::string print() {
@@ -86,11 +79,12 @@ public:
   }
 
   std::string emit(std::string_view stage) {
-    return target_->emit(stage, DistinctKernels(function()).kernels);
+    return target_->emit(stage, DistinctKernels(function(), *target_).kernels);
   }
 
   runtime::Program toProgram() {
-    runtime::Program program = buildProgram(function(), weights_, *target_);
+    runtime::Program program = buildProgram(function(), weights_, *host_, *target_);
+    program.warnings = warnings_;
     program.exampleInputs = source_.exampleInputs;
     return program;
   }
@@ -98,17 +92,41 @@ public:
 private:
   func::FuncOp function() { return *module_->getOps<func::FuncOp>().begin(); }
 
-  void run(function_ref<void(OpPassManager &)> addPasses) {
+  void skipPasses(const std::vector<std::string> &names) {
+    if (names.empty())
+      return;
+    for (const std::string &name : names)
+      if (!llvm::is_contained(optionalPasses(), name))
+        fail(StatusCode::InvalidArgument, "cannot disable the pass '", name,
+             "'; those that are optional are: ", llvm::join(optionalPasses(), ", "));
+    source_.context->registerActionHandler(
+        [names](function_ref<void()> perform, const tracing::Action &action) {
+          const auto *step = dyn_cast<PassExecutionAction>(&action);
+          if (!step || !llvm::is_contained(names, step->getPass().getArgument()))
+            perform();
+        });
+  }
+
+  void run(void (&addPasses)(OpPassManager &, const Target &)) {
     PassManager passes(source_.context.get());
-    addPasses(passes);
-    aten::throwDiagnostics(source_.context.get(), [&] { return passes.run(*module_); });
+    addPasses(passes, *target_);
+    aten::throwDiagnostics(source_.context.get(), [&] {
+      ScopedDiagnosticHandler keepWarnings(source_.context.get(), [&](Diagnostic &diagnostic) {
+        if (diagnostic.getSeverity() != DiagnosticSeverity::Warning)
+          return failure();
+        warnings_.push_back(diagnostic.str());
+        return success();
+      });
+      return passes.run(*module_);
+    });
   }
 
   const Source &source_;
   std::scoped_lock<std::mutex> lock_;
-  std::unique_ptr<Target> target_;
+  std::unique_ptr<Target> target_, host_ = createTarget("cpu");
   OwningOpRef<ModuleOp> module_;
   Weights weights_;
+  std::vector<std::string> warnings_;
 };
 
 } // namespace
@@ -116,7 +134,8 @@ private:
 Result<std::string> emitStage(const Model &model, std::string_view stage,
                               const CompileOptions &options) {
   return guarded([&] {
-    Compilation compilation(model, stage == "ptx" ? CompileOptions{"cuda"} : options);
+    Compilation compilation(model,
+                            {stage == "ptx" ? "cuda" : options.target, options.disabledPasses});
     compilation.toPrimitives();
     if (stage == "aten")
       return compilation.print();

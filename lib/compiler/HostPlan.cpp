@@ -20,18 +20,36 @@ runtime::Origin stepOrigin(Operation *op) {
   return {origin.op, origin.source};
 }
 
+bool isOnDevice(Value value) { return kernel::deviceOf(value) != aten::hostDevice; }
+
+SymInt bytesOfDense(Value value) { return Expr(value).numel() * bytesOf(Expr(value).dtype()); }
+
+/// The kernels of the host, or those of the device.
+struct Side {
+  Side(func::FuncOp function, const Target &target)
+      : distinct(function, target), compiled(target.compile(distinct.kernels)) {}
+
+  DistinctKernels distinct;
+  CompiledKernels compiled;
+};
+
 class PlanBuilder {
 public:
-  PlanBuilder(func::FuncOp function, const Weights &weights, const Target &target)
-      : function_(function), weights_(weights), distinct_(function),
-        compiled_(target.compile(distinct_.kernels)) {}
+  PlanBuilder(func::FuncOp function, const Weights &weights, const Target &host,
+              const Target &target)
+      : function_(function), weights_(weights), host_(function, host) {
+    if (target.device() != host.device())
+      device_.emplace(function, target);
+  }
 
   runtime::Program build() && {
     for (BlockArgument argument : function_.getArguments())
       addInput(argument);
     program_.steps = stepsOf(function_.getBody());
     program_.arenaBytes = aten::decode<SymInt>(function_->getAttr(kernel::arenaBytesAttr));
-    program_.code = std::move(compiled_.code);
+    program_.code = std::move(host_.compiled.code);
+    if (device_)
+      program_.deviceCode = std::move(device_->compiled.code);
     program_.callSignature =
         aten::decode<std::optional<std::string>>(function_->getAttr(aten::attr::callSignature))
             .value_or("");
@@ -49,8 +67,8 @@ private:
     for (Operation &op : region.front()) {
       llvm::TypeSwitch<Operation *>(&op)
           .Case<aten::WeightOp, aten::AssertScalarOp, aten::PrimBindOp, aten::PrimSortOp,
-                aten::CondOp, aten::WhileLoopOp, aten::YieldOp, kernel::CallOp, func::ReturnOp>(
-              [&](auto known) { add(known); })
+                aten::CondOp, aten::WhileLoopOp, aten::YieldOp, kernel::CallOp, kernel::TransferOp,
+                func::ReturnOp>([&](auto known) { add(known); })
           .Case<aten::NoneOp, aten::ContinueIfOp>([](auto) {})
           .Default([](Operation *other) {
             aten::unsupported(aten::originOf(other).op, " outside a kernel");
@@ -86,7 +104,9 @@ private:
          .strides = aten::argumentStrides(function_, position),
          .value = aten::decode<std::optional<SymInt>>(attribute(aten::attr::value)),
          .mutated = kernel::isWritten(argument),
-         .needsExactStrides = static_cast<bool>(attribute(aten::attr::exactStrides))});
+         .needsExactStrides = static_cast<bool>(attribute(aten::attr::exactStrides)),
+         .onDevice = isOnDevice(argument) &&
+                     !llvm::all_of(argument.getUsers(), llvm::IsaPred<func::ReturnOp>)});
   }
 
   void add(aten::WeightOp weight) {
@@ -99,13 +119,14 @@ private:
     int64_t bytes = spanOf(weight.getSize(), strides).offset() * bytesOf(tensor.dtype());
     bool isState = kernel::isWritten(weight);
 
-    auto [known, isNew] =
-        constants_.try_emplace({tensor.data(), bytes, isState}, program_.constants.size());
+    auto [known, isNew] = constants_.try_emplace(
+        {tensor.data(), bytes, isState, isOnDevice(weight)}, program_.constants.size());
     if (isNew)
       program_.constants.push_back(
           {weight.getKey(),
            {{tensor.data<std::byte>(), static_cast<size_t>(bytes)}, tensor.owner()},
-           isState});
+           isState,
+           isOnDevice(weight)});
     addBuffer(weight, runtime::ConstantBuffer{known->second});
   }
 
@@ -119,38 +140,51 @@ private:
   }
 
   void add(kernel::CallOp call) {
-    runtime::Launch launch = compiled_.launches[distinct_.positions.at(call)];
+    const Side &side = sideOf(call);
+    runtime::Launch launch = side.compiled.launches[side.distinct.positions.at(call)];
+    launch.onDevice = isOnDevice(call);
     launch.buffers = buffersOf(call.getInputs());
     launch.buffers.push_back(call.getInto() ? buffers_.at(call.getInto())
                                             : addResult(call->getResult(0)));
     buffers_[call] = launch.buffers.back();
-    launch.sizes = kernel::sizesUsedBy(call);
+    std::vector<SymInt> sizes = kernel::sizesUsedBy(call);
+    launch.sizes.insert(launch.sizes.begin(), sizes.begin(), sizes.end());
     for (kernel::CheckOp check : kernel::checksOf(call))
       launch.checks.push_back({check.getMessage().str(), stepOrigin(check)});
     launch.origin = stepOrigin(call);
     steps_.emplace_back(std::move(launch));
   }
 
+  void add(kernel::TransferOp transfer) {
+    runtime::Transfer step{.toDevice = transfer.getTo() != aten::hostDevice,
+                           .origin = stepOrigin(transfer)};
+    for (auto [source, copy] : llvm::zip_equal(transfer.getSources(), transfer.getCopies()))
+      step.parts.push_back({buffers_.at(source), addAllocated(copy), bytesOfDense(copy)});
+    steps_.emplace_back(std::move(step));
+  }
+
   void add(aten::PrimSortOp sort) {
     Expr rows(sort.getSelf());
-    if (rows.device() != aten::hostDevice)
-      aten::unsupported(stepOrigin(sort).op, " on ", rows.device().str());
     // About what comparing and moving one element costs, over all of its turns.
     constexpr int64_t cyclesPerElement = 4, cyclesPerResult = 100;
     SymInt length = rows.size(-1),
            tasks = numel(Shape(rows.shape().begin(), rows.shape().end() - 1));
-    runtime::Phase phase{libraryEntry(runtime::library::sortEntry(rows.dtype())), tasks,
-                         tasks * (cyclesPerElement * length + cyclesPerResult * sort.getCount())};
+    runtime::Phase phase{
+        libraryEntry(sideOf(rows.value()), runtime::library::sortEntry(rows.dtype())), tasks,
+        tasks * (cyclesPerElement * length + cyclesPerResult * sort.getCount())};
     runtime::Launch launch{.phases = {phase},
                            .buffers = {buffers_.at(sort.getSelf()), addResult(sort->getResult(0))},
                            .sizes = {length, sort.getCount(), sort.getDescending() ? 1 : 0},
                            .threadBytes = runtime::library::sortBytesPerElement * length,
-                           .origin = stepOrigin(sort)};
+                           .origin = stepOrigin(sort),
+                           .onDevice = isOnDevice(rows.value())};
     steps_.emplace_back(std::move(launch));
   }
 
-  size_t libraryEntry(const std::string &name) {
-    std::vector<std::string> &entries = compiled_.code.entries;
+  Side &sideOf(Value value) { return device_ && isOnDevice(value) ? *device_ : host_; }
+
+  static size_t libraryEntry(Side &side, const std::string &name) {
+    std::vector<std::string> &entries = side.compiled.code.entries;
     size_t position = llvm::find(entries, name) - entries.begin();
     if (position == entries.size())
       entries.push_back(name);
@@ -195,11 +229,11 @@ private:
 
   /// Gives memory to the result of a kernel or of a library's routine.
   runtime::BufferId addResult(OpResult result) {
-    if (std::optional<SymInt> offset = arenaOffsetOf(result))
+    if (std::optional<SymInt> offset = arenaOffsetOf(result);
+        offset && (!device_ || isOnDevice(result)))
       return addBuffer(result, runtime::ArenaBuffer{*offset});
     runtime::BufferId buffer = addAllocated(result);
-    steps_.emplace_back(
-        runtime::Allocate{buffer, Expr(result).numel() * bytesOf(Expr(result).dtype())});
+    steps_.emplace_back(runtime::Allocate{buffer, bytesOfDense(result), isOnDevice(result)});
     return buffer;
   }
 
@@ -207,37 +241,39 @@ private:
     for (auto [position, result] : llvm::enumerate(results.getOperands()))
       program_.outputs.push_back({Expr(result).dtype(), Expr(result).shape(),
                                   aten::resultStrides(function_, position), buffers_.at(result),
-                                  Expr(result).isNumber()});
+                                  Expr(result).isNumber(), isOnDevice(result)});
   }
 
   func::FuncOp function_;
   const Weights &weights_;
-  DistinctKernels distinct_;
-  CompiledKernels compiled_;
+  Side host_;
+  std::optional<Side> device_;
   runtime::Program program_;
   /// Of the region that is being planned.
   Steps steps_;
   DenseMap<Value, runtime::BufferId> buffers_;
   /// The allocated buffers that nothing needs after an op.
   DenseMap<Operation *, BufferIds> lastUsedBy_;
-  /// By address, length and whether they are written, so that tied weights are stored once.
-  std::map<std::tuple<void *, int64_t, bool>, size_t> constants_;
+  /// By address, length, whether they are written and where they are, so that tied weights are
+  /// stored once.
+  std::map<std::tuple<void *, int64_t, bool, bool>, size_t> constants_;
 };
 
 } // namespace
 
-DistinctKernels::DistinctKernels(func::FuncOp function) {
+DistinctKernels::DistinctKernels(func::FuncOp function, const Target &target) {
   llvm::StringMap<size_t> byKey;
-  function.walk([&](kernel::CallOp call) {
+  for (kernel::CallOp call : kernel::kernelsOn(function, target.device())) {
     auto [known, isNew] = byKey.try_emplace(kernel::codeKeyOf(call), kernels.size());
     if (isNew)
       kernels.push_back(call);
     positions[call] = known->second;
-  });
+  }
 }
 
-runtime::Program buildProgram(func::FuncOp function, const Weights &weights, const Target &target) {
-  return PlanBuilder(function, weights, target).build();
+runtime::Program buildProgram(func::FuncOp function, const Weights &weights, const Target &host,
+                              const Target &target) {
+  return PlanBuilder(function, weights, host, target).build();
 }
 
 } // namespace atenc::compiler

@@ -6,7 +6,8 @@ namespace atenc::compiler {
 
 /// One of each set of calls that can share their code, and for every call, the position of its own.
 struct DistinctKernels {
-  explicit DistinctKernels(mlir::func::FuncOp function);
+  /// Of the calls that run on `target`.
+  DistinctKernels(mlir::func::FuncOp function, const Target &target);
 
   std::vector<kernel::CallOp> kernels;
   llvm::DenseMap<mlir::Operation *, std::size_t> positions;
@@ -14,6 +15,6 @@ struct DistinctKernels {
 
 /// The program for a function that is fused, planned and scheduled. Throws `Error`.
 runtime::Program buildProgram(mlir::func::FuncOp function, const Weights &weights,
-                              const Target &target);
+                              const Target &host, const Target &target);
 
 } // namespace atenc::compiler

@@ -1,6 +1,10 @@
 #include "lib/compiler/Pipeline.h"
 
+#include "lib/compiler/Tooling.h"
+#include "lib/targets/cpu/CpuTarget.h"
+#include "lib/targets/cuda/CudaTarget.h"
 #include "passes/Passes.h"
+#include "support/Error.h"
 
 #include "mlir/Pass/PassRegistry.h"
 
@@ -8,24 +12,47 @@ using namespace mlir;
 
 namespace atenc::compiler {
 
-void addGraphPasses(OpPassManager &passes, const std::string &device) {
-  passes.addNestedPass<func::FuncOp>(createFunctionalize());
-  passes.addNestedPass<func::FuncOp>(createRetarget({.device = device}));
-  passes.addNestedPass<func::FuncOp>(createHoistCpuScalars());
-  passes.addNestedPass<func::FuncOp>(createDecompose());
+std::unique_ptr<Target> createTarget(const std::string &name) {
+  if (name == "cpu")
+    return cpu::createTarget();
+  if (name == "cuda")
+    return cuda::createTarget();
+  if (name == "cuda-emu" || name == "hpu-sim")
+    fail(StatusCode::Unsupported, "unsupported target '", name, "'");
+  fail(StatusCode::InvalidArgument, "unknown target '", name,
+       "'; there are: cpu, cuda, cuda-emu, hpu-sim");
 }
 
-void addKernelPasses(OpPassManager &passes) {
+std::vector<std::string> optionalPasses() { return {"aten-hoist-cpu-scalars"}; }
+
+void addGraphPasses(OpPassManager &passes, const Target &target) {
+  passes.addNestedPass<func::FuncOp>(createFunctionalize());
+  passes.addNestedPass<func::FuncOp>(createRetarget({.device = target.device()}));
+  if (target.device() != aten::hostDevice) {
+    passes.addNestedPass<func::FuncOp>(createHoistCpuScalars());
+    passes.addNestedPass<func::FuncOp>(createCheckDevices());
+  }
+  passes.addNestedPass<func::FuncOp>(createDecompose());
+  target.addPrimitivePasses(passes);
+}
+
+void addKernelPasses(OpPassManager &passes, const Target &target) {
   passes.addNestedPass<func::FuncOp>(createFuse());
+  if (target.device() != aten::hostDevice)
+    passes.addNestedPass<func::FuncOp>(
+        createPlaceKernels({.scalarsByValue = target.takesHostScalars()}));
   passes.addNestedPass<func::FuncOp>(createPlanMemory());
 }
 
 void registerPipelines() {
-  PassPipelineRegistration<>("aten-cpu-pipeline", "Take a graph as exported to kernels for the CPU",
-                             [](OpPassManager &passes) {
-                               addGraphPasses(passes, "cpu");
-                               addKernelPasses(passes);
-                             });
+  for (const char *name : {"cpu", "cuda"})
+    PassPipelineRegistration<>(concat("aten-", name, "-pipeline"),
+                               concat("Take a graph as exported to kernels for ", name),
+                               [name](OpPassManager &passes) {
+                                 std::unique_ptr<Target> target = createTarget(name);
+                                 addGraphPasses(passes, *target);
+                                 addKernelPasses(passes, *target);
+                               });
 }
 
 } // namespace atenc::compiler

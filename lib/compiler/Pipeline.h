@@ -1,14 +1,17 @@
 #pragma once
 
-#include "mlir/Pass/PassManager.h"
+#include "lib/targets/Target.h"
 
 namespace atenc::compiler {
 
-/// Adds the passes, on functions, that take a graph as exported to primitives on `device`.
-void addGraphPasses(mlir::OpPassManager &passes, const std::string &device);
+/// Throws `Error` for a name that no target has.
+std::unique_ptr<Target> createTarget(const std::string &name);
+
+/// Adds the passes, on functions, that take a graph as exported to primitives on the target.
+void addGraphPasses(mlir::OpPassManager &passes, const Target &target);
 
 /// Adds the passes that take primitives to kernels with their memory planned.
-void addKernelPasses(mlir::OpPassManager &passes);
+void addKernelPasses(mlir::OpPassManager &passes, const Target &target);
 
 /// Names both together for `atenc-opt`, as `--aten-cpu-pipeline` and so on.
 void registerPipelines();

@@ -22,6 +22,9 @@ Status saveModel(const Model &model, const std::filesystem::path &path);
 /// weights, and succeeds on a model that cannot be compiled.
 Result<std::string> inspectModel(const std::filesystem::path &path);
 
+/// The passes that `CompileOptions::disabledPasses` may name.
+std::vector<std::string> optionalPasses();
+
 /// The text of one stage of compilation: aten, kernels, llvm, asm or ptx.
 Result<std::string> emitStage(const Model &model, std::string_view stage,
                               const CompileOptions &options);

@@ -4,15 +4,19 @@
 #include "lib/compiler/Source.h"
 #include "runtime/core/Program.h"
 
+#include "mlir/Pass/PassManager.h"
+
 namespace atenc::compiler {
 
 struct CompiledKernels {
   runtime::Code code;
-  /// For each kernel, the phases and the scratch memory of its launches.
+  /// For each kernel, the phases and the scratch memory of its launches, and any sizes that they
+  /// take after `kernel::sizesUsedBy`.
   std::vector<runtime::Launch> launches;
 };
 
-/// A back end: all that differs between devices once a function is fused. Methods throw `Error`.
+/// A back end: all that differs between devices once a function is decomposed. Methods throw
+/// `Error`. Beside a device's target, the CPU's compiles the kernels that stay on the host.
 class Target {
 public:
   virtual ~Target() = default;
@@ -20,7 +24,14 @@ public:
   /// The device that the graph is moved to.
   virtual std::string device() const = 0;
 
-  /// Adapts the kernels to the device. It may replace weights with others, which it adds.
+  /// Passes over the primitives, which run before they are fused.
+  virtual void addPrimitivePasses(mlir::OpPassManager &passes) const {}
+
+  /// Whether kernels take scalars on the host as arguments, so that none needs a transfer.
+  virtual bool takesHostScalars() const { return false; }
+
+  /// Adapts its kernels, those of `kernelsOn(function, device())`, to the device. It may replace
+  /// weights with others, which it adds.
   virtual void schedule(mlir::func::FuncOp function, Weights &weights) const = 0;
 
   /// Each kernel gets its buffers in the order of its arguments, and `kernel::sizesUsedBy`.

@@ -53,6 +53,12 @@ private:
   }
 
   void prepare() {
+    for (auto copy : opsOfKind<aten::ToCopyOp>())
+      if (roleOf(copy) == Role::Host)
+        convertOnHost(copy);
+    for (auto item : opsOfKind<aten::ItemOp>())
+      if (Expr source(item.getSelf()); !source.isNumber() && leaves(source.device(), item))
+        plan_.store(item);
     for (BlockArgument argument : body_.getArguments())
       plan_.setStrides(argument, aten::argumentStrides(function_, argument.getArgNumber()));
     for (auto weight : opsOfKind<aten::WeightOp>())
@@ -76,6 +82,38 @@ private:
     for (Operation *op : opsOfKind<Operation *>())
       if (roleOf(op) == Role::Host && !isa<func::ReturnOp, kernel::CallOp>(op))
         layOutOperands(op);
+  }
+
+  /// A transfer keeps the dtype. The host converts, because a device may lack one of the two.
+  void convertOnHost(aten::ToCopyOp copy) {
+    Expr source(copy.getSelf()), result(copy.getResult());
+    if (source.dtype() == result.dtype())
+      return;
+    OpBuilder builder(copy);
+    aten::Scope scope(builder, aten::locationOfParts(copy), state_);
+    auto move = [&](Expr value) {
+      return aten::toCopy(value, std::nullopt, result.device().str());
+    };
+    auto convert = [&](Expr value) { return aten::toCopy(value, result.dtype()); };
+    copy.replaceAllUsesWith(
+        (source.device() == aten::hostDevice ? move(convert(source)) : convert(move(source)))
+            .value());
+    copy.erase();
+  }
+
+  /// Whether `number`, or another that follows from it, is used on another device than `device`.
+  static bool leaves(StringRef device, Value number) {
+    llvm::SetVector<Value> numbers;
+    numbers.insert(number);
+    for (size_t next = 0; next < numbers.size(); ++next)
+      for (Operation *user : numbers[next].getUsers())
+        for (Value result : user->getResults()) {
+          if (isa<aten::NumberType>(result.getType()))
+            numbers.insert(result);
+          else if (Expr(result).device() != device)
+            return true;
+        }
+    return false;
   }
 
   /// A region's result may be the very memory that it yields, so that must not be written later.

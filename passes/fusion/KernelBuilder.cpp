@@ -88,9 +88,10 @@ kernel::CallOp KernelBuilder::finish(Value into) {
   if (inner_ && !inner_->empty())
     sinkIntoSweep();
   OpBuilder detached(root_->getContext());
-  auto call = kernel::CallOp::create(
-      detached, aten::locationOfParts(root_), root_->getResult(0).getType(),
-      llvm::to_vector(buffers_.keys()), into, top_.loops, isa<aten::PrimScatterOp>(root_), nullptr);
+  auto call =
+      kernel::CallOp::create(detached, aten::locationOfParts(root_), root_->getResult(0).getType(),
+                             llvm::to_vector(buffers_.keys()), into, top_.loops,
+                             isa<aten::PrimScatterOp>(root_), nullptr, /*device=*/nullptr);
   // A kernel is known by its contraction, not by the last op of the epilogue.
   for (auto contract : body_->getOps<kernel::ContractOp>())
     call->setLoc(contract.getLoc());

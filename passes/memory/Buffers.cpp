@@ -25,6 +25,17 @@ Operation *lastUseOf(Value value) {
   return last;
 }
 
+Shape lateSymbolsOf(Operation *function) {
+  Shape late;
+  function->walk([&](Operation *op) {
+    if (auto bind = dyn_cast<aten::PrimBindOp>(op))
+      late.push_back(bind.getSymbol());
+    if (Attribute symbols = op->getAttr(aten::attr::symbols))
+      llvm::append_range(late, aten::decode<Shape>(symbols));
+  });
+  return late;
+}
+
 static std::string offsetNameOf(OpResult result) {
   if (auto call = dyn_cast<kernel::CallOp>(result.getOwner()))
     return call.getOffsetAttrName().str();

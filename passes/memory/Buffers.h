@@ -13,6 +13,9 @@ bool needsBuffers(mlir::Operation *op);
 /// on.
 mlir::Operation *lastUseOf(mlir::Value value);
 
+/// The symbols that get their values from data, during a run.
+Shape lateSymbolsOf(mlir::Operation *function);
+
 /// Empty for a result that the runtime allocates.
 std::optional<SymInt> arenaOffsetOf(mlir::OpResult result);
 void setArenaOffset(mlir::OpResult result, const SymInt &offset);

@@ -57,20 +57,20 @@ bool isKnownOnEntry(const SymInt &bytes, Operation *op, const Shape &lateSymbols
                        [&](const SymInt &late) { return bytes.dependsOn(late.str()); });
 }
 
-/// What gets no place in the arena, the runtime allocates.
+bool isOnHost(Value value) { return kernel::deviceOf(value) == aten::hostDevice; }
+
+/// The arena is on the function's device, if it has one. The runtime allocates the rest.
 void planMemory(func::FuncOp function) {
   // An op comes after its regions, so what they use from outside lasts through every turn of a
   // loop.
   llvm::MapVector<Operation *, size_t> times;
-  Shape lateSymbols;
+  Shape lateSymbols = lateSymbolsOf(function);
+  bool hasDevice = false;
   function.walk([&](Operation *op) {
     if (op->getParentOfType<kernel::CallOp>())
       return;
     times.try_emplace(op, times.size());
-    if (auto bind = dyn_cast<aten::PrimBindOp>(op))
-      lateSymbols.push_back(bind.getSymbol());
-    if (Attribute symbols = op->getAttr(aten::attr::symbols))
-      llvm::append_range(lateSymbols, aten::decode<Shape>(symbols));
+    hasDevice |= !llvm::all_of(op->getResults(), isOnHost);
   });
 
   std::vector<Slot> slots;
@@ -80,7 +80,8 @@ void planMemory(func::FuncOp function) {
     for (OpResult result : op->getResults()) {
       aten::Expr tensor(result);
       SymInt bytes = ceilDiv(tensor.numel() * bytesOf(tensor.dtype()), alignment) * alignment;
-      if (escapes(result) || !isKnownOnEntry(bytes, op, lateSymbols))
+      if (escapes(result) || (hasDevice && isOnHost(result)) ||
+          !isKnownOnEntry(bytes, op, lateSymbols))
         continue;
       Slot &slot = chooseSlot(slots, now, bytes);
       slot.bytes = max(slot.bytes, bytes);

@@ -15,19 +15,11 @@ namespace {
 
 void hoistOperands(Operation *op, Mover &mover) {
   Arguments arguments(op);
-  SmallVector<size_t> onHost;
-  for (auto [position, operand] : llvm::enumerate(arguments.operands())) {
-    Placement placement = arguments.parameterOf(position).placement;
-    if (operand && operand.device() == hostDevice &&
-        (placement == Placement::HostScalar || placement == Placement::Host))
-      onHost.push_back(position);
-  }
-  if (onHost.empty())
+  SmallVector<size_t> strays = operandsLeftOnHost(arguments);
+  if (strays.empty())
     return;
   std::string device = canonicalDevice(infer(arguments).device);
-  if (device.empty() || device == hostDevice)
-    return;
-  for (size_t position : onHost)
+  for (size_t position : strays)
     op->setOperand(position, mover.move(op->getOperand(position), device, op));
 }
 

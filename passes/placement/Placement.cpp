@@ -36,6 +36,22 @@ LogicalResult forEachOp(func::FuncOp function, function_ref<void(Operation *)> b
   return success();
 }
 
+SmallVector<size_t> operandsLeftOnHost(const Arguments &arguments) {
+  SmallVector<size_t> positions;
+  for (auto [position, operand] : llvm::enumerate(arguments.operands())) {
+    Placement placement = arguments.parameterOf(position).placement;
+    if (operand && operand.device() == hostDevice &&
+        (placement == Placement::HostScalar || placement == Placement::Host))
+      positions.push_back(position);
+  }
+  if (positions.empty())
+    return {};
+  std::string device = canonicalDevice(infer(arguments).device);
+  if (device.empty() || device == hostDevice)
+    return {};
+  return positions;
+}
+
 void setDeviceParameter(Operation *op, StringRef device) {
   for (const Parameter &parameter : schemaOf(op)->parameters)
     if (parameter.kind == Parameter::Kind::Device)

@@ -10,6 +10,9 @@ namespace atenc::aten {
 mlir::LogicalResult forEachOp(mlir::func::FuncOp function,
                               llvm::function_ref<void(mlir::Operation *)> body);
 
+/// The positions of the operands that PyTorch lets stay on the CPU, if the op runs on a device.
+llvm::SmallVector<std::size_t> operandsLeftOnHost(const Arguments &arguments);
+
 /// Sets the parameter of `op` that names a device, if it has one.
 void setDeviceParameter(mlir::Operation *op, llvm::StringRef device);
 /// Gives the results of `op` the types that follow from its operands.

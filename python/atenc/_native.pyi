@@ -23,6 +23,8 @@ class Executable:
         """Whether runs write to the module's buffers."""
 
     @property
+    def warnings(self) -> list[str]: ...
+    @property
     def call_signature(self) -> str:
         """JSON that says how arguments and results nest, or nothing if they are flat."""
 

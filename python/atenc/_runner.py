@@ -1,5 +1,6 @@
 """Runs an executable on PyTorch's tensors."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ class Runner:
         self._run = executable.run
         self._returned = executable.returned_inputs
         self._mutated = executable.mutated_inputs
+        for message in executable.warnings:
+            warnings.warn(f"atenc: {message}", stacklevel=2)
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:
         # DLPack would drop the bit that negates a view. The conjugate bit is on complex tensors

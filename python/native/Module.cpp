@@ -186,6 +186,7 @@ void define(nb::module_ &module) {
       .def_prop_ro("mutated_inputs", mutatedInputs)
       .def_prop_ro("may_refuse_layouts", mayRefuseLayouts)
       .def_prop_ro("has_state", hasState)
+      .def_prop_ro("warnings", &Executable::warnings)
       .def_prop_ro("call_signature",
                    [](const Executable &self) { return programOf(self).callSignature; });
   module.def("load", load, unlocked);

@@ -5,12 +5,7 @@
 
 namespace atenc::runtime {
 
-void GrowingBlock::grow(Device &device, std::int64_t bytes) {
-  // The old block goes first, so that the two never add up.
-  *this = {};
-  memory_ = device.allocate(bytes);
-  bytes_ = bytes;
-}
+Workspace::Workspace(Device &device) : queue(device.createQueue()) {}
 
 Device &Device::forTarget(std::string_view target) {
   if (target == "cpu")

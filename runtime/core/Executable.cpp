@@ -27,6 +27,10 @@ const std::vector<Tensor> &Executable::exampleInputs() const {
   return program_->program().exampleInputs;
 }
 
+const std::vector<std::string> &Executable::warnings() const {
+  return program_->program().warnings;
+}
+
 Result<std::vector<Tensor>> Executable::run(std::span<const Tensor> inputs,
                                             const RunOptions &options) const {
   return guarded([&] { return program_->run(inputs, options); });

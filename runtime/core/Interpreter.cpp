@@ -4,6 +4,7 @@
 #include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 
@@ -24,10 +25,10 @@ std::string fillIn(std::string text, std::string_view field, std::int64_t number
   return text;
 }
 
-[[noreturn]] void report(const Launch &launch, const FailedCheck &failure) {
-  if (failure.check >= launch.checks.size())
+[[noreturn]] void report(const FailedCheck &failure) {
+  if (!failure.launch || failure.check >= failure.launch->checks.size())
     fail(StatusCode::Internal, "internal error: a kernel reports a check that it does not have");
-  const Check &check = launch.checks[failure.check];
+  const Check &check = failure.launch->checks[failure.check];
   failAt(check.origin,
          fillIn(fillIn(check.message, "{value}", failure.value), "{bound}", failure.bound));
 }
@@ -37,23 +38,32 @@ std::string fillIn(std::string text, std::string_view field, std::int64_t number
 Interpreter::Interpreter(const Plan &plan)
     : plan_(plan), values_(plan.sizes), addresses_(plan.fixedAddresses),
       allocations_(addresses_.size()), staged_(plan.program.inputs.size()),
-      buffers_(plan.maxBuffers), sizes_(plan.maxSizes), workspace_(nullptr, {}) {}
+      buffers_(plan.maxBuffers), sizes_(plan.maxSizes), host_(nullptr, {}), device_(nullptr, {}) {}
 
 std::vector<Tensor> Interpreter::run(std::span<const Tensor> inputs, const RunOptions &options,
-                                     std::vector<LaunchTime> *profile) {
+                                     Profile *profile) {
   struct Cleanup {
     Interpreter &interpreter;
-    ~Cleanup() { interpreter.releaseMemory(); }
+    ~Cleanup() { interpreter.end(); }
   } cleanup{*this};
-  threads_ = options.threads;
-  profile_ = profile;
 
   plan_.signature.bind(inputs, values_);
   execute(plan_.entryGuards);
+  begin(options, profile);
   placeInputs(inputs);
   placeArena();
   execute(plan_.body);
   return finish(inputs);
+}
+
+void Interpreter::begin(const RunOptions &options, Profile *profile) {
+  profile_ = profile;
+  host_ = plan_.host.workspaces().take(plan_.host);
+  host_->queue->begin(options, profile);
+  if (&plan_.target == &plan_.host)
+    return;
+  device_ = plan_.target.workspaces().take(plan_.target);
+  device_->queue->begin(options, profile);
 }
 
 void Interpreter::placeInputs(std::span<const Tensor> inputs) {
@@ -61,31 +71,46 @@ void Interpreter::placeInputs(std::span<const Tensor> inputs) {
     std::optional<Tensor> &copy = staged_[input];
     if (!copy)
       copy = plan_.signature.stage(input, inputs[input], values_);
-    addresses_[buffer] = copy ? copy->data() : inputs[input].data();
+    const Tensor &tensor = copy ? *copy : inputs[input];
+    addresses_[buffer] = tensor.data();
+    if (plan_.program.inputs[input].onDevice)
+      assign(buffer, upload(tensor.data(), std::ssize(memoryOf(tensor))));
   }
 }
 
 void Interpreter::placeArena() {
   std::int64_t bytes = byteCount(plan_.arenaBytes);
-  workspace_ = plan_.device.workspaces().take();
-  std::byte *arena = workspace_->arena.reserve(plan_.device, bytes);
+  Workspace &workspace = workspaceOf(device_ != nullptr);
+  std::byte *arena = workspace.arena.reserve(*workspace.queue, bytes);
   for (auto [buffer, offset] : plan_.arenaBuffers)
     addresses_[buffer] = arena + values_[offset];
 }
 
 std::vector<Tensor> Interpreter::finish(std::span<const Tensor> inputs) {
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    if (const std::optional<Tensor> &copy = staged_[i]; copy && plan_.program.inputs[i].mutated)
-      copyStrided(*copy, inputs[i]);
+  // Into memory of its own, because another input may lie in the gaps between its elements.
+  for (auto [buffer, input] : plan_.inputBuffers) {
+    if (!plan_.program.inputs[input].onDevice || !plan_.program.inputs[input].mutated)
+      continue;
+    const Tensor &layout = staged_[input] ? *staged_[input] : inputs[input];
+    std::shared_ptr<void> memory = download(addresses_[buffer], allocations_[buffer].bytes).memory;
+    staged_[input] = orThrow(
+        Tensor::view(memory.get(), layout.dtype(), layout.shape(), layout.strides(), memory));
+  }
   std::vector<Tensor> outputs;
   outputs.reserve(plan_.outputs.size());
   for (const OutputPlan &output : plan_.outputs)
     outputs.push_back(output.input ? inputs[*output.input] : makeOutput(output));
+  wait();
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    if (const std::optional<Tensor> &copy = staged_[i]; copy && plan_.program.inputs[i].mutated)
+      copyStrided(*copy, inputs[i]);
   return outputs;
 }
 
 Tensor Interpreter::makeOutput(const OutputPlan &output) {
-  const auto &[memory, bytes] = allocations_[output.source->buffer];
+  auto [memory, bytes] = allocations_[output.source->buffer];
+  if (output.source->onDevice)
+    memory = download(memory.get(), bytes).memory;
   Tensor tensor = orThrow(Tensor::view(memory.get(), output.source->dtype, values_[output.shape],
                                        values_[output.strides], memory));
   if (std::ssize(memoryOf(tensor)) > bytes)
@@ -94,12 +119,19 @@ Tensor Interpreter::makeOutput(const OutputPlan &output) {
   return tensor;
 }
 
-void Interpreter::releaseMemory() {
+void Interpreter::end() {
+  for (Workspace *workspace : {device_.get(), host_.get()})
+    if (workspace)
+      workspace->queue->end();
+  inFlight_.clear();
   for (BufferId buffer : plan_.allocatedBuffers)
     allocations_[buffer] = {};
-  for (std::optional<Tensor> &copy : staged_)
-    copy.reset();
-  workspace_.reset();
+  for (auto [buffer, input] : plan_.inputBuffers) {
+    allocations_[buffer] = {};
+    staged_[input].reset();
+  }
+  device_.reset();
+  host_.reset();
 }
 
 void Interpreter::execute(const Block &block) {
@@ -108,14 +140,21 @@ void Interpreter::execute(const Block &block) {
 }
 
 void Interpreter::execute(const GuardStep &step) {
-  if (!values_[step.condition])
-    failAt(step.source->origin, step.source->message);
+  if (values_[step.condition])
+    return;
+  // An earlier op's failure is the one that eager would report.
+  wait();
+  failAt(step.source->origin, step.source->message);
 }
 
 void Interpreter::execute(const AllocateStep &step) {
   std::int64_t bytes = byteCount(step.bytes);
-  allocations_[step.buffer] = {plan_.device.allocate(bytes), bytes};
-  addresses_[step.buffer] = allocations_[step.buffer].memory.get();
+  assign(step.buffer, {workspaceOf(step.onDevice).queue->allocate(bytes), bytes});
+}
+
+void Interpreter::assign(BufferId buffer, Allocation allocation) {
+  addresses_[buffer] = allocation.memory.get();
+  allocations_[buffer] = std::move(allocation);
 }
 
 void Interpreter::execute(const BindStep &step) {
@@ -132,14 +171,14 @@ void Interpreter::execute(const BindStep &step) {
 }
 
 void Interpreter::execute(const LaunchStep &step) {
-  if (!profile_) {
+  if (!profile_ || step.source->onDevice) {
     launch(step);
     return;
   }
   auto start = std::chrono::steady_clock::now();
   launch(step);
   std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  profile_->push_back({step.source, taken.count()});
+  profile_->launches.push_back({step.source, taken.count()});
 }
 
 void Interpreter::execute(const Forward &step) {
@@ -165,26 +204,87 @@ void Interpreter::execute(const LoopStep &step) {
     execute(step.body);
 }
 
+void Interpreter::execute(const TransferStep &step) {
+  const std::vector<Transfer::Part> &parts = step.source->parts;
+  if (!step.source->toDevice) {
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      assign(parts[i].to, download(addresses_[parts[i].from], byteCount(step.bytes[i])));
+    return wait();
+  }
+
+  std::vector<std::int64_t> offsets{0};
+  for (Size bytes : step.bytes)
+    offsets.push_back(offsets.back() + aligned(byteCount(bytes)));
+  Allocation block;
+  if (parts.size() == 1) {
+    block = upload(addresses_[parts[0].from], byteCount(step.bytes[0]));
+  } else {
+    std::vector<std::byte> packed(offsets.back());
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      std::copy_n(static_cast<std::byte *>(addresses_[parts[i].from]), byteCount(step.bytes[i]),
+                  packed.begin() + offsets[i]);
+    block = upload(packed.data(), std::ssize(packed));
+  }
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    void *address = static_cast<std::byte *>(block.memory.get()) + offsets[i];
+    assign(parts[i].to, {{block.memory, address}, byteCount(step.bytes[i])});
+  }
+}
+
+Interpreter::Allocation Interpreter::upload(const void *from, std::int64_t bytes) {
+  Allocation copy{device_->queue->allocate(bytes), bytes};
+  if (bytes == 0)
+    return copy;
+  device_->queue->upload(copy.memory.get(), from, bytes);
+  if (profile_)
+    profile_->toDevice.add(bytes);
+  return copy;
+}
+
+Interpreter::Allocation Interpreter::download(const void *from, std::int64_t bytes) {
+  Allocation copy{inFlight_.emplace_back(allocateHost(bytes)), bytes};
+  if (bytes == 0)
+    return copy;
+  device_->queue->download(copy.memory.get(), from, bytes);
+  if (profile_)
+    profile_->toHost.add(bytes);
+  return copy;
+}
+
+void Interpreter::wait() {
+  if (!device_)
+    return;
+  if (std::optional<FailedCheck> failure = device_->queue->wait())
+    report(*failure);
+  inFlight_.clear();
+}
+
 void Interpreter::launch(const LaunchStep &step) {
+  Workspace &workspace = workspaceOf(step.source->onDevice);
+  if (step.writesToCaller)
+    wait();
   const std::vector<BufferId> &buffers = step.source->buffers;
   for (std::size_t i = 0; i < buffers.size(); ++i)
     buffers_[i] = addresses_[buffers[i]];
   for (std::size_t i = 0; i < step.sizes.size(); ++i)
     sizes_[i] = values_[step.sizes[i]];
-  PhaseCall call{.buffers = buffers_.data(),
+  std::int64_t sharedBytes = byteCount(step.sharedBytes);
+  PhaseCall call{.launch = step.source,
+                 .buffers = buffers_.data(),
                  .sizes = sizes_.data(),
-                 .sharedScratch =
-                     workspace_->sharedScratch.reserve(plan_.device, byteCount(step.sharedBytes)),
-                 .threadBytes = byteCount(step.threadBytes),
-                 .threads = threads_};
+                 .sharedScratch = workspace.sharedScratch.reserve(*workspace.queue, sharedBytes),
+                 .sharedBytes = sharedBytes,
+                 .threadBytes = byteCount(step.threadBytes)};
   for (const LaunchStep::Pass &phase : step.phases) {
     call.tasks = values_[phase.tasks];
     if (call.tasks <= 0)
       continue;
     call.entry = phase.entry;
     call.cycles = values_[phase.cycles];
-    if (std::optional<FailedCheck> failure = plan_.device.launch(call))
-      report(*step.source, *failure);
+    if (std::optional<FailedCheck> failure = workspace.queue->launch(call)) {
+      wait();
+      report(*failure);
+    }
   }
 }
 

@@ -12,7 +12,7 @@ public:
 
   /// As `LoadedProgram::run`.
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions &options,
-                          std::vector<LaunchTime> *profile);
+                          Profile *profile);
 
 private:
   struct Allocation {
@@ -20,11 +20,12 @@ private:
     std::int64_t bytes = 0;
   };
 
+  void begin(const RunOptions &options, Profile *profile);
   void placeInputs(std::span<const Tensor> inputs);
   void placeArena();
   std::vector<Tensor> finish(std::span<const Tensor> inputs);
   Tensor makeOutput(const OutputPlan &output);
-  void releaseMemory();
+  void end();
 
   void execute(const Block &block);
   void execute(const GuardStep &step);
@@ -36,7 +37,15 @@ private:
   void execute(const DefineStep &step);
   void execute(const BranchStep &step);
   void execute(const LoopStep &step);
+  void execute(const TransferStep &step);
   void launch(const LaunchStep &step);
+
+  void assign(BufferId buffer, Allocation allocation);
+  Workspace &workspaceOf(bool onDevice) { return onDevice ? *device_ : *host_; }
+  Allocation upload(const void *from, std::int64_t bytes);
+  /// The memory is filled by the next `wait`.
+  Allocation download(const void *from, std::int64_t bytes);
+  void wait();
 
   std::int64_t byteCount(Size size);
 
@@ -53,9 +62,12 @@ private:
   std::vector<void *> buffers_;
   std::vector<std::int64_t> sizes_;
 
-  Pool<Workspace>::Lease workspace_;
-  int threads_ = 0;
-  std::vector<LaunchTime> *profile_ = nullptr;
+  /// Host memory that a download has yet to fill.
+  std::vector<std::shared_ptr<void>> inFlight_;
+
+  /// A program for the CPU has only the first.
+  Pool<Workspace>::Lease host_, device_;
+  Profile *profile_ = nullptr;
 };
 
 } // namespace atenc::runtime

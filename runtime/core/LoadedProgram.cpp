@@ -42,7 +42,7 @@ Executable LoadedProgram::load(Program program) {
 }
 
 std::vector<Tensor> LoadedProgram::run(std::span<const Tensor> inputs, const RunOptions &options,
-                                       std::vector<LaunchTime> *profile) const {
+                                       Profile *profile) const {
   if (options.threads < 0)
     fail(StatusCode::InvalidArgument, "expects 0 or more threads, but got ", options.threads);
   std::unique_lock turn(state_->stateInUse, std::defer_lock);

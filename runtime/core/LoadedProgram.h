@@ -1,19 +1,13 @@
 #pragma once
 
 #include "atenc/Executable.h"
-#include "runtime/core/Program.h"
+#include "runtime/core/Profile.h"
 
 #include <memory>
 #include <span>
 #include <vector>
 
 namespace atenc::runtime {
-
-struct LaunchTime {
-  /// One of the program's steps.
-  const Launch *launch = nullptr;
-  double seconds = 0;
-};
 
 /// A program whose code is loaded: what stands behind an `Executable`. Methods throw `Error`.
 class LoadedProgram {
@@ -30,9 +24,9 @@ public:
   const std::vector<TensorSpec> &inputs() const { return inputs_; }
   const std::vector<TensorSpec> &outputs() const { return outputs_; }
 
-  /// As `Executable::run`. The time of each launch is appended to `profile`, if there is one.
+  /// As `Executable::run`. It adds to `profile`, if there is one.
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions &options = {},
-                          std::vector<LaunchTime> *profile = nullptr) const;
+                          Profile *profile = nullptr) const;
 
 private:
   struct State;

@@ -45,20 +45,20 @@ public:
   }
 
 private:
+  void expectDevice(bool isNeeded) const {
+    if (isNeeded && &plan_.target == &plan_.host)
+      invalid("a program for the cpu uses a device");
+  }
+
   void place(const Constant &constant) {
-    std::span<std::byte> bytes = constant.data.bytes;
-    bool isAligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % bytesOf(DType::F64) == 0;
     plan_.hasState |= constant.isState;
-    if (isAligned && !constant.isState) {
-      plan_.constants.emplace_back(constant.data.owner, bytes.data());
-      return;
-    }
-    plan_.constants.push_back(allocateHost(std::ssize(bytes)));
-    std::ranges::copy(bytes, static_cast<std::byte *>(plan_.constants.back().get()));
+    expectDevice(constant.onDevice);
+    plan_.constants.push_back((constant.onDevice ? plan_.target : plan_.host)
+                                  .placeConstant(constant.data, constant.isState));
   }
 
   void place(BufferId id, const InputBuffer &buffer) {
-    at(program_.inputs, buffer.input, "input");
+    expectDevice(at(program_.inputs, buffer.input, "input").onDevice);
     plan_.inputBuffers.emplace_back(id, buffer.input);
   }
 
@@ -115,7 +115,19 @@ private:
 
   AllocateStep prepare(const Allocate &allocate) {
     setExists(allocate.buffer, true);
-    return {allocate.buffer, plan_.sizes.add(allocate.bytes)};
+    expectDevice(allocate.onDevice);
+    return {allocate.buffer, plan_.sizes.add(allocate.bytes), allocate.onDevice};
+  }
+
+  TransferStep prepare(const Transfer &transfer) {
+    expectDevice(true);
+    TransferStep step{&transfer};
+    for (const Transfer::Part &part : transfer.parts) {
+      use(part.from);
+      setExists(part.to, true);
+      step.bytes.push_back(plan_.sizes.add(part.bytes));
+    }
+    return step;
   }
 
   Forward prepare(const Forward &forward) {
@@ -177,8 +189,15 @@ private:
                     .threadBytes = sizes.add(launch.threadBytes)};
     for (BufferId id : launch.buffers)
       use(id);
+    expectDevice(launch.onDevice);
+    if (!launch.onDevice && !launch.buffers.empty()) {
+      const Buffer &result = use(launch.buffers.back());
+      step.writesToCaller = std::holds_alternative<InputBuffer>(result) ||
+                            std::holds_alternative<ConstantBuffer>(result);
+    }
+    const LoadedCode &code = launch.onDevice ? plan_.deviceCode : plan_.code;
     for (const Phase &phase : launch.phases)
-      step.phases.push_back({at(plan_.code.entries, phase.entry, "entry"), sizes.add(phase.tasks),
+      step.phases.push_back({at(code.entries, phase.entry, "entry"), sizes.add(phase.tasks),
                              sizes.add(phase.cycles)});
     plan_.maxBuffers = std::max(plan_.maxBuffers, launch.buffers.size());
     plan_.maxSizes = std::max(plan_.maxSizes, launch.sizes.size());
@@ -187,6 +206,7 @@ private:
 
   OutputPlan prepare(const Output &output) {
     const Buffer &buffer = use(output.buffer);
+    expectDevice(output.onDevice);
     if (const auto *returned = std::get_if<InputBuffer>(&buffer)) {
       const Input &input = program_.inputs[returned->input];
       if (input.dtype != output.dtype || input.shape != output.shape)
@@ -210,12 +230,14 @@ private:
 } // namespace
 
 Plan::Plan(const Program &program)
-    : program(program), device(Device::forTarget(program.target)), signature(program, sizes),
-      code(device.load(program.code)) {
+    : program(program), host(Device::forTarget("cpu")), target(Device::forTarget(program.target)),
+      signature(program, sizes), code(host.load(program.code)) {
+  if (&target != &host)
+    deviceCode = target.load(program.deviceCode);
   Planner(*this).planAll();
 }
 
 // The idle arenas may have grown for this program alone.
-Plan::~Plan() { device.workspaces().clear(); }
+Plan::~Plan() { target.workspaces().clear(); }
 
 } // namespace atenc::runtime

@@ -15,6 +15,13 @@ struct GuardStep {
 struct AllocateStep {
   BufferId buffer;
   Size bytes;
+  bool onDevice;
+};
+
+struct TransferStep {
+  const Transfer *source;
+  /// For each part.
+  std::vector<Size> bytes;
 };
 
 struct BindStep {
@@ -33,6 +40,8 @@ struct LaunchStep {
   std::vector<Pass> phases;
   std::vector<Size> sizes;
   Size sharedBytes, threadBytes;
+  /// The host writes to an input or to state, which it must not if a device's check has failed.
+  bool writesToCaller = false;
 };
 
 struct DefineStep {
@@ -43,7 +52,7 @@ struct DefineStep {
 struct BranchStep;
 struct LoopStep;
 using Block = std::vector<std::variant<GuardStep, AllocateStep, BindStep, LaunchStep, Forward,
-                                       Release, DefineStep, BranchStep, LoopStep>>;
+                                       Release, DefineStep, BranchStep, LoopStep, TransferStep>>;
 
 struct BranchStep {
   Size condition;
@@ -71,12 +80,13 @@ struct Plan {
   ~Plan();
 
   const Program &program;
-  Device &device;
+  /// The same, for a program for the CPU.
+  Device &host, &target;
   SizeTable sizes;
   Signature signature;
-  LoadedCode code;
+  LoadedCode code, deviceCode;
 
-  /// What runs read and write for each constant: its data, or a copy if it is state or misaligned.
+  /// What runs read and write for each constant: its data, or a copy.
   std::vector<std::shared_ptr<void>> constants;
   bool hasState = false;
 

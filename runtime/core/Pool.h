@@ -24,7 +24,7 @@ public:
 
   /// An idle object, or else a new one made from `arguments`. It returns when the lease ends.
   template <typename... Arguments>
-  Lease take(const Arguments &...arguments) {
+  Lease take(Arguments &...arguments) {
     for (std::atomic<T *> &slot : slots_)
       if (slot.load(std::memory_order_relaxed))
         if (T *object = slot.exchange(nullptr))

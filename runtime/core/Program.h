@@ -15,6 +15,9 @@ namespace atenc::runtime {
 /// A position in `Program::buffers`.
 using BufferId = std::size_t;
 
+// Where a record has `onDevice`, it chooses between the memory or the processor of the host and
+// those of the program's target. It is always false in a program for the CPU.
+
 struct Input {
   std::string name;
   DType dtype = DType::F32;
@@ -26,6 +29,7 @@ struct Input {
   bool mutated = false;
   /// What aliases what in the program follows from these strides, so others are refused.
   bool needsExactStrides = false;
+  bool onDevice = false;
 };
 
 struct Output {
@@ -35,6 +39,7 @@ struct Output {
   BufferId buffer = 0;
   /// A Python number, which travels as a 0-d tensor.
   bool isNumber = false;
+  bool onDevice = false;
 };
 
 struct Constant {
@@ -42,6 +47,7 @@ struct Constant {
   Blob data;
   /// A module's buffer that runs write to: it starts as `data` and keeps its value between runs.
   bool isState = false;
+  bool onDevice = false;
 };
 
 struct InputBuffer {
@@ -50,11 +56,12 @@ struct InputBuffer {
 struct ConstantBuffer {
   std::size_t constant = 0;
 };
-/// Part of the run's arena. The offset is a multiple of 64 and depends on the inputs' sizes alone.
+/// Part of the run's arena, which is in the target's memory. The offset is a multiple of 64 and
+/// depends on the inputs' sizes alone.
 struct ArenaBuffer {
   SymInt offset;
 };
-/// Made by an `Allocate` step: an output, or a value whose size depends on data.
+/// Made by a step: an output, a value whose size depends on data, or one on a device's host.
 struct AllocatedBuffer {};
 using Buffer = std::variant<InputBuffer, ConstantBuffer, ArenaBuffer, AllocatedBuffer>;
 
@@ -76,9 +83,22 @@ struct Guard {
 struct Allocate {
   BufferId buffer = 0;
   SymInt bytes;
+  bool onDevice = false;
 };
 
-/// Gives `symbol` the i64 at the start of `buffer`.
+/// One copy between the host and the device. It allocates each `to`, all in one block.
+struct Transfer {
+  struct Part {
+    BufferId from = 0, to = 0;
+    SymInt bytes;
+  };
+
+  bool toDevice = false;
+  std::vector<Part> parts;
+  Origin origin;
+};
+
+/// Gives `symbol` the i64 at the start of `buffer`, which is on the host.
 struct Bind {
   SymInt symbol;
   BufferId buffer = 0;
@@ -97,7 +117,7 @@ struct Phase {
   std::size_t entry = 0;
   /// The number of independent pieces; may be 0.
   SymInt tasks;
-  /// A rough count of CPU cycles for all tasks, which decides whether threads are worth waking.
+  /// On a CPU, a rough count of cycles for all tasks, which decides whether to wake threads.
   SymInt cycles;
 };
 
@@ -109,6 +129,7 @@ struct Launch {
   SymInt sharedBytes, threadBytes;
   std::vector<Check> checks;
   Origin origin;
+  bool onDevice = false;
 };
 
 /// Makes each allocated buffer of `to` another name for the memory of that of `from`, all at once.
@@ -128,7 +149,8 @@ struct Define {
 
 struct Branch;
 struct Loop;
-using Step = std::variant<Guard, Allocate, Bind, Launch, Forward, Release, Define, Branch, Loop>;
+using Step =
+    std::variant<Guard, Allocate, Bind, Launch, Forward, Release, Define, Branch, Loop, Transfer>;
 
 struct Branch {
   SymInt condition;
@@ -143,7 +165,7 @@ struct Loop {
 };
 
 struct Code {
-  /// For the CPU, an ELF shared object.
+  /// For the CPU, an ELF shared object. Each other target has a format of its own.
   Blob image;
   /// The kernels in the image, and the routines of the runtime's library that launches call.
   std::vector<std::string> entries;
@@ -162,7 +184,10 @@ struct Program {
   std::vector<Buffer> buffers;
   SymInt arenaBytes;
   std::vector<Step> steps;
-  Code code;
+  /// What the host runs, and what the target's device does.
+  Code code, deviceCode;
+  /// What the user should know of how it was compiled.
+  std::vector<std::string> warnings;
   std::vector<Tensor> exampleInputs;
   /// JSON that tells Python how arguments and results nest; the runtime only stores it.
   std::string callSignature;

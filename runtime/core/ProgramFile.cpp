@@ -21,7 +21,8 @@ struct Header {
   std::uint64_t planBytes = 0;
   std::uint64_t codeBytes = 0;
   std::uint64_t fileBytes = 0;
-  std::array<std::uint64_t, 2> reserved{};
+  std::uint64_t deviceCodeBytes = 0;
+  std::uint64_t reserved = 0;
   /// Of the rest of the header, the plan and the code.
   std::uint64_t checksum = 0;
 };
@@ -32,10 +33,10 @@ using Bytes = std::span<const std::byte>;
 std::uint64_t padded(std::uint64_t bytes) { return aligned(static_cast<std::int64_t>(bytes)); }
 
 /// FNV-1a.
-std::uint64_t checksumOf(const Header &header, Bytes plan, Bytes code) {
+std::uint64_t checksumOf(const Header &header, Bytes plan, Bytes code, Bytes deviceCode) {
   Bytes fields = std::as_bytes(std::span(&header, 1)).first(offsetof(Header, checksum));
   std::uint64_t hash = 0xcbf29ce484222325;
-  for (Bytes part : {fields, plan, code})
+  for (Bytes part : {fields, plan, code, deviceCode})
     for (std::byte byte : part)
       hash = (hash ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
   return hash;
@@ -57,8 +58,10 @@ Header readHeader(Bytes file) {
     fail(StatusCode::InvalidModel, "the file is ",
          file.size() < header.fileBytes ? "truncated" : "damaged", ": expects ", header.fileBytes,
          " bytes, but there are ", file.size());
-  if (std::max(header.planBytes, header.codeBytes) > file.size() ||
-      sizeof header + padded(header.planBytes) + padded(header.codeBytes) > file.size())
+  if (std::max({header.planBytes, header.codeBytes, header.deviceCodeBytes}) > file.size() ||
+      sizeof header + padded(header.planBytes) + padded(header.codeBytes) +
+              padded(header.deviceCodeBytes) >
+          file.size())
     fail(StatusCode::InvalidModel, "the file is damaged: its plan and code do not fit in it");
   return header;
 }
@@ -71,11 +74,13 @@ Program parse(const Blob &file) {
   };
   std::span<std::byte> plan = take(header.planBytes);
   std::span<std::byte> code = take(header.codeBytes);
-  if (checksumOf(header, plan, code) != header.checksum)
+  std::span<std::byte> deviceCode = take(header.deviceCodeBytes);
+  if (checksumOf(header, plan, code, deviceCode) != header.checksum)
     fail(StatusCode::InvalidModel, "the file is damaged: its checksum does not match");
   Program program =
       decodeProgram({reinterpret_cast<const char *>(plan.data()), plan.size()}, {rest, file.owner});
   program.code.image = {code, file.owner};
+  program.deviceCode.image = {deviceCode, file.owner};
   return program;
 }
 
@@ -84,14 +89,16 @@ Program parse(const Blob &file) {
 void writeProgram(const std::filesystem::path &path, const Program &program) {
   EncodedProgram encoded = encodeProgram(program);
   Bytes plan = std::as_bytes(std::span(encoded.plan)), code = program.code.image.bytes;
-  Header header{.planBytes = plan.size(), .codeBytes = code.size()};
-  std::vector<Bytes> sections{std::as_bytes(std::span(&header, 1)), plan, code};
+  Bytes deviceCode = program.deviceCode.image.bytes;
+  Header header{
+      .planBytes = plan.size(), .codeBytes = code.size(), .deviceCodeBytes = deviceCode.size()};
+  std::vector<Bytes> sections{std::as_bytes(std::span(&header, 1)), plan, code, deviceCode};
   for (const Blob &blob : encoded.data)
     sections.emplace_back(blob.bytes);
   std::ranges::copy(compiledMagic, header.magic.begin());
   for (Bytes section : sections)
     header.fileBytes += padded(section.size());
-  header.checksum = checksumOf(header, plan, code);
+  header.checksum = checksumOf(header, plan, code, deviceCode);
 
   static constexpr std::array<std::byte, alignment> zeros{};
   AtomicFile file(path);

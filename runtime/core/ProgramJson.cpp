@@ -29,6 +29,8 @@ void forEachField(Record &r, Visitor field) {
     field("steps", r.steps);
     field("entries", r.code.entries);
     field("features", r.code.features);
+    field("deviceEntries", r.deviceCode.entries);
+    field("warnings", r.warnings);
     field("exampleInputs", r.exampleInputs);
     field("callSignature", r.callSignature);
   } else if constexpr (std::is_same_v<T, Input>) {
@@ -39,16 +41,19 @@ void forEachField(Record &r, Visitor field) {
     field("value", r.value);
     field("mutated", r.mutated);
     field("needsExactStrides", r.needsExactStrides);
+    field("onDevice", r.onDevice);
   } else if constexpr (std::is_same_v<T, Output>) {
     field("dtype", r.dtype);
     field("shape", r.shape);
     field("strides", r.strides);
     field("buffer", r.buffer);
     field("isNumber", r.isNumber);
+    field("onDevice", r.onDevice);
   } else if constexpr (std::is_same_v<T, Constant>) {
     field("name", r.name);
     field("data", r.data);
     field("isState", r.isState);
+    field("onDevice", r.onDevice);
   } else if constexpr (std::is_same_v<T, InputBuffer>) {
     field("input", r.input);
   } else if constexpr (std::is_same_v<T, ConstantBuffer>) {
@@ -64,6 +69,15 @@ void forEachField(Record &r, Visitor field) {
     field("origin", r.origin);
   } else if constexpr (std::is_same_v<T, Allocate>) {
     field("buffer", r.buffer);
+    field("bytes", r.bytes);
+    field("onDevice", r.onDevice);
+  } else if constexpr (std::is_same_v<T, Transfer>) {
+    field("toDevice", r.toDevice);
+    field("parts", r.parts);
+    field("origin", r.origin);
+  } else if constexpr (std::is_same_v<T, Transfer::Part>) {
+    field("from", r.from);
+    field("to", r.to);
     field("bytes", r.bytes);
   } else if constexpr (std::is_same_v<T, Bind>) {
     field("symbol", r.symbol);
@@ -82,6 +96,7 @@ void forEachField(Record &r, Visitor field) {
     field("sharedBytes", r.sharedBytes);
     field("threadBytes", r.threadBytes);
     field("checks", r.checks);
+    field("onDevice", r.onDevice);
     field("origin", r.origin);
   } else if constexpr (std::is_same_v<T, Forward>) {
     field("from", r.from);
@@ -112,7 +127,8 @@ constexpr std::array<std::string_view, std::variant_size_v<Buffer>> kindNames<Bu
     "input", "constant", "arena", "allocated"};
 template <>
 constexpr std::array<std::string_view, std::variant_size_v<Step>> kindNames<Step>{
-    "guard", "allocate", "bind", "launch", "forward", "release", "define", "branch", "loop"};
+    "guard",   "allocate", "bind",   "launch", "forward",
+    "release", "define",   "branch", "loop",   "transfer"};
 static_assert(!kindNames<Buffer>.back().empty() && !kindNames<Step>.back().empty());
 
 template <typename T>

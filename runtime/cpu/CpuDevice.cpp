@@ -6,6 +6,7 @@
 #include "runtime/cpu/ThreadPool.h"
 
 #include <algorithm>
+#include <cstring>
 #include <exception>
 #include <mutex>
 
@@ -62,30 +63,60 @@ private:
   std::exception_ptr error_;
 };
 
-KernelFailure runPhase(const PhaseCall &call) {
+KernelFailure runPhase(const PhaseCall &call, int maxThreads) {
   std::int64_t useful = std::min(call.tasks, call.cycles / minCyclesPerThread);
-  if (useful < 2 || call.threads == 1)
+  if (useful < 2 || maxThreads == 1)
     return runTasks(call, 0, call.tasks);
   ThreadPool &pool = ThreadPool::shared();
-  auto threads = std::min<std::int64_t>(useful, call.threads ? call.threads : pool.cpuCount());
+  auto threads = std::min<std::int64_t>(useful, maxThreads ? maxThreads : pool.cpuCount());
   auto chunks = std::clamp<std::int64_t>(call.cycles / threads / cyclesPerChunk, 2, 8);
   ParallelPhase phase(call);
   pool.run(phase, call.tasks, static_cast<int>(threads), static_cast<int>(chunks));
   return phase.outcome();
 }
 
+/// Does everything at once.
+class CpuQueue final : public Queue {
+public:
+  void begin(const RunOptions &options, Profile *) override { threads_ = options.threads; }
+  void end() noexcept override {}
+
+  std::shared_ptr<void> allocate(std::int64_t bytes) override { return allocateHost(bytes); }
+  void upload(void *to, const void *from, std::int64_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  void download(void *to, const void *from, std::int64_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+
+  std::optional<FailedCheck> launch(const PhaseCall &call) override {
+    KernelFailure failure = runPhase(call, threads_);
+    if (!failure.check)
+      return std::nullopt;
+    return FailedCheck{call.launch, static_cast<std::size_t>(failure.check - 1), failure.value,
+                       failure.bound};
+  }
+  std::optional<FailedCheck> wait() override { return std::nullopt; }
+
+private:
+  int threads_ = 0;
+};
+
 class CpuDevice final : public Device {
 public:
   std::shared_ptr<void> allocate(std::int64_t bytes) override { return allocateHost(bytes); }
 
-  LoadedCode load(const Code &code) override { return loadImage(code); }
-
-  std::optional<FailedCheck> launch(const PhaseCall &call) override {
-    KernelFailure failure = runPhase(call);
-    if (!failure.check)
-      return std::nullopt;
-    return FailedCheck{static_cast<std::size_t>(failure.check - 1), failure.value, failure.bound};
+  /// Uses the data where it lies, if it can.
+  std::shared_ptr<void> placeConstant(const Blob &data, bool isState) override {
+    if (!isState && reinterpret_cast<std::uintptr_t>(data.bytes.data()) % bytesOf(DType::F64) == 0)
+      return {data.owner, data.bytes.data()};
+    std::shared_ptr<void> copy = allocateHost(std::ssize(data.bytes));
+    std::ranges::copy(data.bytes, static_cast<std::byte *>(copy.get()));
+    return copy;
   }
+
+  LoadedCode load(const Code &code) override { return loadImage(code); }
+  std::unique_ptr<Queue> createQueue() override { return std::make_unique<CpuQueue>(); }
 };
 
 } // namespace

@@ -151,8 +151,9 @@ TEST(Interpreter, StateLastsAndLosesNoUpdate) {
 
 TEST(Interpreter, ProfilesEachLaunch) {
   Executable executable = reverser().load();
-  std::vector<LaunchTime> times;
-  LoadedProgram::of(executable).run(std::vector{iota({4})}, {}, &times);
+  Profile profile;
+  LoadedProgram::of(executable).run(std::vector{iota({4})}, {}, &profile);
+  const std::vector<LaunchTime> &times = profile.launches;
   ASSERT_EQ(times.size(), 2U);
   EXPECT_EQ(times[0].launch->origin.op, "add");
   EXPECT_EQ(times[1].launch->origin.op, "stash");

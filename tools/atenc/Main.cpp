@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <sstream>
 
 namespace atenc::tools {
 namespace {
@@ -50,16 +51,26 @@ Model loadSource(const Arguments &arguments) {
 CompileOptions compileOptionsOf(const Arguments &arguments) {
   CompileOptions options;
   options.target = targetOf(arguments).value_or(options.target);
+  if (std::optional<std::string> names = arguments.valueOf("--disable-pass"))
+    for (std::istringstream list(*names); std::getline(list, *names, ',');) {
+      requireOneOf("optional pass", *names, compiler::optionalPasses());
+      options.disabledPasses.push_back(*names);
+    }
   return options;
 }
 
 Executable compileSource(const Arguments &arguments) {
   CompileOptions options = compileOptionsOf(arguments);
-  return orThrow(compile(loadSource(arguments), options));
+  Executable executable = orThrow(compile(loadSource(arguments), options));
+  for (const std::string &warning : executable.warnings())
+    std::cerr << "warning: " << warning << '\n';
+  return executable;
 }
 
 Executable loadOrCompile(const Arguments &arguments) {
-  return isCompiled(arguments.model) ? loadCompiled(arguments) : compileSource(arguments);
+  // `compileSource` refuses a compiled file, for which the flag would come too late.
+  return isCompiled(arguments.model) && !arguments.has("--disable-pass") ? loadCompiled(arguments)
+                                                                         : compileSource(arguments);
 }
 
 /// The value of `-o`, where `-` is standard output.
@@ -108,27 +119,31 @@ void inspectCommand(const Arguments &arguments) {
 }
 
 std::map<std::string, Command> allCommands() {
-  return {
-      {"run", runCommand("atenc run", "model.pt2", loadOrCompile)},
-      {"compile",
-       {.name = "atenc compile",
-        .summary = "Compiles a model to an .atenc file, or prints a stage of compilation.",
-        .flags = {{"-o", "FILE", "where to write; - prints a stage"},
-                  {"--target", "TARGET", "the device to compile for (default: cpu)"},
-                  {"--emit", "STAGE", "stop at aten, kernels, llvm, asm or ptx, and give text"}},
-        .examples = {"model.pt2 -o model.atenc", "model.pt2 --emit kernels -o -"},
-        .body = compileCommand}},
-      {"import",
-       {.name = "atenc import",
-        .summary = "Prints a model as aten dialect text, as it was exported.",
-        .flags = {{"-o", "FILE", "write the text here, and the weights beside it"}},
-        .examples = {"model.pt2", "model.pt2 -o model.mlir"},
-        .body = importCommand}},
-      {"inspect",
-       {.name = "atenc inspect",
-        .summary = "Prints a model's signature and ops, and all that atenc lacks to run it.",
-        .examples = {"model.pt2", "model.atenc"},
-        .body = inspectCommand}}};
+  const Flag disablePass{"--disable-pass", "NAMES",
+                         "leave out optional passes, such as aten-hoist-cpu-scalars"};
+  Command run = runCommand("atenc run", "model.pt2", loadOrCompile);
+  run.flags.push_back(disablePass);
+  return {{"run", run},
+          {"compile",
+           {.name = "atenc compile",
+            .summary = "Compiles a model to an .atenc file, or prints a stage of compilation.",
+            .flags = {{"-o", "FILE", "where to write; - prints a stage"},
+                      {"--target", "TARGET", "the device to compile for (default: cpu)"},
+                      {"--emit", "STAGE", "stop at aten, kernels, llvm, asm or ptx, and give text"},
+                      disablePass},
+            .examples = {"model.pt2 -o model.atenc", "model.pt2 --emit kernels -o -"},
+            .body = compileCommand}},
+          {"import",
+           {.name = "atenc import",
+            .summary = "Prints a model as aten dialect text, as it was exported.",
+            .flags = {{"-o", "FILE", "write the text here, and the weights beside it"}},
+            .examples = {"model.pt2", "model.pt2 -o model.mlir"},
+            .body = importCommand}},
+          {"inspect",
+           {.name = "atenc inspect",
+            .summary = "Prints a model's signature and ops, and all that atenc lacks to run it.",
+            .examples = {"model.pt2", "model.atenc"},
+            .body = inspectCommand}}};
 }
 
 int dispatch(std::span<const std::string> words) {

@@ -70,8 +70,8 @@ std::string inspectCompiled(const runtime::Program &program) {
   for (const runtime::Constant &constant : program.constants)
     constantBytes += constant.data.bytes.size();
   report << "constants: " << program.constants.size() << " in " << constantBytes << " bytes\n"
-         << "kernels: " << program.code.entries.size() << " in " << program.code.image.bytes.size()
-         << " bytes\n"
+         << "kernels: " << program.code.entries.size() + program.deviceCode.entries.size() << " in "
+         << program.code.image.bytes.size() + program.deviceCode.image.bytes.size() << " bytes\n"
          << "arena: " << program.arenaBytes << " bytes\n";
   printLaunches(report, program);
   return report.str();

@@ -14,7 +14,7 @@ namespace {
 
 /// The time of each of about a second of runs. The caller has made one already, to warm up.
 std::vector<double> repeat(const Workload &workload, std::size_t maxRuns,
-                           std::vector<runtime::LaunchTime> *profile) {
+                           runtime::Profile *profile) {
   constexpr std::size_t minRuns = 3;
   const auto &program = runtime::LoadedProgram::of(workload.executable);
   std::vector<double> times;
@@ -45,6 +45,18 @@ std::vector<ProfileRow> groupByOrigin(const std::vector<runtime::LaunchTime> &ti
     rows.push_back(row);
   std::ranges::sort(rows, std::greater(), &ProfileRow::seconds);
   return rows;
+}
+
+void printDeviceUse(const runtime::Profile &profile, std::int64_t runs) {
+  auto print = [&](const char *direction, const runtime::Traffic &traffic) {
+    std::cout << "transfers to the " << direction << ": " << traffic.transfers / runs << " ("
+              << traffic.bytes / runs << " bytes)\n";
+  };
+  print("device", profile.toDevice);
+  print("host", profile.toHost);
+  auto onHost = std::ranges::count_if(
+      profile.launches, [](const runtime::LaunchTime &time) { return !time.launch->onDevice; });
+  std::cout << "ops run on the host: " << onHost / runs << '\n' << profile.deviceReport;
 }
 
 } // namespace
@@ -78,8 +90,9 @@ void printBenchmark(const Workload &workload) {
 }
 
 void printProfile(const Workload &workload) {
-  std::vector<runtime::LaunchTime> times;
-  std::size_t runs = repeat(workload, 100, &times).size();
+  runtime::Profile profile;
+  std::size_t runs = repeat(workload, 100, &profile).size();
+  const std::vector<runtime::LaunchTime> &times = profile.launches;
   double total = 0;
   for (const runtime::LaunchTime &time : times)
     total += time.seconds;
@@ -95,6 +108,8 @@ void printProfile(const Workload &workload) {
              concat(origin->op.empty() ? "(unnamed)" : origin->op,
                     origin->source.empty() ? "" : "  ", origin->source));
   printRow(total, times.size(), concat("all kernels (mean of ", runs, " runs)"));
+  if (runtime::LoadedProgram::of(workload.executable).program().target != "cpu")
+    printDeviceUse(profile, static_cast<std::int64_t>(runs));
 }
 
 } // namespace atenc::tools

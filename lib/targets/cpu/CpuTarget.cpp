@@ -19,12 +19,12 @@ public:
 
   void schedule(func::FuncOp function, compiler::Weights &weights) const override {
     packWeights(function, weights, machine_);
-    function.walk([&](kernel::CallOp call) {
+    for (kernel::CallOp call : kernel::kernelsOn(function, device())) {
       if (isMatmul(call))
-        return;
+        continue;
       keepValuesBetweenSweeps(call);
       chooseVectorLoops(call, machine_);
-    });
+    }
   }
 
   compiler::CompiledKernels compile(ArrayRef<kernel::CallOp> kernels) const override {

@@ -144,10 +144,9 @@ void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine 
 void packWeights(func::FuncOp function, compiler::Weights &weights, const Machine &machine) {
   aten::FunctionState state(function);
   PanelMemory memory;
-  SmallVector<kernel::CallOp> matmuls;
-  function.walk([&](kernel::ContractOp contract) { matmuls.push_back(contract.getParentOp()); });
-  for (kernel::CallOp call : matmuls)
-    packOperand(call, weights, machine, state, memory);
+  for (kernel::CallOp call : kernel::kernelsOn(function, aten::hostDevice))
+    if (!call.getOps<kernel::ContractOp>().empty())
+      packOperand(call, weights, machine, state, memory);
 }
 
 } // namespace atenc::cpu

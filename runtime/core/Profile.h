@@ -1,0 +1,33 @@
+#pragma once
+
+#include "runtime/core/Program.h"
+
+namespace atenc::runtime {
+
+struct LaunchTime {
+  /// One of the program's steps.
+  const Launch *launch = nullptr;
+  double seconds = 0;
+};
+
+/// Copies in one direction between the host and a device.
+struct Traffic {
+  std::int64_t transfers = 0, bytes = 0;
+
+  void add(std::int64_t transferBytes) {
+    ++transfers;
+    bytes += transferBytes;
+  }
+};
+
+/// What runs record about themselves when they are asked to. Each adds to it.
+struct Profile {
+  /// The interpreter times those on the host, and a device's queue adds its own.
+  std::vector<LaunchTime> launches;
+  /// Inputs and outputs count. Constants, which move when a program is loaded, do not.
+  Traffic toDevice, toHost;
+  /// What the device has to say of the latest run, as lines of text.
+  std::string deviceReport;
+};
+
+} // namespace atenc::runtime
