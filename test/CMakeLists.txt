@@ -10,6 +10,7 @@ if(ATENC_BUILD_COMPILER)
   add_test(NAME op-reference-is-current
            COMMAND ${CMAKE_COMMAND} -E compare_files ${ATENC_GENERATED_DIR}/dialects/aten/ops.md
                    ${PROJECT_SOURCE_DIR}/docs/ops.md)
+  atenc_unit_test(compiler-test compiler LINK atenc-compiler)
   atenc_unit_test(api-test api LINK atenc-compiler)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embed ${PROJECT_BINARY_DIR}/examples/embed)
   add_test(NAME embed-example COMMAND embed ${PROJECT_SOURCE_DIR}/examples/embed/splice.mlir)

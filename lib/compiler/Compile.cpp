@@ -2,6 +2,7 @@
 
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "lib/compiler/FoldConstants.h"
 #include "lib/compiler/HostPlan.h"
 #include "lib/compiler/Pipeline.h"
 #include "lib/compiler/Tooling.h"
@@ -67,6 +68,9 @@ public:
     for (auto weight : function().getOps<aten::WeightOp>())
       if (auto found = weights_.find(weight.getKey()); found != weights_.end())
         found->second = laidOutFor(weight, found->second);
+    if (target_->device() == host_->device())
+      foldConstants(function(), weights_);
+    run(addMemoryPasses);
     target_->schedule(function(), weights_);
     if (target_->device() != host_->device())
       host_->schedule(function(), weights_);

@@ -41,6 +41,9 @@ void addKernelPasses(OpPassManager &passes, const Target &target) {
   if (target.device() != aten::hostDevice)
     passes.addNestedPass<func::FuncOp>(
         createPlaceKernels({.scalarsByValue = target.takesHostScalars()}));
+}
+
+void addMemoryPasses(OpPassManager &passes, const Target &) {
   passes.addNestedPass<func::FuncOp>(createPlanMemory());
 }
 
@@ -52,6 +55,7 @@ void registerPipelines() {
                                  std::unique_ptr<Target> target = createTarget(name);
                                  addGraphPasses(passes, *target);
                                  addKernelPasses(passes, *target);
+                                 addMemoryPasses(passes, *target);
                                });
 }
 

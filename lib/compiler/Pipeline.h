@@ -10,10 +10,13 @@ std::unique_ptr<Target> createTarget(const std::string &name);
 /// Adds the passes, on functions, that take a graph as exported to primitives on the target.
 void addGraphPasses(mlir::OpPassManager &passes, const Target &target);
 
-/// Adds the passes that take primitives to kernels with their memory planned.
+/// Adds the passes that take primitives to kernels.
 void addKernelPasses(mlir::OpPassManager &passes, const Target &target);
 
-/// Names both together for `atenc-opt`, as `--aten-cpu-pipeline` and so on.
+/// Adds the passes that plan the kernels' memory.
+void addMemoryPasses(mlir::OpPassManager &passes, const Target &target);
+
+/// Names the three together for `atenc-opt`, as `--aten-cpu-pipeline` and so on.
 void registerPipelines();
 
 } // namespace atenc::compiler

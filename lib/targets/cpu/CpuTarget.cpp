@@ -4,6 +4,7 @@
 #include "lib/targets/cpu/MatmulShape.h"
 #include "lib/targets/cpu/Schedule.h"
 #include "lib/targets/cpu/llvm/Backend.h"
+#include "runtime/cpu/Features.h"
 #include "support/Error.h"
 
 using namespace mlir;
@@ -15,6 +16,8 @@ bool isMatmul(kernel::CallOp call) { return !call.getOps<kernel::ContractOp>().e
 
 class CpuTarget : public compiler::Target {
 public:
+  explicit CpuTarget(Machine machine) : machine_(std::move(machine)) {}
+
   std::string device() const override { return aten::hostDevice.str(); }
 
   void schedule(func::FuncOp function, compiler::Weights &weights) const override {
@@ -63,11 +66,19 @@ private:
     return lowered;
   }
 
-  Machine machine_ = Machine::host();
+  Machine machine_;
 };
 
 } // namespace
 
-std::unique_ptr<compiler::Target> createTarget() { return std::make_unique<CpuTarget>(); }
+std::unique_ptr<compiler::Target> createTarget() {
+  return std::make_unique<CpuTarget>(Machine::host());
+}
+
+std::unique_ptr<compiler::Target> createRunnableTarget() {
+  Machine machine = Machine::host();
+  bool runsHere = llvm::none_of(machine.features, runtime::cpu::hostLacks);
+  return std::make_unique<CpuTarget>(runsHere ? machine : Machine::host(/*mayBeNamed=*/false));
+}
 
 } // namespace atenc::cpu

@@ -44,12 +44,12 @@ static Machine describeNamed(llvm::StringRef name) {
   return describe(name, features);
 }
 
-static Machine describeProcessor() {
+static Machine describeProcessor(bool mayBeNamed) {
   llvm::Triple triple(llvm::sys::getProcessTriple());
   if (triple.getArch() != llvm::Triple::x86_64)
     fail(StatusCode::Unsupported, "unsupported processor: expects x86-64, but this is ",
          triple.getArchName().str());
-  if (const char *name = std::getenv("ATENC_CPU"); name && *name)
+  if (const char *name = std::getenv("ATENC_CPU"); mayBeNamed && name && *name)
     return describeNamed(name);
 
   Machine machine = describe(llvm::sys::getHostCPUName(), llvm::sys::getHostCPUFeatures());
@@ -72,8 +72,8 @@ static std::int64_t vectorBytesFor(const Machine &machine) {
        given.str(), "'");
 }
 
-Machine Machine::host() {
-  Machine machine = describeProcessor();
+Machine Machine::host(bool mayBeNamed) {
+  Machine machine = describeProcessor(mayBeNamed);
   machine.vectorBytes = vectorBytesFor(machine);
   machine.vectorRegisters = machine.vectorBytes == 64 ? 32 : 16;
   return machine;

@@ -22,7 +22,7 @@ struct Machine {
   /// This machine, or the CPU that the environment variable `ATENC_CPU` names in LLVM's terms.
   /// `ATENC_VECTOR_BYTES` schedules for other vectors than the CPU's, so that a test can run the
   /// schedules of AVX-512 without it. Throws `Error` for a bad value of either.
-  static Machine host();
+  static Machine host(bool mayBeNamed = true);
 };
 
 } // namespace atenc::cpu

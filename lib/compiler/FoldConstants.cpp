@@ -1,0 +1,194 @@
+#include "lib/compiler/FoldConstants.h"
+
+#include "dialects/aten/Builders.h"
+#include "dialects/aten/Diagnostics.h"
+#include "dialects/aten/ops/Primitives.h"
+#include "lib/compiler/HostPlan.h"
+#include "lib/compiler/Pipeline.h"
+#include "lib/targets/cpu/CpuTarget.h"
+#include "runtime/core/LoadedProgram.h"
+
+using namespace mlir;
+using atenc::aten::Expr;
+
+namespace atenc::compiler {
+namespace {
+
+/// The results made from a weight may take this many times its bytes.
+constexpr int64_t maxGrowth = 2;
+/// What all results together may take beyond that, not counting the tiny ones.
+constexpr int64_t spareBytes = 4 << 20, tinyBytes = 16 << 10;
+/// About a second's work. A longer kernel would hold up the compile.
+constexpr int64_t maxSteps = int64_t{1} << 31;
+
+/// Of a value with static sizes.
+int64_t byteSizeOf(Value value) {
+  return (Expr(value).numel() * bytesOf(Expr(value).dtype())).offset();
+}
+
+bool isStaticAndShort(kernel::CallOp call) {
+  if (!llvm::all_of(Expr(call.getResult()).shape(), std::mem_fn(&SymInt::isConstant)) ||
+      !kernel::sizesUsedBy(call).empty())
+    return false;
+  auto volume = [](const kernel::Loops &loops) {
+    return static_cast<double>(kernel::volumeOf(loops).offset());
+  };
+  double inner = 1;
+  for (auto sweep : call.getOps<kernel::SweepOp>())
+    inner += volume(sweep.getLoops());
+  for (auto contract : call.getOps<kernel::ContractOp>())
+    inner += volume(contract.getLoops());
+  return volume(call.getDomain()) * inner <= maxSteps;
+}
+
+class Folder {
+public:
+  Folder(func::FuncOp function, Weights &weights) : function_(function), weights_(weights) {}
+
+  void run() {
+    findConstants();
+    choose();
+    if (folded_.empty())
+      return;
+    // A check that fails here fails in every run, which is who must report it.
+    if (std::optional<std::vector<Tensor>> results = evaluate())
+      replace(*results);
+  }
+
+private:
+  void findConstants() {
+    auto isConstant = [&](Value value) { return constants_.contains(value.getDefiningOp()); };
+    for (Operation &op : function_.getOps()) {
+      if (auto weight = dyn_cast<aten::WeightOp>(op)) {
+        if (weights_.contains(weight.getKey()) && !kernel::isWritten(weight))
+          constants_.insert(weight);
+      } else if (auto call = dyn_cast<kernel::CallOp>(op)) {
+        if (llvm::all_of(call.getOperands(), isConstant) && isStaticAndShort(call))
+          constants_.insert(call);
+      }
+    }
+  }
+
+  /// Last to first, so that a kernel is judged after those that use its result.
+  void choose() {
+    for (Operation *op : llvm::reverse(constants_)) {
+      if (!isa<kernel::CallOp>(op))
+        continue;
+      Value result = op->getResult(0);
+      if (llvm::all_of(op->getUsers(), [&](Operation *user) { return folded_.contains(user); })) {
+        folded_.insert(op);
+      } else if (canBeWeight(result) && makeRoomFor(result)) {
+        folded_.insert(op);
+        stored_.push_back(result);
+      }
+    }
+  }
+
+  /// What is returned or written needs memory of its own, and only kernels read a number as they
+  /// do a tensor.
+  static bool canBeWeight(Value result) {
+    if (Expr(result).isNumber())
+      return llvm::all_of(result.getUsers(), llvm::IsaPred<kernel::CallOp>);
+    return !kernel::isWritten(result) &&
+           llvm::none_of(result.getUsers(), llvm::IsaPred<func::ReturnOp>);
+  }
+
+  /// Charges the result to the weights that it is made from, and the rest to the spare bytes.
+  bool makeRoomFor(Value result) {
+    int64_t owed = byteSizeOf(result);
+    if (owed <= tinyBytes)
+      return true;
+    SmallVector<std::pair<Value, int64_t>> charges;
+    llvm::SetVector<Value> sources;
+    sources.insert(result);
+    for (size_t next = 0; next < sources.size() && owed > 0; ++next) {
+      Value source = sources[next];
+      sources.insert_range(source.getDefiningOp()->getOperands());
+      if (!source.getDefiningOp<aten::WeightOp>())
+        continue;
+      int64_t charge = std::min(owed, (maxGrowth * byteSizeOf(source)) - charged_.lookup(source));
+      charges.emplace_back(source, charge);
+      owed -= charge;
+    }
+    if (owed > spareBytes_)
+      return false;
+    spareBytes_ -= owed;
+    for (auto [weight, charge] : charges)
+      charged_[weight] += charge;
+    return true;
+  }
+
+  /// A function of the folded kernels and all that they need, which returns the stored results.
+  func::FuncOp outlineInto(ModuleOp module) {
+    DenseSet<Operation *> needed(folded_.begin(), folded_.end());
+    for (Operation *op : llvm::reverse(constants_))
+      if (needed.contains(op))
+        for (Value operand : op->getOperands())
+          needed.insert(operand.getDefiningOp());
+
+    auto builder = OpBuilder::atBlockEnd(module.getBody());
+    auto outlined = func::FuncOp::create(builder, function_.getLoc(), "constants",
+                                         builder.getFunctionType({}, ValueRange(stored_)));
+    builder.setInsertionPointToStart(outlined.addEntryBlock());
+    IRMapping copies;
+    for (Operation *op : constants_)
+      if (needed.contains(op))
+        builder.clone(*op, copies);
+    func::ReturnOp::create(
+        builder, function_.getLoc(),
+        llvm::map_to_vector(stored_, [&](Value result) { return copies.lookup(result); }));
+    return outlined;
+  }
+
+  /// Empty if the run fails.
+  std::optional<std::vector<Tensor>> evaluate() {
+    OwningOpRef<ModuleOp> module = ModuleOp::create(function_.getLoc());
+    func::FuncOp outlined = outlineInto(*module);
+    std::unique_ptr<Target> target = cpu::createRunnableTarget();
+    PassManager passes(function_.getContext());
+    addMemoryPasses(passes, *target);
+    aten::throwDiagnostics(function_.getContext(), [&] { return passes.run(*module); });
+
+    Weights weights = weights_;
+    target->schedule(outlined, weights);
+    runtime::Program program = buildProgram(outlined, weights, *target, *target);
+    program.target = "cpu";
+    Result<std::vector<Tensor>> results = runtime::LoadedProgram::load(std::move(program)).run({});
+    return results ? std::optional(*std::move(results)) : std::nullopt;
+  }
+
+  /// A weight says that it is row-major whatever its layout, which is in the kernels' indices.
+  void replace(const std::vector<Tensor> &results) {
+    aten::FunctionState state(function_);
+    size_t number = 0;
+    for (auto [result, data] : llvm::zip_equal(stored_, results)) {
+      std::string key;
+      do
+        key = concat("folded ", number++);
+      while (!weights_.emplace(key, data).second);
+      OpBuilder builder(result.getDefiningOp());
+      aten::Scope scope(builder, result.getLoc(), state);
+      result.replaceAllUsesWith(
+          aten::weight(key, Expr(result).shape(), data.dtype(), aten::hostDevice.str()).value());
+    }
+    for (Operation *op : llvm::reverse(constants_))
+      if (folded_.contains(op) || (isa<aten::WeightOp>(op) && op->use_empty()))
+        op->erase();
+  }
+
+  func::FuncOp function_;
+  Weights &weights_;
+  /// The weights and calls whose results are the same in every run, in the function's order.
+  llvm::SetVector<Operation *> constants_;
+  /// The calls that no run will make, and those of their results that runs need.
+  DenseSet<Operation *> folded_;
+  SmallVector<Value> stored_;
+  DenseMap<Value, int64_t> charged_;
+  int64_t spareBytes_ = spareBytes;
+};
+
+} // namespace
+
+void foldConstants(func::FuncOp function, Weights &weights) { Folder(function, weights).run(); }
+
+} // namespace atenc::compiler

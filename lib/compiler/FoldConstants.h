@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lib/compiler/Source.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace atenc::compiler {
+
+/// Runs the kernels that give the same result in every run, and replaces those results with
+/// weights, which it adds. The function is on the host and fused, and its memory is not yet
+/// planned. Throws `Error`.
+void foldConstants(mlir::func::FuncOp function, Weights &weights);
+
+} // namespace atenc::compiler
