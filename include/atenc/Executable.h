@@ -29,6 +29,8 @@ struct TensorSpec {
 struct RunOptions {
   /// The most threads to use; 0 means one for each CPU that the process may run on.
   int threads = 0;
+  /// The `CUstream` or `cudaStream_t` that a program for CUDA runs on; null is the default stream.
+  void *cudaStream = nullptr;
 };
 
 /// A compiled program with its weights. It needs only the runtime, and may outlive its compiler.
@@ -52,6 +54,8 @@ public:
 
   /// Runs on `inputs`, in the order of `inputs()`, with any strides. Mutated inputs are updated
   /// in place. Outputs own their memory, except one that the program returns from its inputs.
+  /// If an input is in `Memory::Cuda`, what the GPU computes stays there too, and is ready in the
+  /// order of `options.cudaStream`, which may be after this returns.
   Result<std::vector<Tensor>> run(std::span<const Tensor> inputs,
                                   const RunOptions &options = {}) const;
 

@@ -1,16 +1,30 @@
 #include "runtime/core/Device.h"
 
 #include "runtime/cpu/CpuDevice.h"
+#include "runtime/cuda/CudaDevice.h"
 #include "support/Error.h"
 
 namespace atenc::runtime {
+
+void Queue::expectResident(const Tensor &, const std::string &name) {
+  fail(StatusCode::InvalidArgument, "expects input '", name,
+       "' to be on the host, since the program is not for CUDA, but it is on a CUDA device");
+}
+
+void Queue::copy(const Tensor &, const Tensor &) {
+  fail(StatusCode::Internal, "internal error: this device takes no resident inputs");
+}
 
 Workspace::Workspace(Device &device) : queue(device.createQueue()) {}
 
 Device &Device::forTarget(std::string_view target) {
   if (target == "cpu")
     return cpu::device();
-  fail(StatusCode::Unsupported, "unsupported target '", target, "': this runtime has only cpu");
+  if (target == "cuda")
+    return cuda::gpu();
+  if (target == "cuda-emu")
+    return cuda::emulatedGpu();
+  fail(StatusCode::Unsupported, "unsupported target '", target, "': this runtime does not have it");
 }
 
 } // namespace atenc::runtime

@@ -55,7 +55,14 @@ public:
   /// failure, later launches must not write to an input or to state.
   virtual std::optional<FailedCheck> launch(const PhaseCall &call) = 0;
   /// Finishes all work, and reports the failure of the earliest launch that had one.
+  /// If the host needs nothing from that work, a device with streams may only start it.
   virtual std::optional<FailedCheck> wait() = 0;
+
+  // For inputs that the caller has on the device already. Most devices refuse them.
+  /// Refuses the input `name`, which is not on the host, unless it is in this device's memory.
+  virtual void expectResident(const Tensor &tensor, const std::string &name);
+  /// As `copyStrided`, on the device.
+  virtual void copy(const Tensor &from, const Tensor &to);
 };
 
 class Device;
@@ -96,6 +103,9 @@ public:
   static Device &forTarget(std::string_view target);
 
   virtual ~Device() = default;
+
+  /// Programs for a device that is not can be compiled and saved. The methods below say why not.
+  virtual bool isPresent() { return true; }
 
   /// Aligned to 64 bytes or more, not initialised, and never null.
   virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;

@@ -67,7 +67,18 @@ void Interpreter::begin(const RunOptions &options, Profile *profile) {
 }
 
 void Interpreter::placeInputs(std::span<const Tensor> inputs) {
+  outputMemory_ = Memory::Host;
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    if (inputs[i].memory() != Memory::Host) {
+      workspaceOf(device_ != nullptr)
+          .queue->expectResident(inputs[i], plan_.program.inputs[i].name);
+      outputMemory_ = inputs[i].memory();
+    }
   for (auto [buffer, input] : plan_.inputBuffers) {
+    if (inputs[input].memory() != Memory::Host) {
+      addresses_[buffer] = placeResident(input, inputs[input]);
+      continue;
+    }
     std::optional<Tensor> &copy = staged_[input];
     if (!copy)
       copy = plan_.signature.stage(input, inputs[input], values_);
@@ -89,7 +100,8 @@ void Interpreter::placeArena() {
 std::vector<Tensor> Interpreter::finish(std::span<const Tensor> inputs) {
   // Into memory of its own, because another input may lie in the gaps between its elements.
   for (auto [buffer, input] : plan_.inputBuffers) {
-    if (!plan_.program.inputs[input].onDevice || !plan_.program.inputs[input].mutated)
+    if (!plan_.program.inputs[input].onDevice || !plan_.program.inputs[input].mutated ||
+        inputs[input].memory() != Memory::Host)
       continue;
     const Tensor &layout = staged_[input] ? *staged_[input] : inputs[input];
     std::shared_ptr<void> memory = download(addresses_[buffer], allocations_[buffer].bytes).memory;
@@ -103,16 +115,18 @@ std::vector<Tensor> Interpreter::finish(std::span<const Tensor> inputs) {
   wait();
   for (std::size_t i = 0; i < inputs.size(); ++i)
     if (const std::optional<Tensor> &copy = staged_[i]; copy && plan_.program.inputs[i].mutated)
-      copyStrided(*copy, inputs[i]);
+      inputs[i].memory() == Memory::Host ? copyStrided(*copy, inputs[i])
+                                         : writeBackResident(*copy, inputs[i]);
   return outputs;
 }
 
 Tensor Interpreter::makeOutput(const OutputPlan &output) {
   auto [memory, bytes] = allocations_[output.source->buffer];
-  if (output.source->onDevice)
+  Memory where = output.source->onDevice ? outputMemory_ : Memory::Host;
+  if (output.source->onDevice && where == Memory::Host)
     memory = download(memory.get(), bytes).memory;
   Tensor tensor = orThrow(Tensor::view(memory.get(), output.source->dtype, values_[output.shape],
-                                       values_[output.strides], memory));
+                                       values_[output.strides], memory, where));
   if (std::ssize(memoryOf(tensor)) > bytes)
     fail(StatusCode::InvalidModel, "invalid plan: an output of shape ", listOf(tensor.shape()),
          " does not fit its ", bytes, " bytes");

@@ -27,6 +27,11 @@ private:
   Tensor makeOutput(const OutputPlan &output);
   void end();
 
+  // For inputs that are on the device already.
+  /// Returns the address at which the plan finds the input.
+  void *placeResident(std::size_t input, const Tensor &given);
+  void writeBackResident(const Tensor &copy, const Tensor &given);
+
   void execute(const Block &block);
   void execute(const GuardStep &step);
   void execute(const AllocateStep &step);
@@ -68,6 +73,8 @@ private:
   /// A program for the CPU has only the first.
   Pool<Workspace>::Lease host_, device_;
   Profile *profile_ = nullptr;
+  /// Where the outputs that the device computes go: to the host, unless an input is not there.
+  Memory outputMemory_ = Memory::Host;
 };
 
 } // namespace atenc::runtime

@@ -18,16 +18,28 @@ TensorSpec specOf(std::string name, DType dtype, const Shape &shape, bool mutate
 } // namespace
 
 struct LoadedProgram::State {
-  explicit State(const Program &program) : plan(program) {}
+  /// Throws, each time, if the program's device is not there.
+  const Plan &planFor(const Program &program) {
+    if (!hasPlan.load(std::memory_order_acquire)) {
+      std::scoped_lock lock(stateInUse);
+      if (!plan)
+        plan.emplace(program);
+      hasPlan.store(true, std::memory_order_release);
+    }
+    return *plan;
+  }
 
-  Plan plan;
+  std::optional<Plan> plan;
+  std::atomic<bool> hasPlan = false;
   Pool<Interpreter> interpreters;
   /// Held by a run that reads and writes the program's state.
   std::mutex stateInUse;
 };
 
 LoadedProgram::LoadedProgram(Program program)
-    : program_(std::move(program)), state_(std::make_unique<State>(program_)) {
+    : program_(std::move(program)), state_(std::make_unique<State>()) {
+  if (Device::forTarget(program_.target).isPresent())
+    state_->planFor(program_);
   for (const Input &input : program_.inputs)
     inputs_.push_back(specOf(input.name, input.dtype, input.shape, input.mutated));
   for (const Output &output : program_.outputs)
@@ -45,10 +57,11 @@ std::vector<Tensor> LoadedProgram::run(std::span<const Tensor> inputs, const Run
                                        Profile *profile) const {
   if (options.threads < 0)
     fail(StatusCode::InvalidArgument, "expects 0 or more threads, but got ", options.threads);
+  const Plan &plan = state_->planFor(program_);
   std::unique_lock turn(state_->stateInUse, std::defer_lock);
-  if (state_->plan.hasState)
+  if (plan.hasState)
     turn.lock();
-  return state_->interpreters.take(state_->plan)->run(inputs, options, profile);
+  return state_->interpreters.take(plan)->run(inputs, options, profile);
 }
 
 } // namespace atenc::runtime

@@ -139,6 +139,9 @@ void Signature::checkTypes(std::span<const Tensor> given) const {
       fail(StatusCode::InvalidArgument, "expects input '", input.name, "' to be ",
            input.shape.size(), "-d with shape ", input.shape, ", but its shape is ",
            listOf(given[i].shape()));
+    if (input.value && given[i].memory() != Memory::Host)
+      fail(StatusCode::InvalidArgument, "expects input '", input.name,
+           "', which is a number, to be on the host, but it is on a CUDA device");
   }
 }
 
@@ -188,19 +191,28 @@ void Signature::checkAliasing(std::size_t mutated, std::span<const Tensor> given
            "' is written to, and shares memory with input '", inputs_[other].name, "'");
 }
 
-std::optional<Tensor> Signature::stage(std::size_t input, const Tensor &given,
-                                       SizeValues &values) const {
+std::optional<std::vector<std::int64_t>> Signature::stagingStrides(std::size_t input,
+                                                                   const Tensor &given,
+                                                                   std::int64_t alignment,
+                                                                   SizeValues &values) const {
   bool fits = hasStrides(given, layouts_[input].strides, values);
-  if (fits && (reinterpret_cast<std::uintptr_t>(given.data()) & (bytesOf(given.dtype()) - 1)) == 0)
+  if (fits && (reinterpret_cast<std::uintptr_t>(given.data()) & (alignment - 1)) == 0)
     return std::nullopt;
   std::vector<std::int64_t> strides = values[layouts_[input].strides];
-  std::int64_t bytes = spanBytes(given.dtype(), given.shape(), strides);
   if (!fits && (inputs_[input].needsExactStrides || mayOverlapItself(given.shape(), strides)))
     fail(StatusCode::Unsupported, "unsupported strides: the program depends on input '",
          inputs_[input].name, "' having strides ", listOf(strides), ", but it has ",
          listOf(given.strides()));
-  std::shared_ptr<void> memory = allocateHost(bytes);
-  Tensor copy = orThrow(Tensor::view(memory.get(), given.dtype(), given.shape(), strides, memory));
+  return strides;
+}
+
+std::optional<Tensor> Signature::stage(std::size_t input, const Tensor &given,
+                                       SizeValues &values) const {
+  auto strides = stagingStrides(input, given, bytesOf(given.dtype()), values);
+  if (!strides)
+    return std::nullopt;
+  std::shared_ptr<void> memory = allocateHost(spanBytes(given.dtype(), given.shape(), *strides));
+  Tensor copy = orThrow(Tensor::view(memory.get(), given.dtype(), given.shape(), *strides, memory));
   copyStrided(given, copy);
   return copy;
 }

@@ -20,6 +20,11 @@ public:
 
   /// After `bind`: a copy laid out as the kernels expect, unless they can use the tensor as it is.
   std::optional<Tensor> stage(std::size_t input, const Tensor &given, SizeValues &values) const;
+  /// The strides for such a copy, if the kernels need the elements to start at a multiple of
+  /// `alignment` bytes.
+  std::optional<std::vector<std::int64_t>> stagingStrides(std::size_t input, const Tensor &given,
+                                                          std::int64_t alignment,
+                                                          SizeValues &values) const;
 
 private:
   /// A number that an input shows, and the expression that it must equal.

@@ -54,7 +54,8 @@ Result<Tensor> Tensor::empty(DType dtype, std::vector<std::int64_t> shape) {
 }
 
 Result<Tensor> Tensor::view(void *data, DType dtype, std::vector<std::int64_t> shape,
-                            std::vector<std::int64_t> strides, std::shared_ptr<void> owner) {
+                            std::vector<std::int64_t> strides, std::shared_ptr<void> owner,
+                            Memory memory) {
   return guarded([&] {
     checkShape(shape);
     if (strides.empty())
@@ -67,6 +68,7 @@ Result<Tensor> Tensor::view(void *data, DType dtype, std::vector<std::int64_t> s
            ", but the pointer is null");
     Tensor tensor;
     tensor.data_ = data;
+    tensor.memory_ = memory;
     tensor.dtype_ = dtype;
     tensor.shape_ = std::move(shape);
     tensor.strides_ = std::move(strides);
@@ -93,6 +95,9 @@ Result<Tensor> Tensor::contiguous() const {
   if (isContiguous())
     return *this;
   return guarded([&] {
+    if (memory_ != Memory::Host)
+      fail(StatusCode::InvalidArgument,
+           "expects a tensor on the host to make contiguous, but it is on a CUDA device");
     Tensor copy = orThrow(empty(dtype_, shape_));
     runtime::copyStrided(*this, copy);
     return copy;

@@ -43,7 +43,8 @@ struct Gemm {
 /// What one of `Code::entries` does. A phase's tasks are the blocks of a one-dimensional grid.
 ///
 /// A kernel's parameters are 64 bits each: the launch's buffers, its sizes, the scratch memory, the
-/// `ErrorRecord`, and the number of the launch in its run, from 1. Buffers are aligned to 16 bytes.
+/// `ErrorRecord`, and a number from 1 that is above those of the run's earlier kernels that make
+/// checks. Buffers are aligned to 16 bytes.
 struct Entry {
   enum class When : std::uint8_t {
     Always,

@@ -10,3 +10,15 @@ foreach(number 1 2)
   target_compile_definitions(runtime-test PRIVATE
     ATENC_KERNELS_${number}="$<TARGET_FILE:test-kernels-${number}>")
 endforeach()
+
+file(GLOB cuda_tests CONFIGURE_DEPENDS cuda/*.cpp)
+target_sources(runtime-test PRIVATE ${cuda_tests})
+
+find_package(CUDAToolkit 12 QUIET)
+if(TARGET CUDA::cuda_driver AND TARGET CUDA::cublasLt)
+  atenc_unit_test(cuda-toolkit-test cuda/toolkit LINK atenc-runtime)
+  target_include_directories(cuda-toolkit-test SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(cuda-toolkit-test PRIVATE
+    ATENC_DRIVER_STUB="${CUDAToolkit_LIBRARY_DIR}/stubs/libcuda.so"
+    ATENC_CUBLASLT="$<TARGET_FILE:CUDA::cublasLt>" ATENC_PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
+endif()

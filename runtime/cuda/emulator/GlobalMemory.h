@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace atenc::runtime::cuda::emulator {
+
+/// The device's address space. An address names its allocation, so an access outside one is always
+/// seen, and is not one that the host could follow.
+class GlobalMemory {
+public:
+  /// Filled with `poison`, and aligned to 256 bytes but no more. 0 if there is no room.
+  std::uint64_t allocate(std::uint64_t bytes);
+  /// False unless `address` came from `allocate` and is not yet free.
+  bool free(std::uint64_t address);
+
+  /// Null unless all the bytes lie in one live allocation.
+  std::byte *find(std::uint64_t address, std::uint64_t bytes) const {
+    std::uint64_t slot = slotOf(address);
+    if (slot >= allocations_.size())
+      return nullptr;
+    const Allocation &allocation = allocations_[slot];
+    std::uint64_t offset = address - startOf(slot);
+    bool fits = offset < allocation.bytes && bytes <= allocation.bytes - offset;
+    return fits && allocation.data ? allocation.data.get() + offset : nullptr;
+  }
+
+  /// Why `find` refused a `what` of these bytes, as a message.
+  std::string explain(const std::string &what, std::uint64_t address, std::uint64_t bytes) const;
+
+private:
+  struct Allocation {
+    /// Null once it is free.
+    std::unique_ptr<std::byte[]> data;
+    std::uint64_t bytes = 0;
+  };
+
+  static constexpr std::uint64_t firstAddress = std::uint64_t{1} << 62;
+  static constexpr int slotBits = 38;
+  static std::uint64_t slotOf(std::uint64_t address) {
+    return (address - firstAddress) >> slotBits;
+  }
+  /// In the middle of the slot, and just below a multiple of 2^32, to expose 32-bit arithmetic.
+  static std::uint64_t startOf(std::uint64_t slot) {
+    return firstAddress + (slot << slotBits) + (std::uint64_t{1} << (slotBits - 1)) - 256;
+  }
+
+  std::vector<Allocation> allocations_;
+  std::deque<std::uint64_t> freedSlots_;
+  std::uint64_t usedBytes_ = 0;
+};
+
+/// The message for a `what` of `bytes` at `offset` in `object`, which is too small for it.
+std::string describeOverrun(const std::string &what, std::uint64_t bytes, std::int64_t offset,
+                            const std::string &object, std::uint64_t objectBytes);
+
+} // namespace atenc::runtime::cuda::emulator
