@@ -64,6 +64,7 @@ LogicalResult AtenDialect::verifyOperationAttribute(Operation *op, NamedAttribut
   return checkAttribute(
       name == attr::functional || (name == attr::callSignature && holds<std::string>(value)) ||
           (name == attr::symbols && holds<Shape>(value)) ||
+          (name == attr::storageOffset && holds<int64_t>(value)) ||
           (name == attr::widenedSymbols && holds<std::vector<std::string>>(value)) ||
           (name == attr::dimOrder && op->getNumResults() > 0 &&
            isDimOrderOf(value, op->getResult(0).getType())),
@@ -79,7 +80,7 @@ LogicalResult AtenDialect::verifyRegionArgAttribute(Operation *op, unsigned, uns
   return checkAttribute(
       name == attr::exactStrides || (name == attr::name && holds<std::string>(value)) ||
           (name == attr::value && isa<NumberType>(type) && holds<SymInt>(value)) ||
-          (name == attr::storageOffset && tensor && holds<SymInt>(value)) ||
+          (name == attr::storageOffset && tensor && holds<int64_t>(value)) ||
           (name == attr::strides && tensor && holds<Shape>(value) &&
            decode<Shape>(value).size() == tensor.getShape().size()),
       op, attribute);

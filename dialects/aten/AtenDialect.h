@@ -29,7 +29,7 @@ namespace attr {
 inline constexpr llvm::StringLiteral name = "aten.name";
 /// On an argument that is not row-major.
 inline constexpr llvm::StringLiteral strides = "aten.strides";
-/// On an argument that did not start its storage when it was traced, which `as_strided` can tell.
+/// On an argument or a weight: where it starts in its storage, which `as_strided` can tell.
 inline constexpr llvm::StringLiteral storageOffset = "aten.storage_offset";
 /// On an argument that is a Python int: the symbolic integer that it equals.
 inline constexpr llvm::StringLiteral value = "aten.value";

@@ -105,6 +105,7 @@ private:
          .value = aten::decode<std::optional<SymInt>>(attribute(aten::attr::value)),
          .mutated = kernel::isWritten(argument),
          .needsExactStrides = static_cast<bool>(attribute(aten::attr::exactStrides)),
+         .storageOffset = aten::decode<std::optional<SymInt>>(attribute(aten::attr::storageOffset)),
          .onDevice = isOnDevice(argument) &&
                      !llvm::all_of(argument.getUsers(), llvm::IsaPred<func::ReturnOp>)});
   }

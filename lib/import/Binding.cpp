@@ -169,7 +169,10 @@ llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema
   llvm::SmallVector<std::pair<llvm::StringRef, Attribute>> attributes;
   for (const Parameter &parameter : schema.parameters) {
     const Argument *argument = argumentFor(node, parameter);
-    if (!argument) {
+    if (parameter.name == "result_count") {
+      attributes.emplace_back(parameter.name,
+                              aten::encode(context, std::int64_t{std::ssize(exported.outputs)}));
+    } else if (!argument) {
       if (parameter.kind == Kind::Tensor)
         operands.emplace_back();
     } else if (parameter.isOperand()) {

@@ -94,9 +94,8 @@ private:
       damaged("a tensor cannot have shape ", shape, " and strides ", strides);
     if (!isRowMajor(shape, strides))
       attributes.set(attr::strides, encode(strides));
-    if (Json recorded = type.find("storage_offset"))
-      if (std::optional<SymInt> offset = symbols_.tryValueOf(recorded); offset && offset != 0)
-        attributes.set(attr::storageOffset, encode(*offset));
+    if (std::int64_t offset = storageOffsetOf(type))
+      attributes.set(attr::storageOffset, encode(offset));
     return addArgument({shape, dtypeOf(type["dtype"]), deviceOf(type["device"])});
   }
 

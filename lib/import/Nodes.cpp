@@ -1,6 +1,7 @@
 #include "lib/import/Nodes.h"
 
 #include "dialects/aten/ops/Primitives.h"
+#include "lib/import/Arange.h"
 #include "lib/import/Binding.h"
 #include "lib/import/ControlFlow.h"
 #include "lib/import/Errors.h"
@@ -110,6 +111,15 @@ std::vector<Number> numbersOf(const Node &node, const Frame &frame) {
     for (const Item &item : argument.items)
       numbers.push_back(frame.numberOf(item));
   return numbers;
+}
+
+bool isRead(const Item &value, const Graph &graph) {
+  auto isIt = [&](const Item &item) { return item.name == value.name; };
+  for (const Node &node : graph.nodes)
+    for (const Argument &argument : node.inputs)
+      if (llvm::any_of(argument.items, isIt))
+        return true;
+  return llvm::any_of(graph.outputs, isIt);
 }
 
 template <typename... Parts>
@@ -314,6 +324,8 @@ std::vector<Value> NodeImporter::importOp(const Node &node, const Frame &frame) 
   const aten::OpSchema &schema = *aten::findSchema(node.target);
   if (schema.name == aten::ItemOp::getOperationName())
     return {Number::ofValue(frame.tensorOf(node.item("self")), state_)};
+  if (Expr range = importComputedArange(node, frame, state_))
+    return {range};
 
   llvm::SmallVector<Expr> results = buildOp(node, schema, frame, autocast_);
   std::vector<Value> values;
@@ -354,7 +366,9 @@ void NodeImporter::defineOutputs(const Node &node, llvm::ArrayRef<Value> values,
       symbols_.equate(recorded, *number->integer());
     if (tensor)
       expectNoMissedCast(tensor->dtype(), dtypeOf(recorded["dtype"]), autocast_);
-    if (tensor && !agreesWith(recorded, *tensor))
+    // The shapes of results that serve a gradient differ between devices, and from eager's own.
+    if (tensor && !agreesWith(recorded, *tensor) &&
+        (&output == &node.outputs.front() || isRead(output, frame.graph())))
       disagree(aten::describe(tensor->value().getType()), ", but PyTorch recorded ",
                describeRecorded(recorded, symbols_));
   }

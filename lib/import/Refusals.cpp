@@ -10,15 +10,9 @@ namespace {
 
 /// Expands `op`, and the ops of its formula in turn.
 void expandFully(Operation *op, aten::FunctionState &state) {
-  Block *block = op->getBlock();
-  // The block has no terminator yet, so a formula that builds nothing can leave it empty.
-  for (auto next = op->getIterator(), end = std::next(next); next != end;) {
-    Operation *before = next->getPrevNode();
-    if (aten::schemaOf(&*next) && aten::expandOnce(&*next, state))
-      next = before ? std::next(before->getIterator()) : block->begin();
-    else
-      ++next;
-  }
+  for (auto next = op->getIterator(), end = std::next(next); next != end;)
+    if (Operation *part = &*next++; aten::schemaOf(part))
+      next = aten::expandOnce(part, state).value_or(next);
 }
 
 /// An in-place op has no formula, so this builds the op that computes its value.

@@ -36,13 +36,18 @@ SymInt integerOf(const Number &number) {
   return *number.integer();
 }
 
+/// The value that a recorded int had at export. Null if it depends on data.
+Json hintOf(Json recorded) {
+  return (expressionText(recorded) ? recorded["as_expr"].find("hint") : recorded).find("as_int");
+}
+
 /// The strides at export. Where one depends on data there was none, so every symbol gets a value.
 std::vector<std::int64_t> exampleStrides(const std::vector<Json> &strides) {
-  auto hintOf = [](Json stride) {
-    return (expressionText(stride) ? stride["as_expr"].find("hint") : stride).find("as_int");
-  };
   auto anySize = [](const Expression &part) {
-    return symbolName(part) ? std::optional(Number::ofInt(60)) : std::nullopt;
+    // A rounded float is a size of its own, which other values of the floats could make negative.
+    bool isRounded =
+        part.kind == Expression::Kind::Call && part.operands[0].text.ends_with("ToInt");
+    return symbolName(part) || isRounded ? std::optional(Number::ofInt(60)) : std::nullopt;
   };
   bool hasHints = llvm::all_of(strides, [&](Json stride) { return bool(hintOf(stride)); });
   std::vector<std::int64_t> values;
@@ -196,6 +201,11 @@ std::optional<aten::Dims> dimOrderOf(Json type) {
   for (auto [place, dim] : llvm::zip(stepping, sorted))
     order[place] = dim;
   return order;
+}
+
+std::int64_t storageOffsetOf(Json type) {
+  Json offset = hintOf(type.find("storage_offset"));
+  return offset ? offset.integer() : 0;
 }
 
 bool isRowMajor(const Shape &shape, const Shape &strides) {

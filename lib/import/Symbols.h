@@ -43,6 +43,9 @@ private:
 /// The dimensions of a recorded tensor from the outermost in memory, unless that is row-major.
 std::optional<aten::Dims> dimOrderOf(Json type);
 
+/// Where a recorded tensor started in its storage at export.
+std::int64_t storageOffsetOf(Json type);
+
 /// Whether the strides are those of a row-major tensor, where they matter.
 bool isRowMajor(const Shape &shape, const Shape &strides);
 

@@ -83,6 +83,9 @@ Expr WeightImporter::import(const InputSpec &spec, Json type) {
   }
   Expr weight = aten::weight(std::string(spec.name), shape, dtype, device,
                              isRowMajor(shape, strides) ? std::nullopt : std::optional(strides));
+  if (std::int64_t offset = storageOffsetOf(type))
+    weight.value().getDefiningOp()->setAttr(aten::attr::storageOffset,
+                                            aten::encode(weight.value().getContext(), offset));
   if (data) {
     byAddress_.emplace(data->data(), weights_.size());
     weights_.push_back({spec, weight.value(), *data});

@@ -16,8 +16,7 @@ using namespace mlir;
 namespace atenc::aten {
 namespace {
 
-/// One step on `op`; returns whether it was replaced.
-bool decomposeOp(Operation *op, FunctionState &state, bool isFunctional) {
+std::optional<Block::iterator> decomposeOp(Operation *op, FunctionState &state, bool isFunctional) {
   if (schemaOf(op)->isInPlace() && !isFunctional)
     refuse("writes in place, so --aten-functionalize must run first");
   if (auto assertion = dyn_cast<AssertScalarOp>(op))
@@ -34,11 +33,8 @@ LogicalResult decomposeBlock(Block &block, FunctionState &state, bool isFunction
           return failure();
     if (!schemaOf(op))
       continue;
-    Operation *previous = op->getPrevNode();
-    if (failed(reportErrors(op, [&] {
-          if (decomposeOp(op, state, isFunctional))
-            next = previous ? std::next(previous->getIterator()) : block.begin();
-        })))
+    if (failed(
+            reportErrors(op, [&] { next = decomposeOp(op, state, isFunctional).value_or(next); })))
       return failure();
   }
   return success();

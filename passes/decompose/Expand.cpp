@@ -33,26 +33,19 @@ void promoteOperands(Arguments &arguments, const Inference &result) {
       operand = Expr(widen(castTo(operand, *result.commonDType)).value(), operand.name());
 }
 
-/// `unsqueeze_` and its kin refuse an input or a weight. But if their operand is one by now, then
-/// it has only taken the place of a copy.
-void hideInputFromReshape(Operation *op, FunctionState &state) {
-  if (!schemaOf(op)->isView ||
-      !op->getName().getStringRef().split('.').second.split('.').first.ends_with("_"))
-    return;
-  OpBuilder builder(op);
-  Scope scope(builder, locationOfParts(op), state);
-  op->setOperand(0, alias(Expr(op->getOperand(0))).value());
-}
-
 } // namespace
 
 const Inference &inferred() { return *expanding; }
 
-bool expandOnce(Operation *op, FunctionState &state) {
-  hideInputFromReshape(op, state);
+Expr asResult(const Expr &value, std::size_t result) {
+  return reshapeTo(value, inferred().all[result].shape);
+}
+
+std::optional<Block::iterator> expandOnce(Operation *op, FunctionState &state) {
   Arguments arguments(op);
   const Inference result = infer(arguments);
   OpBuilder builder(op);
+  Operation *previous = op->getPrevNode();
   Scope scope(builder, locationOfParts(op), state,
               result.device.empty() ? hostDevice.str() : result.device);
 
@@ -68,19 +61,19 @@ bool expandOnce(Operation *op, FunctionState &state) {
 
   auto formula = formulas().lookup(arguments.schema().name);
   if (!formula)
-    return false;
+    return std::nullopt;
   llvm::SaveAndRestore<const Inference *> active(expanding, &result);
   scope.reuseSymbols(result.symbols);
   promoteOperands(arguments, result);
   std::vector<Expr> values = formula(arguments);
   if (!values.empty() && !values.front())
-    return false;
+    return std::nullopt;
   guardRequirements(/*onOwnSymbols=*/true);
 
   for (auto [old, value, meta] : llvm::zip_equal(op->getResults(), values, result.all))
     old.replaceAllUsesWith(conformTo(value, meta).value());
   op->erase();
-  return true;
+  return previous ? std::next(previous->getIterator()) : builder.getInsertionBlock()->begin();
 }
 
 } // namespace atenc::aten

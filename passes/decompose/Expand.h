@@ -5,7 +5,8 @@
 namespace atenc::aten {
 
 /// Guards what `op` requires of symbolic sizes. Then, unless `op` is a primitive, builds its
-/// formula before it, replaces it and returns true; the new ops may be composite. Throws `Error`.
-bool expandOnce(mlir::Operation *op, FunctionState &state);
+/// formula before it, replaces it and gives the place of the first new op, or of the next op if
+/// there is none. The new ops may be composite. Throws `Error`.
+std::optional<mlir::Block::iterator> expandOnce(mlir::Operation *op, FunctionState &state);
 
 } // namespace atenc::aten

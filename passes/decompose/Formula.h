@@ -10,6 +10,8 @@ namespace atenc::aten {
 
 /// The inferred results of the op that is being decomposed.
 const Inference &inferred();
+/// `value` in the shape of one of them.
+Expr asResult(const Expr &value, std::size_t result = 0);
 
 /// What a formula returns for a form of its op that is a primitive.
 inline const Expr keep;

@@ -1,6 +1,6 @@
 #include "passes/decompose/Reduce.h"
 
-#include "passes/decompose/Formula.h"
+#include "dialects/aten/rules/Common.h"
 #include "passes/decompose/Limits.h"
 
 namespace atenc::aten {
@@ -35,10 +35,6 @@ Exponentials exponentialsOver(const Expr &value, const Dims &dims) {
   peak = where(eq(peak, -infinity), 0, peak);
   Expr terms = exp(value - peak);
   return {peak, terms, sumOver(terms, dims)};
-}
-
-Expr asResult(const Expr &value, std::size_t result) {
-  return reshapeTo(value, inferred().all[result].shape);
 }
 
 } // namespace atenc::aten

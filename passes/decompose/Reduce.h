@@ -28,7 +28,4 @@ struct Exponentials {
 };
 Exponentials exponentialsOver(const Expr &value, const Dims &dims);
 
-/// `value` in the shape of one of the results of the op that is being decomposed.
-Expr asResult(const Expr &value, std::size_t result = 0);
-
 } // namespace atenc::aten

@@ -23,6 +23,9 @@ struct Storage {
   Alias *base = nullptr;
   /// The input or the weight whose memory this is, which outlives the function.
   mlir::Value owner;
+  /// Set if the storage may extend beyond its base: to the owner, or to that of the storage that
+  /// this one is a copy of, if it has one.
+  mlir::Value original;
   /// The values of the original program that refer to it.
   std::vector<mlir::Value> names;
   /// For each op that could have shared or copied it. They matter only once something is written.
@@ -56,6 +59,10 @@ struct Alias {
   Expr scatterInto(Alias &ancestor, Expr changed) const;
   /// The parent of the outermost step that has no inverse, or null.
   Alias *outermostIrregular() const;
+  /// Whether a step from the base to this changes the dtype.
+  bool isReinterpreted() const {
+    return step.changesDType || (parent && parent->isReinterpreted());
+  }
 };
 
 } // namespace atenc::aten

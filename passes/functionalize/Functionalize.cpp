@@ -7,7 +7,7 @@
 #include "dialects/aten/rules/Conversions.h"
 #include "passes/Passes.h"
 #include "passes/decompose/Expand.h"
-#include "passes/functionalize/Aliases.h"
+#include "passes/functionalize/Limits.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -40,34 +40,17 @@ bool needsExpanding(Operation *op) {
   return !isStep(op) && !mayCopy(op) && !isOneOf(op, {"aten.as_strided"});
 }
 
+/// The functional forms of writes, whose result eager lays out as it does their first operand.
+bool keepsLayout(Operation *op) {
+  return isOneOf(
+      op, {"aten.copy", "aten.slice_scatter", "aten.select_scatter", "aten.diagonal_scatter"});
+}
+
+SymInt offsetIn(Attribute attribute) { return Codec<int64_t>::read(attribute).value_or(0); }
+
 Layout denseLayout(Value tensor, const std::optional<Dims> &order) {
   const Shape &shape = Expr(tensor).shape();
   return {shape, order ? denseStrides(shape, *order) : rowMajorStrides(shape), 0};
-}
-
-/// Refuses writes that eager refuses, and those whose outcome depends on the order of elements.
-void expectWritable(Operation *op, const Alias &target) {
-  const std::optional<Layout> &layout = target.step.layout;
-  bool isFill = isOneOf(op, {"aten.fill_", "aten.zero_"});
-  if (layout && !isFill)
-    require(negate(isExpanded(*layout)), "cannot write to an expanded tensor, of shape ",
-            layout->shape, " and strides ", layout->strides);
-
-  const std::optional<Layout> &base = target.storage->base->step.layout;
-  // Symbolic strides of an input prove little, and a run checks the real ones.
-  bool baseOverlaps =
-      base && (isExpanded(*base).isTrue() ||
-               (linearize(base->shape, base->strides).isConstant() && mayOverlapItself(*base)));
-  if (baseOverlaps ||
-      (!isFill && target.outermostIrregular() && (!layout || mayOverlapItself(*layout))))
-    unsupported("a write to a tensor whose elements may overlap");
-}
-
-void expectOwnedByRegion(Operation *write, const Storage &storage) {
-  Operation *allocation = storage.names.front().getDefiningOp();
-  if (!isa<func::FuncOp>(write->getParentOp()) &&
-      (storage.owner || !allocation || allocation->getBlock() != write->getBlock()))
-    unsupported("a write, inside a branch or a loop, to a tensor that it did not make");
 }
 
 class Functionalizer {
@@ -117,11 +100,10 @@ private:
 
   /// Returns the first op of the formula, or the one after it.
   Operation *expand(Operation *op) {
-    Block *block = op->getBlock();
-    Operation *previous = op->getPrevNode();
-    if (!expandOnce(op, state_))
+    std::optional<Block::iterator> next = expandOnce(op, state_);
+    if (!next)
       unsupported("a view that has no formula, in a function that writes");
-    return previous ? previous->getNextNode() : &block->front();
+    return &**next;
   }
 
   void visit(Operation *op) {
@@ -135,6 +117,11 @@ private:
 
     const OpSchema *schema = schemaOf(op);
     Alias *self = op->getNumOperands() > 0 ? aliases_.lookup(op->getOperand(0)) : nullptr;
+    if (self && keepsLayout(op) && self->step.layout && !isExpanded(*self->step.layout).isTrue()) {
+      readOperands(op);
+      addCopyOfStorage(op->getResult(0), *self);
+      return;
+    }
     if (!schema || !self || !(schema->isView || schema->isInPlace() || addressesStorage(op)))
       return visitAllocation(op);
 
@@ -172,13 +159,13 @@ private:
     if (!isa<TensorType>(input.getType()))
       return;
     unsigned position = input.getArgNumber();
-    SymInt offset =
-        Codec<SymInt>::read(function_.getArgAttr(position, attr::storageOffset)).value_or(0);
+    // The attribute comes back if the program turns out to depend on it.
+    SymInt offset = offsetIn(function_.removeArgAttr(position, attr::storageOffset));
     Alias &base =
         addBase(input, {Expr(input).shape(), argumentStrides(function_, position), offset}, {});
     base.basis.inputs.resize(position + 1);
     base.basis.inputs.set(position);
-    base.storage->owner = input;
+    base.storage->owner = base.storage->original = input;
   }
 
   void visitAllocation(Operation *op) {
@@ -202,9 +189,10 @@ private:
       Layout layout = denseLayout(result, Codec<Dims>::read(order));
       if (isOneOf(op, {"aten.weight", "aten.empty_strided", "aten.new_empty_strided"}))
         layout.strides = Arguments(op).attribute("stride", layout.strides);
+      layout.offset = offsetIn(op->removeAttr(attr::storageOffset));
       Alias &base = addBase(result, layout, layout.shape.size() > 1 ? basis : Basis());
       if (weight) {
-        base.storage->owner = result;
+        base.storage->owner = base.storage->original = result;
         weights_[weight.getKey()] = &base;
       }
     }
@@ -274,14 +262,18 @@ private:
     Alias &base = *self.storage->base;
     if (!self.step.layout || !base.step.layout)
       unsupported("a view of storage whose strides depend on symbolic sizes");
+    if (self.isReinterpreted())
+      unsupported("a view of storage as another dtype, with strides of its own");
     rely(self.basis);
+    if (op->hasAttr("storage_offset"))
+      relyOnOffset(*self.storage);
     Arguments arguments(op);
     Layout layout{arguments.attribute<Shape>("size"), arguments.attribute<Shape>("stride"),
                   arguments.attribute("storage_offset", self.step.layout->offset)};
     Alias *view = &self;
     if (layout != *self.step.layout)
       view = &addAlias(
-          base, stridedStep(*base.step.layout, layout, static_cast<bool>(self.storage->owner)));
+          base, stridedStep(*base.step.layout, layout, static_cast<bool>(self.storage->original)));
     if (schemaOf(op)->isView)
       return replace(op, *view);
 
@@ -289,11 +281,8 @@ private:
       unsupported("a write to a tensor whose elements may overlap");
     readOperands(op);
     Expr source = conformTo(op->getOperand(1), {layout.shape, self.read().dtype(), deviceOf(self)});
-    // The result is a copy of the whole storage, with the layout of `self`.
-    Alias &copy =
-        addBase(op->getResult(0), denseLayout(op->getResult(0), strideOrder(*self.step.layout)),
-                self.basis);
-    copy.value = self.derive(base, view->scatterInto(base, source));
+    addCopyOfStorage(op->getResult(0), self).value =
+        self.derive(base, view->scatterInto(base, source));
     replaced_.insert(op);
   }
 
@@ -355,6 +344,16 @@ private:
       function_.setArgAttr(input, attr::exactStrides, builder_.getUnitAttr());
   }
 
+  /// From here on, it is right only for an input that starts where it did when it was traced.
+  void relyOnOffset(const Storage &storage) {
+    auto input = dyn_cast_if_present<BlockArgument>(storage.original);
+    if (!input)
+      return;
+    const Alias &base = *aliases_.lookup(input);
+    function_.setArgAttr(input.getArgNumber(), attr::storageOffset,
+                         encode(function_.getContext(), base.step.layout->offset));
+  }
+
   void readOperands(Operation *op) {
     for (OpOperand &operand : op->getOpOperands()) {
       if (Alias *alias = aliases_.lookup(operand.get())) {
@@ -376,6 +375,13 @@ private:
                                             .value = value});
     bind(value, *storage.base);
     return *storage.base;
+  }
+
+  /// `value` lies in a copy of the whole storage of `like`, just where that does.
+  Alias &addCopyOfStorage(Value value, const Alias &like) {
+    Alias &copy = addBase(value, *like.step.layout, like.basis);
+    copy.storage->original = like.storage->original ? like.storage->original : value;
+    return copy;
   }
 
   Alias &addAlias(Alias &parent, Step step) {
@@ -417,12 +423,20 @@ struct FunctionalizePass : impl::FunctionalizeBase<FunctionalizePass> {
     func::FuncOp function = getOperation();
     if (function->hasAttr(attr::functional))
       return;
-    WalkResult search = function.walk([](Operation *op) {
-      bool isPlain = !schemaOf(op) || !(schemaOf(op)->isInPlace() || addressesStorage(op));
-      return isPlain ? WalkResult::advance() : WalkResult::interrupt();
+    bool needsAliases = false;
+    WalkResult search = function.walk([&](Operation *op) -> WalkResult {
+      needsAliases |= schemaOf(op) && (schemaOf(op)->isInPlace() || addressesStorage(op));
+      return reportErrors(op, [&] { expectOwnersKeepTheirShapes(op); });
     });
-    if (search.wasInterrupted() && failed(Functionalizer(function).run()))
+    if (search.wasInterrupted())
       return signalPassFailure();
+    if (needsAliases) {
+      if (failed(Functionalizer(function).run()))
+        return signalPassFailure();
+    } else {
+      for (unsigned input : llvm::seq(function.getNumArguments()))
+        function.removeArgAttr(input, attr::storageOffset);
+    }
     function->setAttr(attr::functional, UnitAttr::get(&getContext()));
   }
 };

@@ -18,6 +18,19 @@ Step viewStep(const Arguments &arguments, const Shape &shape, Parent parent) {
   return reshapeStep(arguments.operand("self").shape(), shape, layout);
 }
 
+Step dtypeStep(const Arguments &arguments, const Shape &, Parent parent) {
+  DType from = arguments.operand("self").dtype();
+  auto to = arguments.attribute<DType>("dtype");
+  auto write = [=](Expr, Expr changed) {
+    // A bool keeps one bit of its byte.
+    if ((from == DType::Bool) != (to == DType::Bool))
+      unsupported("a write through a view of ", from, " as ", to);
+    return viewDType(changed, from);
+  };
+  return {[=](Expr whole) { return viewDType(whole, to); }, write,
+          bytesOf(from) == bytesOf(to) ? parent : std::nullopt, /*changesDType=*/from != to};
+}
+
 Step permuteStep(const Arguments &arguments, const Shape &shape, Parent parent) {
   Dims dims = wrapDims(arguments.attribute<Dims>("dims"), std::ssize(shape));
   Dims inverse(dims.size());
@@ -72,6 +85,7 @@ auto makerOf(Operation *op) {
   return StringSwitch<Step (*)(const Arguments &, const Shape &, Parent)>(
              op->getName().getStringRef())
       .Case("aten.view", viewStep)
+      .Case("aten.view.dtype", dtypeStep)
       .Case("aten.permute", permuteStep)
       .Case("aten.expand", expandStep)
       .Case("aten.slice", sliceStep)

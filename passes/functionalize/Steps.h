@@ -15,9 +15,12 @@ struct Step {
   std::function<Expr(Expr parent, Expr changed)> write;
   /// Empty if the parent's is, or if symbolic sizes leave it open.
   std::optional<Layout> layout;
+  /// Then `read` takes only a tensor of the parent's dtype.
+  bool changesDType = false;
 };
 
-/// Whether `op` is view, permute, expand, slice, diagonal or unfold, which `stepOf` takes.
+/// Whether `op` is view, view.dtype, permute, expand, slice, diagonal or unfold: what `stepOf`
+/// takes.
 bool isStep(mlir::Operation *op);
 Step stepOf(mlir::Operation *op, const std::optional<Layout> &parent);
 

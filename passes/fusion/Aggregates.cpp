@@ -31,7 +31,10 @@ static DType accumulatorDType(DType dtype) {
   return dtype == DType::Bool || dtype == DType::U8 ? DType::I32 : aten::opmathDType(dtype);
 }
 
-static Combiner combinerFor(Combiner combiner, DType dtype) {
+static Combiner combinerFor(Operation *op, DType dtype) {
+  std::string name = aten::Arguments(op).attribute<std::string>(
+      "combiner", isa<aten::CumprodOp>(op) ? "mul" : "add");
+  Combiner combiner = kernel::symbolizeCombiner(name).value_or(Combiner::Add);
   // A count of the trues could overflow.
   if (dtype == DType::Bool)
     return combiner == Combiner::Add || combiner == Combiner::Max ? Combiner::Max : Combiner::Min;
@@ -82,8 +85,7 @@ Value KernelBuilder::computeReduction(aten::PrimReduceOp reduce, const Shape &in
   for (int64_t dim : dims)
     sourceIndex[dim] = nest_.addLoops(reduce, dim, source.size(dim), inside.loops);
   DType accumulator = accumulatorDType(source.dtype());
-  Combiner combiner = combinerFor(
-      kernel::symbolizeCombiner(reduce.getCombiner()).value_or(Combiner::Add), source.dtype());
+  Combiner combiner = combinerFor(reduce, source.dtype());
   auto sweep = kernel::SweepOp::create(
       builder_, kernel::elementTypeOf(accumulator, builder_.getContext()), inside.loops,
       kernel::CombinerAttr::get(builder_.getContext(), combiner));
@@ -121,7 +123,7 @@ Value KernelBuilder::computeScan(Operation *scan, const Shape &index) {
 
   DType accumulator = accumulatorDType(dtype);
   Value value = convert(builder_, element(source.value(), index), source.dtype(), dtype);
-  Combiner combiner = combinerFor(isa<aten::CumsumOp>(scan) ? Combiner::Add : Combiner::Mul, dtype);
+  Combiner combiner = combinerFor(scan, dtype);
   Value running =
       kernel::ScanOp::create(builder_, combiner, convert(builder_, value, dtype, accumulator));
   return convert(builder_, running, accumulator, dtype);

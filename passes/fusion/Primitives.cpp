@@ -27,7 +27,7 @@ Role roleOf(Operation *op) {
     return Role::Gather;
   if (isa<PrimReduceOp>(op))
     return Role::Reduction;
-  if (isa<CumsumOp, CumprodOp>(op))
+  if (isa<CumsumOp, CumprodOp, PrimScanOp>(op))
     return Role::Scan;
   if (isa<PrimMatmulOp>(op))
     return Role::Contraction;

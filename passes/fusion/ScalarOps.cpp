@@ -118,6 +118,11 @@ Value complement(const Operands &in) {
   return in.make<arith::XOrIOp>(in.values[0], in.constant(-1));
 }
 
+Value bitcast(const Operands &in) {
+  DType dtype = aten::Expr(in.op->getResult(0)).dtype();
+  return in.make<arith::BitcastOp>(kernel::elementTypeOf(dtype, in.op->getContext()), in.values[0]);
+}
+
 struct ScalarOp {
   Value (*build)(const Operands &);
   int cost = 1;
@@ -139,6 +144,7 @@ const llvm::StringMap<ScalarOp> &scalarOps() {
       {"minimum", {byDType<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>}},
       {"copysign", {always<math::CopySignOp>}},
       {"where", {always<arith::SelectOp>}},
+      {"prim_bitcast", {bitcast}},
       {"floor", {rounding<math::FloorOp>}},
       {"ceil", {rounding<math::CeilOp>}},
       {"trunc", {rounding<math::TruncOp>}},

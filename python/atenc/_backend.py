@@ -6,8 +6,11 @@ from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
+from torch import Tensor
 from torch._dynamo.backends.common import aot_autograd
-from torch.fx import GraphModule
+from torch._dynamo.guards import GuardBuilder, install_guard
+from torch._dynamo.source import TensorProperty, TensorPropertySource
+from torch.fx import GraphModule, Node
 
 from atenc._graph import CompiledGraph, compile_graph
 from atenc._native import UnsupportedError
@@ -31,8 +34,27 @@ def backend(
     if mode is not None:
         raise ValueError(f"expects no mode, but got {mode!r}")
     compiler = partial(_compile, _parse(options or {}))
+    if any(_gives_storage_offset(node) for node in module.graph.nodes):
+        _guard_storage_offsets(module)
     lower = aot_autograd(fw_compiler=compiler, keep_inference_input_mutations=True)
     return lower(module, example_inputs)
+
+
+def _gives_storage_offset(node: Node) -> bool:
+    name = getattr(node.target, "__name__", str(node.target))
+    others = 4 if name.startswith("as_strided_scatter") else 3
+    return name.startswith("as_strided") and (
+        len(node.args) > others or "storage_offset" in node.kwargs
+    )
+
+
+def _guard_storage_offsets(module: GraphModule) -> None:
+    """Dynamo traces again for other sizes and strides, but not on its own for another offset."""
+    for node in module.graph.find_nodes(op="placeholder"):
+        source = getattr(node, "_dynamo_source", None)
+        if source and isinstance(node.meta.get("example_value"), Tensor):
+            offset = TensorPropertySource(source, TensorProperty.STORAGE_OFFSET)
+            install_guard(offset.make_guard(GuardBuilder.EQUALS_MATCH))
 
 
 def _parse(options: dict[str, Any]) -> Options:

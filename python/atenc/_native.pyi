@@ -15,8 +15,12 @@ class Executable:
     @property
     def mutated_inputs(self) -> list[int]: ...
     @property
+    def storage_offsets(self) -> list[tuple[int, str, int]]:
+        """The position, name and storage offset of each input that must have a certain one."""
+
+    @property
     def may_refuse_layouts(self) -> bool:
-        """Whether inputs may be unsupported for their strides, or for the memory they share."""
+        """Whether inputs may be unsupported for their strides, offsets or shared memory."""
 
     @property
     def has_state(self) -> bool:

@@ -68,7 +68,8 @@ def compile(
     executable = program._executable
     if program._signature and executable.may_refuse_layouts and not executable.has_state:
         compile_variant = partial(_compile_variant, target=target)
-        program._variants = Variants(archive, program._signature, compile_variant)
+        placed = [position for position, _, _ in executable.storage_offsets]
+        program._variants = Variants(archive, program._signature, compile_variant, placed)
     return program
 
 

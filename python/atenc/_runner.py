@@ -18,10 +18,19 @@ class Runner:
         self._run = executable.run
         self._returned = executable.returned_inputs
         self._mutated = executable.mutated_inputs
+        self._offsets = executable.storage_offsets
         for message in executable.warnings:
             warnings.warn(f"atenc: {message}", stacklevel=2)
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:
+        # DLPack gives an address, and not where in a storage that is.
+        for position, name, offset in self._offsets:
+            x = inputs[position] if position < len(inputs) else None
+            if isinstance(x, Tensor) and x.storage_offset() != offset:
+                raise _native.UnsupportedError(
+                    f"unsupported storage offset: the program depends on input '{name}' "
+                    f"having offset {offset}, but it has {x.storage_offset()}"
+                )
         # DLPack would drop the bit that negates a view. The conjugate bit is on complex tensors
         # alone, which are refused.
         plain = [x.resolve_neg() if isinstance(x, Tensor) and x.is_neg() else x for x in inputs]

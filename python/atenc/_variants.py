@@ -80,8 +80,12 @@ class _OnViews(torch.nn.Module):
 class Variants:
     """Runs a program on any layout of its inputs, with one compilation for each."""
 
-    def __init__(self, archive: mmap.mmap, signature: Signature, compile: Compile) -> None:
+    def __init__(
+        self, archive: mmap.mmap, signature: Signature, compile: Compile, placed: Sequence[int]
+    ) -> None:
+        """`placed` has the positions of the inputs whose storage offsets matter."""
         self._archive, self._signature, self._compile = archive, signature, compile
+        self._placed = placed
         self._programs: dict[str, Callable[..., Any]] = {}
         self._lock = threading.Lock()
 
@@ -91,7 +95,7 @@ class Variants:
         if any(isinstance(x, Tensor) and x.is_neg() for x in inputs):
             raise refusal
         arguments, layout = _merge(inputs)
-        key = repr(layout)
+        key = repr((layout, [inputs[position].storage_offset() for position in self._placed]))
         with self._lock:
             try:
                 program = self._programs.pop(key, None) or self._build(arguments, layout)

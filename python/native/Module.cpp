@@ -143,9 +143,18 @@ std::vector<std::size_t> mutatedInputs(const Executable &executable) {
   return positions;
 }
 
+nb::list storageOffsets(const Executable &executable) {
+  const std::vector<runtime::Input> &inputs = programOf(executable).inputs;
+  nb::list offsets;
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    if (const std::optional<SymInt> &offset = inputs[i].storageOffset)
+      offsets.append(nb::make_tuple(i, inputs[i].name, offset->constant()));
+  return offsets;
+}
+
 bool mayRefuseLayouts(const Executable &executable) {
   return std::ranges::any_of(programOf(executable).inputs, [](const runtime::Input &input) {
-    return input.mutated || input.needsExactStrides;
+    return input.mutated || input.needsExactStrides || input.storageOffset;
   });
 }
 
@@ -184,6 +193,7 @@ void define(nb::module_ &module) {
       .def("save", save, unlocked)
       .def_prop_ro("returned_inputs", returnedInputs)
       .def_prop_ro("mutated_inputs", mutatedInputs)
+      .def_prop_ro("storage_offsets", storageOffsets)
       .def_prop_ro("may_refuse_layouts", mayRefuseLayouts)
       .def_prop_ro("has_state", hasState)
       .def_prop_ro("warnings", &Executable::warnings)

@@ -29,6 +29,9 @@ struct Input {
   bool mutated = false;
   /// What aliases what in the program follows from these strides, so others are refused.
   bool needsExactStrides = false;
+  /// Where `as_strided` takes the input to start in its storage, if the program depends on that.
+  /// A `Tensor` has no storage, so it is for a caller that knows of one to check.
+  std::optional<SymInt> storageOffset;
   bool onDevice = false;
 };
 

@@ -41,6 +41,7 @@ void forEachField(Record &r, Visitor field) {
     field("value", r.value);
     field("mutated", r.mutated);
     field("needsExactStrides", r.needsExactStrides);
+    field("storageOffset", r.storageOffset);
     field("onDevice", r.onDevice);
   } else if constexpr (std::is_same_v<T, Output>) {
     field("dtype", r.dtype);

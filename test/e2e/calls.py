@@ -1,5 +1,6 @@
 """Records the ATen calls that a function makes, and compares atenc's code for them with eager."""
 
+import contextlib
 import operator
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,12 +25,15 @@ CALLS_PER_GRAPH = 16
 DATA_DEPENDENT = {
     *("nonzero", "nonzero_numpy", "argwhere", "where.default", "masked_select", "index"),
     *("repeat_interleave", "item", "_local_scalar_dense"),
+    *("_unique2", "unique_consecutive", "unique_dim_consecutive"),
 }
 UNINITIALIZED = {
     *("empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided")
 }
-# Their other results serve the gradient, and eager leaves them unfilled in some modes.
-FIRST_RESULT_ONLY = {"embedding_bag", "_embedding_bag", "_embedding_bag_forward_only"}
+# Whether eager gives their second result or leaves it empty depends on the strides of the weight.
+BAGS = {"embedding_bag", "_embedding_bag", "_embedding_bag_forward_only"}
+# These leave the order of ties open, and atenc's is the stable one.
+UNSTABLE_SORTS = {"sort.default", "argsort.default"}
 
 
 @dataclass
@@ -119,6 +123,30 @@ def record(function, decomposes=False):
     return calls
 
 
+class _RefusalRecorder(TorchDispatchMode):
+    refused = None
+
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        kwargs = kwargs or {}
+        try:
+            return op(*args, **kwargs)
+        except RuntimeError:
+            count = len(op._schema.returns)
+            if is_representable((args, kwargs)):
+                self.refused = Call(
+                    op, (args, kwargs), False, [None] * count if count > 1 else None
+                )
+            raise
+
+
+def record_refusal(function):
+    """The call at which eager raises, if there is one. Its results are None."""
+    recorder = _RefusalRecorder()
+    with contextlib.suppress(Exception), torch.inference_mode(), recorder:
+        function()
+    return recorder.refused
+
+
 def _add_call(graph, call, shape_env):
     """Adds a call that has inputs of its own, and gives the nodes of its results."""
 
@@ -129,9 +157,9 @@ def _add_call(graph, call, shape_env):
     given = tree_map_only(Tensor, lambda x: noted(graph.placeholder("x"), x), call.given)
     args, kwargs = given
     if torch.Tag.inplace_view in call.op.tags:
-        # A program cannot change the shape of its input.
-        own = graph.call_function(torch.ops.aten.clone.default, args[:1])
-        args = (noted(own, call.given[0][0].clone()), *args[1:])
+        # A program cannot change the shape of its input. Unlike `clone`, this keeps the layout.
+        own = graph.call_function(torch.ops.aten.copy.default, args[:1] * 2)
+        args = (noted(own, call.given[0][0]), *args[1:])
     example = call.result
     if call.is_one_of(DATA_DEPENDENT):
         with FakeTensorMode(shape_env=shape_env, static_shapes=True) as mode:
@@ -179,11 +207,18 @@ def _in_double(call):
     return _flat(call, call.op(*args, **kwargs), tensors_in((args, kwargs)))
 
 
+def _sorted_stably(call):
+    args, kwargs = call.given
+    named = dict(zip(("dim", "descending"), args[1:], strict=False))
+    return call.op.overloadpacket.stable(args[0], stable=True, **named, **kwargs)
+
+
 def _assert_matches(call, outputs, tolerance):
-    expected = _flat(call, call.result, call.written)
+    result = _sorted_stably(call) if call.is_one_of(UNSTABLE_SORTS) else call.result
+    expected = _flat(call, result, call.written)
     for index, (got, want) in enumerate(zip(outputs, expected, strict=True)):
-        if index > 0 and call.is_one_of(FIRST_RESULT_ONLY):
-            break
+        if index == 1 and call.is_one_of(BAGS):
+            continue
         if not isinstance(want, Tensor):
             assert type(got) is type(want) and got == want, f"{got!r} is not {want!r}"
             continue

@@ -13,7 +13,7 @@ from torch.testing._internal.common_device_type import precisionOverride, tolera
 from torch.testing._internal.common_methods_invocations import op_db
 
 from atenc._encoding import DTYPES
-from calls import copied, record
+from calls import copied, record, record_refusal
 
 aten = torch.ops.aten
 
@@ -21,6 +21,7 @@ OP_INFOS = {info.full_name: info for info in op_db}
 OTHER_DTYPES = [dtype for dtype in DTYPES if dtype != torch.float32 and not dtype.is_complex]
 # The size of the fixed sample, for each entry.
 F32_SAMPLES, DTYPES_WITH_A_SAMPLE = 4, 4
+SAMPLES_OF_A_REFUSED_DTYPE = 6
 
 
 def read_list(name):
@@ -67,6 +68,21 @@ def sampled_calls(entry, everything):
         for sample in samples:
             calls += _calls_of(info, sample, is_thorough=everything or not calls)
     return calls
+
+
+def refused_calls(entry):
+    """Calls with a dtype that eager takes neither on the CPU nor on CUDA, whose graphs run too."""
+    info = OP_INFOS[entry]
+    taken = {*info.supported_dtypes("cpu"), *info.supported_dtypes("cuda")}
+    samples = []
+    for dtype in [torch.float32, *OTHER_DTYPES]:
+        # Some entries cannot even draw samples of such a dtype.
+        with contextlib.suppress(Exception):
+            if dtype not in taken:
+                drawn = info.sample_inputs("cpu", dtype)
+                samples += itertools.islice(drawn, SAMPLES_OF_A_REFUSED_DTYPE)
+    runs = [functools.partial(info.op, x.input, *x.args, **x.kwargs) for x in samples]
+    return [call for call in map(record_refusal, runs) if call]
 
 
 def _spread(items, count, turn):
@@ -185,6 +201,41 @@ def _overloads_of_views_and_copies():
     aten.atan2.out(x, x.flip(0), out=torch.zeros(3, 1, 4))
 
 
+def _views_as_other_dtypes():
+    x = torch.randn(3, 2, 8)
+    for source, target in itertools.permutations(
+        (torch.uint8, torch.float16, torch.bfloat16, torch.int32, torch.float32, torch.int64), 2
+    ):
+        (x * 30).abs().to(source).view(target)
+    aten.view_copy.dtype((-x).double(), torch.int8).view(torch.int16).view(torch.float64)
+    (x > 0).view(torch.int32).view(torch.bool)
+
+
+def _ops_without_op_info():
+    for shape, wrap in (((8, 3), False), ((8, 3), True), ((3, 5), True), ((3, 3, 3), False)):
+        torch.randn(shape).fill_diagonal_(2.5, wrap)
+    sequences = [torch.randn(length, 2) for length in (3, 0, 5)]
+    aten.pad_sequence(sequences)
+    aten.pad_sequence([x.long() for x in sequences], True, -7.0, "left")
+    x = torch.randn(3, 4, 5)
+    aten.frobenius_norm(x, [0, 2], True)
+    aten._fused_rms_norm(x.bfloat16(), [4, 5], x[0].bfloat16(), None)
+    aten._trilinear(x[0], x, x[:, 0], [0], [], [1], [1])
+    aten.special_round(x, decimals=1)
+    aten.atleast_3d.Sequence([x[0], x[0, 0], x[0, 0, 0]])
+    aten.narrow.Tensor(x, 2, x.argmax() % 2 - 4, 3)
+    for mask in (x.max() > 0, x.min() > 0):
+        aten.index_put(x, [mask], x[0, 0, 0])
+
+
+def _ties_and_nans_along_rows():
+    x = torch.randint(-3, 4, (3, 70)).cumsum(1).float()
+    x[1, 40::9] = math.nan
+    for dim in (0, 1):
+        x.cummax(dim), x.cummin(dim), x.nanmedian(dim)
+    torch.unique_consecutive(x, return_inverse=True, return_counts=True)
+
+
 def _images_of_bytes():
     for mode, antialias, (channels, size, align_corners) in itertools.product(
         ("bilinear", "bicubic"), (False, True), ((3, (5, 23), False), (5, (17, 6), True))
@@ -209,6 +260,9 @@ WRITTEN_BY_HAND = {
         _overloads_of_reductions,
         _overloads_of_layers,
         _overloads_of_views_and_copies,
+        _views_as_other_dtypes,
+        _ops_without_op_info,
+        _ties_and_nans_along_rows,
         _images_of_bytes,
         _attention_to_special_values,
     )

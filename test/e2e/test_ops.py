@@ -1,5 +1,6 @@
 """Every op against PyTorch's OpInfo samples. `--all-samples` runs each on every dtype."""
 
+import contextlib
 import functools
 import re
 
@@ -9,9 +10,17 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 import atenc
 from atenc._graph import compile_graph, outputs_of
-from calls import check
+from calls import check, run_compiled
 from harness import assert_same, export
-from op_samples import WRITTEN_BY_HAND, aten, calls_by_hand, read_list, sampled_calls, tolerance_of
+from op_samples import (
+    WRITTEN_BY_HAND,
+    aten,
+    calls_by_hand,
+    read_list,
+    refused_calls,
+    sampled_calls,
+    tolerance_of,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -21,13 +30,11 @@ ENTRIES = [*read_list("op_infos.txt"), *WRITTEN_BY_HAND]
 UNSUPPORTED = [
     (r".*dropout.*|scaled_dot_product_attention", "draws random numbers"),
     (r".*(batch|instance)_norm.*", "updating the running statistics in training mode"),
-    (r"(linalg_)?norm", "norms of matrices other than|the matrix norm"),
+    (r".*norm", "a matrix norm of singular values"),
     (r"resize_", "growing a tensor that has elements"),
     (r"as_strided.*", "a view of the storage around the elements of a tensor"),
-    (r"atleast_[123]d", "Sequence with .tensors."),
-    (r"narrow", "with this type of 'start'"),
     (r"tensor_split", "tensor_indices_or_sections"),
-    (r"_trilinear|_fused_rms_norm|embedding_renorm_|special_round", "what atenc lacks"),
+    (r"_linalg_svd|embedding_renorm_|unique_dim", "what atenc lacks"),
     (r"conv.*", "a convolution of no channels"),
 ]
 
@@ -35,6 +42,12 @@ UNSUPPORTED = [
 REFUSED_WHEN_EMPTY = [
     (r"linalg_norm", "expects elements to reduce"),
     (r".*batch_norm.*", "expects 'input' to be at least 2-d"),
+]
+
+# Entries whose dtypes depend on their other arguments, or differ from those of their family.
+PARTIAL_IN_DTYPES = [
+    *("cdist", "clamp", "cumsum", "index_reduce.prod", "pow", "tensordot", "tril_indices"),
+    *(f"nn.functional.{name}" for name in ("conv2d", "conv_transpose1d", "max_pool1d", "pdist")),
 ]
 
 # A decomposition's steps are mostly the same few ops, which need not be compiled each time.
@@ -95,6 +108,17 @@ def test_op_agrees_with_eager(entry, everything):
     passed, failures = outcomes(entry, everything)
     assert not failures, "\n".join(failures)
     assert passed
+
+
+def test_dtypes_that_eager_refuses_are_refused(everything):
+    entries = read_list("op_infos.txt") if everything else PARTIAL_IN_DTYPES
+    calls = [call for entry in entries for call in refused_calls(entry)]
+    accepted = []
+    for call in calls:
+        with contextlib.suppress(ValueError, atenc.UnsupportedError):
+            run_compiled([call])
+            accepted.append(str(call))
+    assert calls and not accepted, "\n".join(accepted)
 
 
 def run_traced(function, *args):

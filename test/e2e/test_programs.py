@@ -450,6 +450,13 @@ def test_program_with_state_refuses_overlap():
 # Odd tensors
 
 
+def test_index_is_checked_where_it_selects_nothing():
+    program = atenc.compile(export(torch.index_select, torch.ones(0, 3), 1, torch.tensor([2])))
+    assert program(torch.ones(0, 3), 1, torch.tensor([2])).shape == (0, 1)
+    with pytest.raises(RuntimeError, match="index 3 is out of bounds"):
+        program(torch.ones(0, 3), 1, torch.tensor([3]))
+
+
 def test_empty_and_zero_dimensional_tensors(tmp_path):
     def fn(empty, scalar):
         return (

@@ -57,3 +57,24 @@ def Aten_SearchsortedOp : Aten_Op<"searchsorted",
      ShapeIs<"self.shape()">, Positions]> {
   let summary = "The first or last place where each element would keep a sequence sorted";
 }
+
+// With `dim`, eager gives all three results whether they are asked for or not.
+class Aten_DistinctOp<string mnemonic, string text, dag parameters, code dimension>
+    : Aten_Op<mnemonic, !con((ins Tensor:$self), parameters), [Rule<[{
+      SymInt count = dataDependentSize();
+      std::optional<std::int64_t> along = }] # dimension # [{;
+      expectRank(self, along.has_value(), Range::infinity);
+      result.shape = along ? withSize(self.shape(), *along, count) : Shape{count};
+      Shape inverse = along ? Shape{self.size(*along)} : return_inverse ? self.shape() : Shape{0};
+      result.all = {result, {inverse, DType::I64, result.device},
+                    {{along || return_counts ? count : 0}, DType::I64, result.device}}}]>]> {
+  let summary = text # ", which of them each element is, and how often each occurs";
+  let results = (outs Aten_Value:$output, Aten_Value:$inverse, Aten_Value:$counts);
+}
+
+def Aten_UniqueConsecutiveOp : Aten_DistinctOp<"unique_consecutive", "One of each run of equal elements or slices",
+    (ins Flag:$return_inverse, Flag:$return_counts, Maybe<Int>:$dim), "dim"> {
+  let aliases = ["unique_dim_consecutive"];
+}
+def Aten_UniqueOp : Aten_DistinctOp<"_unique2", "The distinct elements in order",
+    (ins Default<Bool, "true">:$sorted, Flag:$return_inverse, Flag:$return_counts), "std::nullopt">;

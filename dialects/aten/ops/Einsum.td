@@ -11,7 +11,7 @@ def Aten_EinsumOp : Aten_Op<"einsum", (ins String:$equation, Tensors:$tensors, M
 }
 
 def Aten_TensordotOp : Aten_Op<"tensordot", (ins Tensor:$self, Tensor:$other, Ints:$dims_self, Ints:$dims_other),
-    [SameDType<["self", "other"]>,
+    [SameDType<["self", "other"]>, Expect<"self", "NotBool">,
      Contracts<"{self, other}", "pairDimensions(self, other, dims_self, dims_other)">, DTypeIs<"self.dtype()">]> {
   let summary = "Sums the products over pairs of dimensions";
 }
@@ -26,6 +26,15 @@ def Aten_BilinearOp : Aten_Op<"bilinear", (ins Tensor:$input1, Tensor:$input2, T
      Contracts<"{input1, weight, input2}", "bilinearSubscripts(input1, input2, weight)">,
      Rule<"expectBroadcastsTo(bias, result.shape)">]> {
   let summary = "input1 @ weight[o] @ input2 + bias[o], for each output feature";
+}
+
+def Aten_TrilinearOp : Aten_Op<"_trilinear",
+    (ins Tensor:$i1, Tensor:$i2, Tensor:$i3, Ints:$expand1, Ints:$expand2, Ints:$expand3, Ints:$sumdim,
+         Default<Int, "1">:$unroll_dim),
+    [SameDType<["i1", "i2", "i3"]>,
+     Contracts<"{i1, i2, i3}", "expandedSubscripts({i1, i2, i3}, {expand1, expand2, expand3}, sumdim)">,
+     DTypeIs<"i1.dtype()">]> {
+  let summary = "The sum over `sumdim` of the product of three tensors, each with the new dimensions it names";
 }
 
 def Aten_TraceOp : Aten_Op<"trace", (ins Tensor:$self),

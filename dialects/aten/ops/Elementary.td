@@ -34,7 +34,9 @@ def Aten_FmodOp : Aten_BinaryOp<"fmod", Promoted, "NotBool"> {
   let summary = "The remainder of a division that rounds towards zero";
 }
 def Aten_PowOp : Aten_PointwiseOp<"pow", (ins TensorOrScalar:$self, TensorOrScalar:$exponent),
-    ["self", "exponent"]> {
+    ["self", "exponent"], Promoted, "Any",
+    [Rule<"if (!self.isNumber() && !exponent.isNumber() && result.dtype == DType::Bool)" #
+          "expectDType(exponent, DTypes::NotBool)">]> {
   let summary = "self ** exponent";
 }
 
@@ -91,6 +93,13 @@ def Aten_AcoshOp : Aten_Unary<"acosh", "The inverse hyperbolic cosine", IntToFlo
 def Aten_AtanhOp : Aten_Unary<"atanh", "The inverse hyperbolic tangent", IntToFloat, "Any", ["arctanh"]>;
 def Aten_ErfOp : Aten_Unary<"erf", "The error function", IntToFloat, "Any", ["special_erf"]>;
 def Aten_ErfcOp : Aten_Unary<"erfc", "1 - erf(self)", IntToFloat, "Any", ["special_erfc"]>;
+
+def Aten_PrimBitcastOp : Aten_PointwiseOp<"prim_bitcast", (ins Tensor:$self, DType:$dtype), ["self"],
+    Promoted, "Any", [DTypeIs<"dtype">, Rule<[{require(
+      bytesOf(dtype) == bytesOf(self.dtype()) && isFloat(dtype) != isFloat(self.dtype()),
+      "expects a float and an integer of one size, but has ", self.dtype(), " and ", dtype)}]>]> {
+  let summary = "The bits of a float as an integer, or the reverse";
+}
 
 def Aten_Atan2Op : Aten_Binary<"atan2", "The angle of the point (other, self)", IntToFloat, "Any", ["arctan2"]>;
 def Aten_CopysignOp : Aten_Binary<"copysign", "The magnitude of `self` with the sign of `other`", IntToFloat>;

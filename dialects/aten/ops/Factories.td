@@ -50,6 +50,10 @@ def Aten_ArangeOp : Aten_Factory<"arange", "start, start + step, and so on, shor
     [DTypeIs<"start.asInteger() && end.asInteger() && step.asInteger() ? DType::I64 : DType::F32">],
     [ShapeIs<"{arangeLength(start, end, step, result.dtype)}">]>;
 
+def Aten_ProgressionOp : Aten_Factory<"arange.length", "`arange` of a given length, for bounds that only a run will tell",
+    (ins TensorOrScalar:$start, TensorOrScalar:$step, Size:$length),
+    [Rule<"expectRank(start, 0); expectRank(step, 0)">, ShapeIs<"{length}">, DTypeIs<"DType::F32">]>;
+
 def Aten_Spaced : Rule<"inferSpaced(result, start, end, steps, dtype)">;
 
 def Aten_LinspaceOp : Aten_Factory<"linspace", "Evenly spaced values from `start` to `end`",
@@ -60,6 +64,15 @@ def Aten_LogspaceOp : Aten_Factory<"logspace", "base ** linspace(start, end, ste
 
 def Aten_EyeOp : Aten_Factory<"eye", "A matrix with 1 on its diagonal and 0 elsewhere",
     (ins Size:$n, Maybe<Size>:$m), [ShapeIs<"{n, m.value_or(n)}">]>;
+
+class Aten_TriangleIndicesOp<string triangle, code count> : Aten_Factory<triangle # "_indices",
+    "The rows and the columns of the elements that `" # triangle # "` keeps",
+    (ins Size:$row, Size:$col, Default<Size, "0">:$offset), [ShapeIs<"{2, " # count # "}">, DTypeIs<"DType::I64">],
+    [Rule<[{require(result.dtype == DType::I32 || result.dtype == DType::I64,
+                    "expects dtype i32 or i64, but has ", result.dtype)}]>]>;
+
+def Aten_TrilIndicesOp : Aten_TriangleIndicesOp<"tril", "lowerTriangleSize(row, col, offset)">;
+def Aten_TriuIndicesOp : Aten_TriangleIndicesOp<"triu", "lowerTriangleSize(col, row, -offset)">;
 
 def Aten_FillOp : Aten_Op<"fill", (ins Tensor:$self, TensorOrScalar:$value),
     [Rule<"expectFillValue(value, result)">]> {

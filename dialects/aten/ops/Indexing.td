@@ -89,7 +89,7 @@ def Aten_IndexAddOp : Aten_IndexUpdateOp<"index_add", "`index_copy` that adds al
     (ins Default<Scalar, "1">:$alpha)>;
 def Aten_IndexReduceOp : Aten_IndexUpdateOp<"index_reduce", "`index_copy` that reduces",
     (ins String:$reduce, Default<Bool, "true">:$include_self),
-    [Rule<[{expectReduction(reduce, {"prod", "mean", "amax", "amin"})}]>]>;
+    [Expect<"self", "NotBool">, Rule<[{expectReduction(reduce, {"prod", "mean", "amax", "amin"})}]>]>;
 def Aten_IndexFillOp : Aten_IndexingOp<"index_fill", "Writes one value at positions of a dimension",
     (ins Tensor:$self, Int:$dim, Tensor:$index, TensorOrScalar:$value),
     [Rule<"wrapDim(dim, self.rank()); expectI64(index); expectRank(index, 0, 1)">,

@@ -26,6 +26,16 @@ def Aten_VstackOp : Aten_Arrangement<"vstack", "Joins rows", (ins Tensors:$tenso
     [Aten_Joined<"joinedShape(shapesOf(tensors, 2), 0)">], ["row_stack"]>;
 def Aten_DstackOp : Aten_Arrangement<"dstack", "Joins along dimension 2", (ins Tensors:$tensors),
     [Aten_Joined<"joinedShape(shapesOf(tensors, 3), 2)">]>;
+def Aten_ColumnStackOp : Aten_Arrangement<"column_stack", "`hstack`, with vectors as columns",
+    (ins Tensors:$tensors), [Aten_Joined<"joinedShape(columnShapes(tensors), 1)">]>;
+def Aten_BlockDiagOp : Aten_Arrangement<"block_diag", "Matrices, rows or numbers along a diagonal, and 0 elsewhere",
+    (ins Tensors:$tensors), [Rule<"inferBlocks(result, tensors)">]>;
+def Aten_PadSequenceOp : Aten_Arrangement<"pad_sequence", "Stacks sequences, padded to the length of the longest",
+    (ins Tensors:$sequences, Default<Bool, "false">:$batch_first, Default<Float, "0">:$padding_value,
+         Default<String, [{"right"}]>:$padding_side),
+    [ShapeIs<"withNewDim(longestShape(sequences), !batch_first, std::ssize(sequences))">,
+     Rule<[{require(padding_side == "left" || padding_side == "right",
+                    "expects 'padding_side' to be 'left' or 'right', but it is '", padding_side, "'")}]>]>;
 
 def Aten_RepeatOp : Aten_Arrangement<"repeat", "Repeats each dimension as a whole",
     (ins Tensor:$self, Sizes:$repeats),
@@ -97,12 +107,20 @@ class Aten_TriangleOp<string mnemonic, string text> : Aten_Arrangement<mnemonic,
 def Aten_TrilOp : Aten_TriangleOp<"tril", "Zeroes what lies above a diagonal">;
 def Aten_TriuOp : Aten_TriangleOp<"triu", "Zeroes what lies below a diagonal">;
 
-foreach op = [Aten_TrilOp, Aten_TriuOp] in
+def Aten_FillDiagonalOp : Aten_Arrangement<"fill_diagonal",
+    "One value where all indices are equal; with `wrap`, again and again down a tall matrix",
+    (ins Tensor:$self, TensorOrScalar:$fill_value, Default<Bool, "false">:$wrap),
+    [Rule<"expectRank(self, 2, Range::infinity); expectFillValue(fill_value, result)">,
+     Rule<"if (self.rank() > 2) expectShape(self, Shape(self.rank(), self.size(0)))">]>;
+
+foreach op = [Aten_TrilOp, Aten_TriuOp, Aten_FillDiagonalOp] in
   def op # InPlace : Aten_InPlaceOp<op>;
 
 def Aten_DiagEmbedOp : Aten_Arrangement<"diag_embed", "Matrices with the last dimension as a diagonal",
     (ins Tensor:$self, Default<Int, "0">:$offset, Default<Int, "-2">:$dim1, Default<Int, "-1">:$dim2),
     [ShapeIs<"embeddedShape(self, offset, dim1, dim2)">]>;
+def Aten_DiagflatOp : Aten_Arrangement<"diagflat", "`diag_embed` of all elements as a vector",
+    (ins Tensor:$self, Default<Int, "0">:$offset), [ShapeIs<"Shape(2, self.numel() + max(offset, -SymInt(offset)))">]>;
 def Aten_DiagOp : Aten_Arrangement<"diag", "`diag_embed` of a vector, or `diagonal` of a matrix",
     (ins Tensor:$self, Default<Int, "0">:$diagonal),
     [Rule<"expectRank(self, 1, 2)">,

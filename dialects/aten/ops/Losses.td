@@ -68,13 +68,19 @@ defvar Order = Default<Float, "2">;
 def OrderIsNotNegative : Rule<[{require(p >= 0, "expects 'p' not to be negative, but it is ", p)}]>;
 
 def Aten_CdistOp : Aten_Op<"cdist", (ins Tensor:$x1, Tensor:$x2, Order:$p, Maybe<Int>:$compute_mode),
-    [Expect<"x1", "Float">, SameDType<["x1", "x2"]>, OrderIsNotNegative, ShapeIs<"distancesShape(x1, x2)">]> {
+    [Expect<"x1", "Float">, SameDType<["x1", "x2"]>, OrderIsNotNegative, ShapeIs<"distancesShape(x1, x2)">,
+     Rule<"expectFullWidth(x1, multipliesForDistances(x1, x2, p, compute_mode.value_or(0)))">]> {
   let summary = "The distance from each row of `x1` to each row of `x2`";
-  let aliases = ["_cdist_forward", "_euclidean_dist"];
+  let aliases = ["_cdist_forward"];
+}
+
+def Aten_EuclideanDistOp : Aten_Op<"_euclidean_dist", (ins Tensor:$x1, Tensor:$x2),
+    [Expect<"x1", "Float">, SameDType<["x1", "x2"]>, ShapeIs<"distancesShape(x1, x2)">]> {
+  let summary = "`cdist` of order 2";
 }
 
 def Aten_PdistOp : Aten_Op<"pdist", (ins Tensor:$self, Order:$p),
-    [Expect<"self", "Float">, Rule<"expectRank(self, 2)">, OrderIsNotNegative,
+    [Expect<"self", "Float">, Rule<"expectRank(self, 2); expectFullWidth(self)">, OrderIsNotNegative,
      ShapeIs<"{floorDiv(self.size(0) * max(self.size(0) - 1, 0), 2)}">]> {
   let summary = "The distance from each row to each later one";
   let aliases = ["_pdist_forward"];

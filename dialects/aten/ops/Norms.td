@@ -26,6 +26,13 @@ def Aten_RmsNormOp : Aten_Op<"rms_norm",
   let summary = "Divides the last dimensions by their root mean square, then scales each element";
 }
 
+def Aten_FusedRmsNormOp : Aten_Op<"_fused_rms_norm", Aten_RmsNormOp.arguments, Aten_RmsNormOp.rules #
+    [Rule<[{result.all = {result, {reducedShape(input.shape(), normalizedDims(input, normalized_shape), /*keepdim=*/true),
+                                   opmathDType(input.dtype()), result.device}}}]>]> {
+  let summary = "`rms_norm`, with the reciprocal of the root mean square";
+  let results = (outs Aten_Value:$output, Aten_Value:$rstd);
+}
+
 def Aten_GroupNormOp : Aten_Op<"group_norm",
     (ins Tensor:$input, Size:$num_groups, MaybeTensor:$weight, MaybeTensor:$bias, Epsilon:$eps,
          Cudnn:$cudnn_enabled),

@@ -55,9 +55,10 @@ def Aten_LogitOp : Aten_PointwiseOp<"logit", (ins Tensor:$self, Maybe<Float>:$ep
   let aliases = ["special_logit"];
 }
 
-def Aten_RoundDecimalsOp : Aten_PointwiseOp<"round.decimals", (ins Tensor:$self, Int:$decimals), ["self"],
-    Promoted, "Float"> {
+def Aten_RoundDecimalsOp : Aten_PointwiseOp<"round.decimals", (ins Tensor:$self, Default<Int, "0">:$decimals),
+    ["self"], Promoted, "Float"> {
   let summary = "Rounds to a number of decimal places, ties to even";
+  let aliases = ["special_round"];
 }
 
 def Aten_NanToNumOp : Aten_PointwiseOp<"nan_to_num",
@@ -80,7 +81,10 @@ def Aten_IsCloseOp : Aten_PointwiseOp<"isclose",
 
 class Aten_ClampingOp<string mnemonic, dag parameters, list<string> bounds, list<Rule> more = []>
     : Aten_PointwiseOp<mnemonic, parameters, ["self"] # bounds, Promoted, "Any",
-          !foreach(bound, bounds, Rule<"expectFits(" # bound # ", result.dtype)">) # more>;
+          !foreach(bound, bounds, Rule<"expectFits(" # bound # ", result.dtype)">) #
+          [Rule<"if (" # !interleave(!foreach(bound, bounds, "(" # bound # " && " # bound # ".isNumber())"), " || ") #
+                !if(!eq(!size(bounds), 2), " || (min && max)", "") #
+                [{) require(result.dtype != DType::Bool, "expects operands that are not all bool")}]>] # more>;
 
 def Aten_ClampOp : Aten_ClampingOp<"clamp",
     (ins Tensor:$self, MaybeTensorOrScalar:$min, MaybeTensorOrScalar:$max), ["min", "max"],
@@ -132,4 +136,7 @@ foreach op = [
     Aten_ClampMaxOp, Aten_LerpOp, Aten_AddcmulOp, Aten_AddcdivOp, Aten_FloorDivideOp, Aten_ModuloOp] in
   def op # InPlace : Aten_InPlaceOp<op>;
 
-def Aten_RoundDecimalsInPlaceOp : Aten_InPlaceOp<Aten_RoundDecimalsOp> { let opName = "round_.decimals"; }
+def Aten_RoundDecimalsInPlaceOp : Aten_InPlaceOp<Aten_RoundDecimalsOp> {
+  let opName = "round_.decimals";
+  let aliases = [];
+}

@@ -25,7 +25,8 @@ class Aten_MaxPoolingOp<string mnemonic, string name, int count, list<Rule> more
 
 foreach count = 1...3 in {
 
-def Aten_MaxPool # count # dOp : Aten_MaxPoolingOp<"max_pool" # count # "d", "MaxPool", count> {
+def Aten_MaxPool # count # dOp : Aten_MaxPoolingOp<"max_pool" # count # "d", "MaxPool", count,
+    !if(!eq(count, 1), [Expect<"self", "Float">], []<Rule>)> {
   let summary = "The largest element of each " # count # "-d window";
 }
 
@@ -57,3 +58,11 @@ def Aten_AdaptiveMaxPool # count # dOp : Aten_Op<"adaptive_max_pool" # count # "
 }
 
 } // count
+
+foreach count = 2...3 in
+def Aten_MaxUnpool # count # dOp : Aten_Op<"max_unpool" # count # "d",
+    (ins Tensor:$self, Tensor:$indices, Sizes:$output_size, Maybe<Sizes>:$stride, Maybe<Sizes>:$padding),
+    [ShapeIs<"unpooledShape(self, indices, " # count # ", output_size)">]> {
+  let summary = "Zeros, with each element at the position in its channel that `indices` gives";
+  let formula = "MaxUnpool";
+}

@@ -61,10 +61,16 @@ def Aten_SliceOp : Aten_AliasingOp<"slice",
 }
 
 class Aten_ScanOp<string mnemonic> : Aten_Op<mnemonic, (ins Tensor:$self, Int:$dim, Maybe<DType>:$dtype),
-    [Rule<"wrapDim(dim, self.rank())">, DTypeIs<"dtype.value_or(summedDType(self.dtype()))">]>;
+    [Rule<"wrapDim(dim, self.rank())">, DTypeIs<"dtype.value_or(summedDType(self.dtype()))">,
+     Rule<[{require(dtype != DType::Bool || self.rank() == 0, "expects a 'dtype' other than bool")}]>]>;
 
 def Aten_CumsumOp : Aten_ScanOp<"cumsum"> { let summary = "The running sum along a dimension"; }
 def Aten_CumprodOp : Aten_ScanOp<"cumprod"> { let summary = "The running product along a dimension"; }
+
+def Aten_PrimScanOp : Aten_Op<"prim_scan", (ins Tensor:$self, Int:$dim, String:$combiner),
+    [Rule<"wrapDim(dim, self.rank()); expectCombiner(combiner)">]> {
+  let summary = "What `prim_reduce` gives for the elements up to each along a dimension";
+}
 
 def Aten_PrimIotaOp : Aten_Op<"prim_iota", (ins Size:$size, Device:$device),
     [ShapeIs<"{size}">, DTypeIs<"DType::I64">, DeviceIs<"device">]> {

@@ -60,6 +60,15 @@ class Aten_ExtremeOp<string mnemonic, string text> : Aten_ReductionOp<mnemonic, 
 def Aten_MaxDimOp : Aten_ExtremeOp<"max.dim", "`amax` and `argmax`">;
 def Aten_MinDimOp : Aten_ExtremeOp<"min.dim", "`amin` and `argmin`">;
 
+class Aten_RunningExtremeOp<string mnemonic, string text> : Aten_Op<mnemonic, (ins Tensor:$self, Int:$dim),
+    [Rule<"wrapDim(dim, self.rank()); result.all = {result, result.with(DType::I64)}">]> {
+  let summary = "The " # text # " element so far, or NaN after one, and its last position";
+  let results = (outs Aten_Value:$values, Aten_Value:$indices);
+}
+
+def Aten_CummaxOp : Aten_RunningExtremeOp<"cummax", "largest">;
+def Aten_CumminOp : Aten_RunningExtremeOp<"cummin", "smallest">;
+
 // Unlike the others, these reduce nothing when `dim` is an empty list.
 class Aten_QuantifierOp<string mnemonic, string text, Aten_Attribute dims>
     : Aten_Op<mnemonic, (ins Tensor:$self, dims:$dim, Keepdim:$keepdim),
@@ -97,15 +106,27 @@ def Aten_VectorNormOp : Aten_ReductionOp<"linalg_vector_norm", "sum(|self| ** or
     (ins Default<Scalar, "2">:$ord, Maybe<Ints>:$dim, Keepdim:$keepdim, Maybe<DType>:$dtype),
     [DTypeIs<"normDType(self, ord, reducedDims(self, dim), dtype)">]>;
 
-def Aten_LinalgNormOp : Aten_ReductionOp<"linalg_norm", "A norm of vectors, or the Frobenius norm",
+def Aten_LinalgNormOp : Aten_ReductionOp<"linalg_norm", "A norm of vectors or of matrices",
     (ins Maybe<Scalar>:$ord, Maybe<Ints>:$dim, Keepdim:$keepdim, Maybe<DType>:$dtype),
-    [DTypeIs<"normDType(self, ord.value_or(2), reducedDims(self, dim), dtype)">]>;
+    [DTypeIs<[{ord && reducedDims(self, dim).size() > 1 ? matrixNormDType(self, *ord, reducedDims(self, dim), dtype)
+        : normDType(self, ord.value_or(2), reducedDims(self, dim), dtype)}]>]>;
+
+defvar MatrixParameters = (ins Default<Ints, "Dims({-2, -1})">:$dim, Keepdim:$keepdim, Maybe<DType>:$dtype);
+
+def Aten_MatrixNormOp : Aten_ReductionOp<"linalg_matrix_norm",
+    "The largest sum of magnitudes of a column (1) or a row (inf), or the smallest (-1, -inf)",
+    !con((ins Scalar:$ord), MatrixParameters), [DTypeIs<"matrixNormDType(self, ord, reducedDims(self, dim), dtype)">]>;
+
+def Aten_NamedMatrixNormOp : Aten_ReductionOp<"linalg_matrix_norm.str_ord", "The Frobenius norm of matrices",
+    !con((ins Default<String, [{"fro"}]>:$ord), MatrixParameters),
+    [DTypeIs<"matrixNormDType(self, 2, reducedDims(self, dim), dtype)">]>;
 
 def Aten_NamedNormOp : Aten_ReductionOp<"linalg_norm.ord_str", "The Frobenius norm of matrices",
     (ins String:$ord, Maybe<Ints>:$dim, Keepdim:$keepdim, Maybe<DType>:$dtype),
-    [DTypeIs<"normDType(self, 2, reducedDims(self, dim), dtype)">,
-     Rule<[{require(reducedDims(self, dim).size() == 2, "expects two dimensions for the norm '", ord, "'")}]>]>;
+    [DTypeIs<"matrixNormDType(self, 2, reducedDims(self, dim), dtype)">]>;
 
 def Aten_NormOp : Aten_ReductionOp<"norm", "The older spelling of `linalg_vector_norm`",
     (ins Maybe<Scalar>:$p, Maybe<Ints>:$dim, Keepdim:$keepdim, Maybe<DType>:$dtype),
-    [Expect<"self", "Float">, DTypeIs<"dtype.value_or(self.dtype())">, GivesFloat]>;
+    [Expect<"self", "Float">, DTypeIs<"dtype.value_or(self.dtype())">, GivesFloat]> {
+  let aliases = ["frobenius_norm"];
+}

@@ -52,11 +52,22 @@ def Aten_KthvalueOp : Aten_RankedOp<"kthvalue", "The `k`th smallest element",
     Rule<[{require(both(ge(k, 1), le(k, self.size(dim))), "expects 'k' to be from 1 to ", self.size(dim),
                    ", but it is ", k)}]>>;
 
+def NeedsElements : Rule<[{require(gt(self.size(dim), 0), "expects elements to reduce, but dimension ", dim,
+                                   " of ", self, " is empty")}]>;
+
 def Aten_MedianDimOp : Aten_RankedOp<"median.dim", "The first NaN, or else the lower middle element",
-    (ins Int:$dim),
-    Rule<[{require(gt(self.size(dim), 0), "expects elements to reduce, but dimension ", dim, " of ", self,
-                   " is empty")}]>>;
+    (ins Int:$dim), NeedsElements>;
+def Aten_NanmedianDimOp : Aten_RankedOp<"nanmedian.dim", "The lower middle of the elements that are not NaN",
+    (ins Int:$dim), NeedsElements>;
+
+def Aten_ModeOp : Aten_OrderingOp<"mode", "The smallest of the commonest elements, and its last position",
+    (ins Default<Int, "-1">:$dim, Default<Bool, "false">:$keepdim),
+    [NeedsElements, ShapeIs<"reducedShape(self.shape(), {wrapDim(dim, self.rank())}, keepdim)">]>;
 
 def Aten_MedianOp : Aten_Op<"median", (ins Tensor:$self), [Expect<"self", "NotBool">, ShapeIs<"{}">]> {
   let summary = "The median of all elements; NaN if there are none";
+}
+
+def Aten_NanmedianOp : Aten_Op<"nanmedian", (ins Tensor:$self), [Expect<"self", "NotBool">, ShapeIs<"{}">]> {
+  let summary = "`median` of the elements that are not NaN";
 }

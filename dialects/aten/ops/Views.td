@@ -17,7 +17,7 @@ class Aten_Views<string mnemonic, string text, dag parameters, code shapes, list
 }
 
 def Aten_AliasOp : Aten_View<"alias", "The same tensor", (ins Tensor:$self), [],
-    ["detach", "detach_", "real", "resolve_conj", "resolve_neg"]>;
+    ["detach", "detach_", "real", "positive", "resolve_conj", "resolve_neg"]>;
 
 //===----------------------------------------------------------------------===//
 // Other shapes
@@ -31,6 +31,8 @@ def Aten_ViewAsOp : Aten_View<"view_as", "`view` with the shape of `other`",
     (ins Tensor:$self, TensorAnywhere:$other), [ShapeIs<"viewShape(self, other.shape())">]>;
 def Aten_ReshapeAliasOp : Aten_View<"_reshape_alias", "The `view` that a `reshape` turned out to be",
     (ins Tensor:$self, Sizes:$size, Sizes:$stride), [ShapeIs<"viewShape(self, size)">]>;
+def Aten_ViewDTypeOp : Aten_View<"view.dtype", "The same bytes as another dtype",
+    (ins Tensor:$self, DType:$dtype), [ShapeIs<"reinterpretedShape(self, dtype)">, DTypeIs<"dtype">]>;
 def Aten_FlattenOp : Aten_View<"flatten", "`reshape` of a run of dimensions into one",
     (ins Tensor:$self, Default<Int, "0">:$start_dim, Default<Int, "-1">:$end_dim),
     [ShapeIs<"flattenedShape(self, start_dim, end_dim)">]>, Aten_MayCopy;
@@ -48,10 +50,17 @@ def Aten_SqueezeDimOp : Aten_View<"squeeze.dim", "Drops a dimension if it has si
 def Aten_SqueezeDimsOp : Aten_View<"squeeze.dims", "Drops those of some dimensions that have size 1",
     (ins Tensor:$self, Ints:$dim), [ShapeIs<"squeezedShape(self, dim)">]>;
 
-foreach rank = 1...3 in
+foreach rank = 1...3 in {
   def Aten_Atleast # rank # dOp : Aten_View<"atleast_" # rank # "d",
       "Adds dimensions of size 1 up to rank " # rank, (ins Tensor:$self),
       [ShapeIs<"shapeOfRankAtLeast(self, " # rank # ")">]>;
+
+  let results = (outs Variadic<Aten_Value>:$result), formula = "AtleastEach" in
+  def Aten_Atleast # rank # dEachOp : Aten_View<"atleast_" # rank # "d.Sequence",
+      "`atleast_" # rank # "d` of each tensor", (ins Tensors:$tensors),
+      [Rule<"for (const Expr &tensor : tensors) result.all.push_back(withShape({tensor}, shapeOfRankAtLeast(tensor, " #
+            rank # "))[0])">]>;
+}
 
 def Aten_ExpandAsOp : Aten_View<"expand_as", "Broadcasts to the shape of `other`",
     (ins Tensor:$self, TensorAnywhere:$other), [ShapeIs<"expandShape(self, other.shape())">]>;
@@ -98,24 +107,44 @@ def Aten_SelectOp : Aten_View<"select", "One position of a dimension, without th
 def Aten_NarrowOp : Aten_View<"narrow", "A slice that must lie inside its dimension",
     (ins Tensor:$self, Int:$dim, Size:$start, Size:$length),
     [ShapeIs<"narrowedShape(self, dim, start, length)">]>;
+def Aten_NarrowAtOp : Aten_View<"narrow.Tensor", "`narrow` from a position that a tensor gives",
+    (ins Tensor:$self, Int:$dim, TensorAnywhere:$start, Size:$length),
+    [Expect<"start", "Integer">, Rule<"expectRank(start, 0); dataDependentSize()">,
+     ShapeIs<"narrowedShape(self, dim, 0, length)">]>;
 
+// Where symbolic sizes leave the number of results open, `result_count` is that of the traced call.
 def Aten_UnbindOp : Aten_Views<"unbind", "`select` of each position of a dimension",
-    (ins Tensor:$self, Default<Int, "0">:$dim), "unboundShapes(self, dim)">;
+    (ins Tensor:$self, Default<Int, "0">:$dim, Maybe<Int>:$result_count),
+    "unboundShapes(self, dim, result_count)">;
 def Aten_SplitOp : Aten_Views<"split", "Slices of one size, and what remains",
-    (ins Tensor:$self, Size:$split_size, Default<Int, "0">:$dim),
-    "splitShapes(self, split_size, dim)", ["unsafe_split"]>;
+    (ins Tensor:$self, Size:$split_size, Default<Int, "0">:$dim, Maybe<Int>:$result_count),
+    "splitShapes(self, split_size, dim, result_count)", ["unsafe_split"]>;
 def Aten_SplitWithSizesOp : Aten_Views<"split_with_sizes", "Successive slices of the given sizes",
     (ins Tensor:$self, Sizes:$split_sizes, Default<Int, "0">:$dim),
     "pieceShapes(self, split_sizes, dim)", ["unsafe_split_with_sizes"]>;
 def Aten_SplitSizesOp : Aten_Views<"split.sizes", "`split_with_sizes`",
     (ins Tensor:$self, Sizes:$split_size, Default<Int, "0">:$dim), "pieceShapes(self, split_size, dim)">;
 def Aten_ChunkOp : Aten_Views<"chunk", "`split` into at most `chunks` slices",
-    (ins Tensor:$self, Int:$chunks, Default<Int, "0">:$dim), "chunkShapes(self, chunks, dim)",
-    ["unsafe_chunk"]>;
+    (ins Tensor:$self, Int:$chunks, Default<Int, "0">:$dim, Maybe<Int>:$result_count),
+    "chunkShapes(self, chunks, dim, result_count)", ["unsafe_chunk"]>;
 def Aten_TensorSplitOp : Aten_Views<"tensor_split.sections", "Slices whose sizes differ by at most 1",
     (ins Tensor:$self, Int:$sections, Default<Int, "0">:$dim), "sectionShapes(self, sections, dim)">;
 def Aten_TensorSplitAtOp : Aten_Views<"tensor_split.indices", "The slices between the given positions",
     (ins Tensor:$self, Sizes:$indices, Default<Int, "0">:$dim), "shapesBetween(self, indices, dim)">;
+
+multiclass Aten_Split<string stem, int dim, int leastRank> {
+  defvar along = "splitDim(self, " # dim # ", " # leastRank # ")";
+  defvar text = "`tensor_split` along dimension " # dim # !if(!lt(dim, leastRank), "", ", or of a vector");
+  let formula = "SplitEvenly<" # dim # ">" in
+  def Aten_ # NAME # Op : Aten_Views<stem # ".int", text # ", into equal slices",
+      (ins Tensor:$self, Int:$sections), "equalSectionShapes(self, sections, " # along # ")">;
+  let formula = "SplitAt<" # dim # ">" in
+  def Aten_ # NAME # AtOp : Aten_Views<stem # ".array", text, (ins Tensor:$self, Sizes:$indices),
+      "shapesBetween(self, indices, " # along # ")">;
+}
+defm Vsplit : Aten_Split<"vsplit", 0, 2>;
+defm Hsplit : Aten_Split<"hsplit", 1, 1>;
+defm Dsplit : Aten_Split<"dsplit", 2, 3>;
 
 // --aten-functionalize knows the strides of these three, so their formulas need not be views.
 def Aten_DiagonalOp : Aten_View<"diagonal", "A diagonal of two dimensions, as the last dimension",
@@ -134,8 +163,7 @@ def Aten_AsStridedOp : Aten_View<"as_strided", "Any view of the storage of `self
 
 // A traced graph uses only the result of an op that changes a shape in place, so that is a view.
 class Aten_ReshapesInPlace<string mnemonic, Aten_Op op>
-    : Aten_View<mnemonic, "In-place form of `aten." # op.opName # "`", op.arguments,
-                [Rule<"expectIntermediate(self)">] # op.rules>;
+    : Aten_View<mnemonic, "In-place form of `aten." # op.opName # "`", op.arguments, op.rules>;
 
 def Aten_UnsqueezeInPlaceOp : Aten_ReshapesInPlace<"unsqueeze_", Aten_UnsqueezeOp>;
 def Aten_SqueezeInPlaceOp : Aten_ReshapesInPlace<"squeeze_", Aten_SqueezeOp>;
@@ -146,7 +174,7 @@ def Aten_TInPlaceOp : Aten_ReshapesInPlace<"t_", Aten_TOp>;
 def Aten_AsStridedInPlaceOp : Aten_ReshapesInPlace<"as_strided_", Aten_AsStridedOp>;
 
 def Aten_ResizeInPlaceOp : Aten_View<"resize_", "The first elements of the storage, with another shape",
-    (ins Tensor:$self, Sizes:$size), [Rule<"expectIntermediate(self)">, ShapeIs<"size">]>;
+    (ins Tensor:$self, Sizes:$size), [ShapeIs<"size">]>;
 
 // The same elements as a view, in memory of their own.
 class Aten_CopyOf<string view, dag parameters, list<Rule> rules> : Aten_Op<view # "_copy", parameters, rules> {
@@ -166,6 +194,7 @@ def Aten_ExpandCopyOp : Aten_CopyOf<"expand",
 def Aten_SliceCopyOp : Aten_CopyOf<"slice",
     (ins Tensor:$self, Default<Int, "0">:$dim, Maybe<Size>:$start, Maybe<Size>:$end, Default<Size, "1">:$step),
     [ShapeIs<"slicedShape(self, dim, start, end, step)">]>;
+def Aten_ViewDTypeCopyOp : Aten_ViewCopy<Aten_ViewDTypeOp, "view_copy.dtype"> { let formula = "ViewDType"; }
 def Aten_UnsqueezeCopyOp : Aten_ViewCopy<Aten_UnsqueezeOp>;
 def Aten_SqueezeCopyOp : Aten_ViewCopy<Aten_SqueezeOp>;
 def Aten_SqueezeDimCopyOp : Aten_ViewCopy<Aten_SqueezeDimOp, "squeeze_copy.dim">;

@@ -4,7 +4,7 @@ namespace atenc::aten {
 
 void inferBags(Inference &result, const Expr &weight, const Expr &indices, const Expr &offsets,
                std::int64_t mode, const Expr &sampleWeights, bool includesLastOffset,
-               bool skipsRows) {
+               bool skipsRows, bool isForwardOnly) {
   expectDType(weight, DTypes::Float);
   expectRank(weight, 2);
   for (const Expr &operand : {indices, offsets}) {
@@ -25,8 +25,9 @@ void inferBags(Inference &result, const Expr &weight, const Expr &indices, const
   };
   // Eager's fast kernel for plain sums leaves out the bag of each index.
   bool omitsBags = mode == SumOfBag && !skipsRows && weight.dtype() != DType::F64;
-  result.all = {result, integers({omitsBags ? 0 : indices.size(0)}), integers({bags}),
-                integers(mode == MaxOfBag ? result.shape : Shape{bags})};
+  Shape sizes{mode == SumOfBag && isForwardOnly ? offsets.size(0) : bags};
+  result.all = {result, integers({omitsBags ? 0 : indices.size(0)}), integers(sizes),
+                integers(mode == MaxOfBag ? result.shape : sizes)};
 }
 
 } // namespace atenc::aten

@@ -9,6 +9,6 @@ enum BagMode { SumOfBag, MeanOfBag, MaxOfBag };
 
 void inferBags(Inference &result, const Expr &weight, const Expr &indices, const Expr &offsets,
                std::int64_t mode, const Expr &sampleWeights, bool includesLastOffset,
-               bool skipsRows);
+               bool skipsRows, bool isForwardOnly);
 
 } // namespace atenc::aten

@@ -65,8 +65,16 @@ static Shape batchAndChannels(const Expr &input, const Expr &weight, const Expr 
   return withSize(shape, -1, produced);
 }
 
+/// Eager has dilated and transposed convolutions for no integers but i64.
+static void expectFloatOrI64(const Expr &input) {
+  if (input.dtype() != DType::I64)
+    expectDType(input, DTypes::Float);
+}
+
 Shape convolutionShape(const Expr &input, const Expr &weight, const Expr &bias,
                        const Windows &windows, const SymInt &groups) {
+  if (llvm::any_of(windows, [](const Window &window) { return window.dilation != 1; }))
+    expectFloatOrI64(input);
   return joinShapes(
       {batchAndChannels(input, weight, bias, groups, weight.size(1) * groups, weight.size(0)),
        placesOf(windows)});
@@ -74,6 +82,7 @@ Shape convolutionShape(const Expr &input, const Expr &weight, const Expr &bias,
 
 Shape transposedShape(const Expr &input, const Expr &weight, const Expr &bias,
                       const Windows &windows, const Shape &outputPadding, const SymInt &groups) {
+  expectFloatOrI64(input);
   Shape shape =
       batchAndChannels(input, weight, bias, groups, weight.size(0), weight.size(1) * groups);
   Shape extras = perDimension("output_padding", outputPadding, std::ssize(windows), 0);

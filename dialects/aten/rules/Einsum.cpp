@@ -110,6 +110,21 @@ Subscripts bilinearSubscripts(const Expr &input1, const Expr &input2, const Expr
   return parseEquation("...i,oij,...j->...o", {input1, weight, input2});
 }
 
+Subscripts expandedSubscripts(ArrayRef<Expr> operands, const std::vector<Dims> &lacking,
+                              const Dims &summed) {
+  int64_t rank = operands.front().rank() + std::ssize(lacking.front());
+  auto allBut = [&](const Dims &dims) {
+    Dims labels = allDims(rank);
+    for (int64_t dim : wrapDims(dims, rank))
+      std::erase(labels, dim);
+    return labels;
+  };
+  Subscripts subscripts{{}, allBut(summed)};
+  for (auto [operand, dims] : llvm::zip_equal(operands, lacking))
+    expectRank(operand, std::ssize(subscripts.operands.emplace_back(allBut(dims))));
+  return subscripts;
+}
+
 void inferContraction(Inference &result, ArrayRef<Expr> operands, const Subscripts &subscripts) {
   std::map<int64_t, SymInt> sizes;
   std::map<int64_t, int> holders;
@@ -126,7 +141,7 @@ void inferContraction(Inference &result, ArrayRef<Expr> operands, const Subscrip
   }
   result.shape.clear();
   for (int64_t label : subscripts.result)
-    result.shape.push_back(sizes[label]);
+    result.shape.push_back(sizes.try_emplace(label, 1).first->second);
   result.dtype = resultDType(operands);
   // A label that only one operand has is an ordinary sum, which widens integers.
   for (auto [label, count] : holders)

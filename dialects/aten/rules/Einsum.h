@@ -21,6 +21,9 @@ Subscripts pairDimensions(const Expr &lhs, const Expr &rhs, const Dims &lhsDims,
 Subscripts pairLastDimensions(const Expr &lhs, const Expr &rhs);
 /// For the operands in the order `input1`, `weight`, `input2`.
 Subscripts bilinearSubscripts(const Expr &input1, const Expr &input2, const Expr &weight);
+/// Each operand has the dimensions of the product, but for those in its list of `lacking`.
+Subscripts expandedSubscripts(llvm::ArrayRef<Expr> operands, const std::vector<Dims> &lacking,
+                              const Dims &summed);
 
 void inferContraction(Inference &result, llvm::ArrayRef<Expr> operands,
                       const Subscripts &subscripts);

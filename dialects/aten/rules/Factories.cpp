@@ -58,4 +58,13 @@ void inferSpaced(Meta &result, const Expr &start, const Expr &end, const SymInt 
   result.dtype = DType::F32;
 }
 
+SymInt lowerTriangleSize(const SymInt &rows, const SymInt &columns, const SymInt &diagonal) {
+  require(ge(min(rows, columns), 0), "expects no negative size, but has ", Shape{rows, columns});
+  auto triangle = [](const SymInt &side) { return floorDiv(max(side, 0) * (max(side, 0) + 1), 2); };
+  // The rows' elements up to the diagonal as if they had no end, less those past the last column.
+  auto upTo = [&](const SymInt &offset) { return triangle(rows + offset) - triangle(offset); };
+  SymInt offset = min(diagonal, columns);
+  return upTo(offset) - upTo(offset - columns);
+}
+
 } // namespace atenc::aten

@@ -10,4 +10,7 @@ SymInt arangeLength(const Scalar &start, const Scalar &end, const Scalar &step, 
 void inferSpaced(Meta &result, const Expr &start, const Expr &end, const SymInt &steps,
                  std::optional<DType> dtype);
 
+/// The number of elements of a matrix that lie on or below a diagonal.
+SymInt lowerTriangleSize(const SymInt &rows, const SymInt &columns, const SymInt &diagonal);
+
 } // namespace atenc::aten

@@ -29,7 +29,7 @@ static void expectIndices(const Expr &self, const std::vector<Expr> &indices) {
     if (!isMask(index))
       expectDType(index, DTypes::Index);
     else if (index.rank() == 0)
-      unsupported("a 0-d mask as an index");
+      refuse("expects a 0-d mask only as the sole index, where one value is written");
     else
       expectShape(index, Shape(self.shape().begin() + dim, self.shape().begin() + end));
     dim = end;
@@ -49,6 +49,8 @@ Shape advancedIndexShape(const Expr &self, const std::vector<Expr> &indices) {
 }
 
 void expectIndexPut(const Expr &self, const std::vector<Expr> &indices, const Expr &values) {
+  if (indices.size() == 1 && isMask(indices[0]) && indices[0].rank() == 0 && values.numel() == 1)
+    return expectRank(self, 1, Range::infinity);
   // What a mask selects is counted in the formula, which then checks `values`.
   if (llvm::any_of(indices, isMask))
     expectIndices(self, indices);

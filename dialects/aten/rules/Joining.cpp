@@ -44,6 +44,35 @@ DType joinedDType(const std::vector<Expr> &tensors) {
   return dtype;
 }
 
+std::vector<Shape> columnShapes(const std::vector<Expr> &tensors) {
+  std::vector<Shape> shapes = shapesOf(tensors, 1);
+  for (Shape &shape : shapes)
+    if (shape.size() == 1)
+      shape.emplace_back(1);
+  return shapes;
+}
+
+void inferBlocks(Meta &result, const std::vector<Expr> &blocks) {
+  result.shape = {blocks.empty(), 0};
+  result.dtype = blocks.empty() ? DType::F32 : joinedDType(blocks);
+  for (const Expr &block : blocks) {
+    expectRank(block, 0, 2);
+    for (auto [total, size] : llvm::zip(result.shape, shapeOfRankAtLeast(block, 2)))
+      total += size;
+  }
+}
+
+Shape longestShape(const std::vector<Expr> &sequences) {
+  require(!sequences.empty(), "expects at least one sequence");
+  Shape shape = sequences.front().shape();
+  for (const Expr &sequence : sequences) {
+    expectRank(sequence, 1, Range::infinity);
+    expectShape(sequence, withSize(shape, 0, sequence.size(0)));
+    shape[0] = max(shape[0], sequence.size(0));
+  }
+  return shape;
+}
+
 Shape withLeadingOnes(Shape shape, size_t rank) {
   shape.insert(shape.begin(), std::max(rank, shape.size()) - shape.size(), 1);
   return shape;

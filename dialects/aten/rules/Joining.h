@@ -11,6 +11,11 @@ inline bool isSkippedByCat(const Shape &shape) { return shape == Shape{0}; }
 Shape joinedShape(std::vector<Shape> shapes, std::int64_t dim);
 Shape stackedShape(const std::vector<Expr> &tensors, std::int64_t dim);
 DType joinedDType(const std::vector<Expr> &tensors);
+/// The shape of each tensor, with a vector or a number as a column.
+std::vector<Shape> columnShapes(const std::vector<Expr> &tensors);
+void inferBlocks(Meta &result, const std::vector<Expr> &blocks);
+/// The shape that each sequence has once it is as long as the longest.
+Shape longestShape(const std::vector<Expr> &sequences);
 
 /// `shape` after as many sizes 1 as give it `rank`.
 Shape withLeadingOnes(Shape shape, std::size_t rank);

@@ -57,4 +57,15 @@ Shape distancesShape(const Expr &x1, const Expr &x2) {
                          withSize(withSize(x2.shape(), -2, 1), -1, x2.size(-2)));
 }
 
+SymInt multipliesForDistances(const Expr &x1, const Expr &x2, double order, int64_t mode) {
+  constexpr int64_t byRows = 0, always = 1, fewRows = 25;
+  return both(order == 2,
+              mode == byRows ? gt(max(x1.size(-2), x2.size(-2)), fewRows) : mode == always);
+}
+
+void expectFullWidth(const Expr &operand, const SymInt &unless) {
+  require(either(opmathDType(operand.dtype()) == operand.dtype(), unless), "expects ", operand,
+          " to have dtype f32 or f64, but it has ", operand.dtype());
+}
+
 } // namespace atenc::aten

@@ -1,5 +1,7 @@
 #include "dialects/aten/rules/Pooling.h"
 
+#include "dialects/aten/rules/Indexing.h"
+
 using namespace mlir;
 
 namespace atenc::aten {
@@ -31,6 +33,13 @@ Shape adaptedShape(const Expr &self, int64_t count, const Shape &outputSize) {
     require(gt(numel(lastSizes(self.shape(), count)), 0), "expects elements to pool, but ", self,
             " has shape ", self.shape());
   return joinShapes({withoutLast(self.shape(), count), outputSize});
+}
+
+Shape unpooledShape(const Expr &self, const Expr &indices, int64_t count, const Shape &outputSize) {
+  expectImage(self, count);
+  expectI64(indices);
+  expectShape(indices, self.shape());
+  return adaptedShape(self, count, outputSize);
 }
 
 void expectAverageable(const Expr &self, std::optional<int64_t> divisor) {

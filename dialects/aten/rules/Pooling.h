@@ -10,6 +10,8 @@ Windows poolingWindows(const Expr &self, std::int64_t count, const Shape &kernel
                        bool ceilMode);
 Shape pooledShape(const Expr &self, const Windows &windows);
 Shape adaptedShape(const Expr &self, std::int64_t count, const Shape &outputSize);
+Shape unpooledShape(const Expr &self, const Expr &indices, std::int64_t count,
+                    const Shape &outputSize);
 void expectAverageable(const Expr &self, std::optional<std::int64_t> divisor);
 
 } // namespace atenc::aten

@@ -34,4 +34,20 @@ DType normDType(const Expr &self, const Scalar &order, const Dims &dims,
   return dtype.value_or(self.dtype());
 }
 
+std::array<std::int64_t, 2> matrixNormDims(const Scalar &order, const Dims &dims) {
+  bool sumsRows = std::isinf(order.asDouble().value_or(0));
+  return {dims[sumsRows], dims[!sumsRows]};
+}
+
+DType matrixNormDType(const Expr &self, const Scalar &order, const Dims &dims,
+                      std::optional<DType> dtype) {
+  require(dims.size() == 2, "expects two dimensions for a norm of matrices, but has ", dims.size());
+  double power = order.asDouble().value_or(0);
+  require(std::abs(power) == 1 || std::abs(power) == 2 || std::isinf(power),
+          "expects 'ord' to be 1, 2, inf or the negative of one, but it is ", power);
+  if (power < 0)
+    expectElements(self, {matrixNormDims(order, dims)[1]});
+  return normDType(self, 1, dims, dtype);
+}
+
 } // namespace atenc::aten

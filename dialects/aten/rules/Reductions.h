@@ -18,4 +18,9 @@ void expectElements(const Expr &self, const Dims &dims);
 DType normDType(const Expr &self, const Scalar &order, const Dims &dims,
                 std::optional<DType> dtype);
 
+/// The dimension that a norm of matrices sums over, and the one along which it takes an extreme.
+std::array<std::int64_t, 2> matrixNormDims(const Scalar &order, const Dims &dims);
+DType matrixNormDType(const Expr &self, const Scalar &order, const Dims &dims,
+                      std::optional<DType> dtype);
+
 } // namespace atenc::aten

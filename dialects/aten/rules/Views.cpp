@@ -1,7 +1,5 @@
 #include "dialects/aten/rules/Views.h"
 
-#include "dialects/aten/ops/Primitives.h"
-
 using namespace mlir;
 
 namespace atenc::aten {
@@ -64,6 +62,15 @@ Shape shapeOfRankAtLeast(const Expr &self, int64_t rank) {
   while (std::ssize(shape) < rank)
     shape = withNewDim(shape, shape.size() == 2 ? -1 : 0, 1);
   return shape;
+}
+
+Shape reinterpretedShape(const Expr &self, DType dtype) {
+  if (bytesOf(dtype) == bytesOf(self.dtype()))
+    return self.shape();
+  expectRank(self, 1, Range::infinity);
+  SymInt bytes = self.size(-1) * bytesOf(self.dtype());
+  require(eq(mod(bytes, bytesOf(dtype)), 0), "cannot view rows of ", bytes, " bytes as ", dtype);
+  return withSize(self.shape(), -1, floorDiv(bytes, bytesOf(dtype)));
 }
 
 std::vector<Meta> withShape(const std::vector<Expr> &tensors, const Shape &shape) {
@@ -154,17 +161,21 @@ Shape unfoldedShape(const Expr &self, int64_t dim, const SymInt &size, const Sym
 }
 
 /// The number of results is part of the program, so it cannot depend on a symbol.
-static int64_t resultCount(const SymInt &count) {
+static int64_t resultCount(SymInt count, std::optional<int64_t> traced = {}) {
+  if (traced && !count.isConstant()) {
+    require(eq(count, *traced), "was compiled for ", *traced, " pieces, but has ", count);
+    count = *traced;
+  }
   constexpr int64_t limit = 1 << 20;
   Range range = count.range();
-  if (range.min != range.max || range.max > limit)
+  if (range.min != range.max || range.min < 0 || range.max > limit)
     unsupported("a list of ", count, " results");
   return range.min;
 }
 
-std::vector<Shape> unboundShapes(const Expr &self, int64_t dim) {
+std::vector<Shape> unboundShapes(const Expr &self, int64_t dim, std::optional<int64_t> traced) {
   expectRank(self, 1, Range::infinity);
-  return std::vector(resultCount(self.size(dim)), withoutDim(self.shape(), dim));
+  return std::vector(resultCount(self.size(dim), traced), withoutDim(self.shape(), dim));
 }
 
 std::vector<Shape> pieceShapes(const Expr &self, const Shape &sizes, int64_t dim) {
@@ -183,34 +194,27 @@ std::vector<Shape> pieceShapes(const Expr &self, const Shape &sizes, int64_t dim
 /// `count` pieces of `size`, of which the last is shorter if need be.
 static std::vector<Shape> evenPieces(const Expr &self, int64_t count, const SymInt &size,
                                      int64_t dim) {
+  require(count > 0, "expects at least one result");
   Shape sizes(count, size);
   sizes.back() = self.size(dim) - size * (count - 1);
   return pieceShapes(self, sizes, dim);
 }
 
-std::vector<Shape> splitShapes(const Expr &self, const SymInt &size, int64_t dim) {
+std::vector<Shape> splitShapes(const Expr &self, const SymInt &size, int64_t dim,
+                               std::optional<int64_t> traced) {
   require(ge(size, gt(self.size(dim), 0)), "cannot split size ", self.size(dim),
           " into pieces of size ", size);
   SymInt count = max(ceilDiv(self.size(dim), max(size, 1)), 1);
-  // Halves or thirds of a symbolic size: the count is taken from sizes that divide evenly.
-  auto countAt = [&](int64_t value) { return count.evaluate([&](const Atom &) { return value; }); };
-  constexpr int64_t divisible = 5040;
-  if (int64_t usual = countAt(divisible); !size.isConstant() && usual == countAt(2 * divisible)) {
-    require(eq(count, usual), "was compiled for ", usual, " pieces, but has ", count);
-    count = usual;
-  }
-  return evenPieces(self, resultCount(count), size, dim);
+  return evenPieces(self, resultCount(count, traced), size, dim);
 }
 
-std::vector<Shape> chunkShapes(const Expr &self, int64_t chunks, int64_t dim) {
+std::vector<Shape> chunkShapes(const Expr &self, int64_t chunks, int64_t dim,
+                               std::optional<int64_t> traced) {
   require(chunks > 0, "expects a positive number of chunks, but has ", chunks);
   SymInt total = self.size(dim);
   SymInt size = ceilDiv(total, chunks);
-  if (total.isConstant() && total != 0)
-    return splitShapes(self, size, dim);
-  require(either(eq(total, 0), gt(total, size * (chunks - 1))), "was compiled for ", chunks,
-          " chunks, but size ", total, " gives fewer");
-  return evenPieces(self, resultCount(chunks), size, dim);
+  SymInt count = choose(eq(total, 0), chunks, ceilDiv(total, max(size, 1)));
+  return evenPieces(self, resultCount(count, traced.value_or(chunks)), size, dim);
 }
 
 std::vector<Shape> sectionShapes(const Expr &self, int64_t sections, int64_t dim) {
@@ -233,16 +237,23 @@ std::vector<Shape> shapesBetween(const Expr &self, Shape cuts, int64_t dim) {
   return shapes;
 }
 
+std::vector<Shape> equalSectionShapes(const Expr &self, int64_t sections, int64_t dim) {
+  std::vector<Shape> shapes = sectionShapes(self, sections, dim);
+  require(eq(mod(self.size(dim), sections), 0), "cannot split size ", self.size(dim), " into ",
+          sections, " equal sections");
+  return shapes;
+}
+
+int64_t splitDim(const Expr &self, int64_t dim, int64_t leastRank) {
+  expectRank(self, leastRank, Range::infinity);
+  return std::min(dim, self.rank() - 1);
+}
+
 void expectStrides(const Shape &size, const Shape &stride, const std::optional<SymInt> &offset) {
   require(size.size() == stride.size(), "expects a stride for each size");
   for (const SymInt &step : stride)
     require(ge(step, 0), "expects no negative stride, but has ", stride);
   require(ge(offset.value_or(0), 0), "expects a storage offset that is not negative");
-}
-
-void expectIntermediate(const Expr &self) {
-  if (isa<BlockArgument>(self.value()) || self.value().getDefiningOp<WeightOp>())
-    unsupported("changing the shape of an input or a weight in place");
 }
 
 } // namespace atenc::aten

@@ -14,6 +14,8 @@ Shape flattenedShape(const Expr &self, std::int64_t first, std::int64_t last);
 Shape unflattenedShape(const Expr &self, std::int64_t dim, Shape sizes);
 Shape squeezedShape(const Expr &self, const Dims &dims);
 Shape shapeOfRankAtLeast(const Expr &self, std::int64_t rank);
+/// The last dimension makes up for another size of element.
+Shape reinterpretedShape(const Expr &self, DType dtype);
 std::vector<Meta> withShape(const std::vector<Expr> &tensors, const Shape &shape);
 /// The dimension along which each vector of a `meshgrid` lies.
 Dims gridDims(std::int64_t count, const std::string &indexing);
@@ -30,16 +32,21 @@ Shape narrowedShape(const Expr &self, std::int64_t dim, const SymInt &start, con
 Shape diagonalShape(const Shape &shape, std::int64_t offset, std::int64_t dim1, std::int64_t dim2);
 Shape unfoldedShape(const Expr &self, std::int64_t dim, const SymInt &size, const SymInt &step);
 
-/// The shapes of the results of the ops that cut a dimension.
-std::vector<Shape> unboundShapes(const Expr &self, std::int64_t dim);
+/// The shapes of the results of the ops that cut a dimension. A count that depends on a symbol is
+/// required to be `traced`.
+std::vector<Shape> unboundShapes(const Expr &self, std::int64_t dim,
+                                 std::optional<std::int64_t> traced);
 std::vector<Shape> pieceShapes(const Expr &self, const Shape &sizes, std::int64_t dim);
-std::vector<Shape> splitShapes(const Expr &self, const SymInt &size, std::int64_t dim);
-std::vector<Shape> chunkShapes(const Expr &self, std::int64_t chunks, std::int64_t dim);
+std::vector<Shape> splitShapes(const Expr &self, const SymInt &size, std::int64_t dim,
+                               std::optional<std::int64_t> traced);
+std::vector<Shape> chunkShapes(const Expr &self, std::int64_t chunks, std::int64_t dim,
+                               std::optional<std::int64_t> traced);
 std::vector<Shape> sectionShapes(const Expr &self, std::int64_t sections, std::int64_t dim);
 std::vector<Shape> shapesBetween(const Expr &self, Shape cuts, std::int64_t dim);
+std::vector<Shape> equalSectionShapes(const Expr &self, std::int64_t sections, std::int64_t dim);
+/// `dim`, or the last dimension of a tensor that has fewer.
+std::int64_t splitDim(const Expr &self, std::int64_t dim, std::int64_t leastRank = 1);
 
 void expectStrides(const Shape &size, const Shape &stride, const std::optional<SymInt> &offset);
-/// A program cannot change the shape of its caller's tensor, or of a weight.
-void expectIntermediate(const Expr &self);
 
 } // namespace atenc::aten

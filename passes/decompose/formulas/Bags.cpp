@@ -39,8 +39,10 @@ static std::array<Expr, 4> poolBags(Expr weight, Expr indices, Expr offsets, std
   if (mode != MaxOfBag) {
     Expr terms = sampleWeights ? rows * widen(unsqueeze(sampleWeights, 1)) : rows;
     Expr total = combine(0, terms, counted, "add");
-    return {mode == MeanOfBag ? total / maximum(unsqueeze(sizes, 1), 1) : total, givenBags, sizes,
-            sizes};
+    // Eager counts only where a gradient would need it.
+    if (mode == SumOfBag)
+      return {total, givenBags, 0, 0};
+    return {total / maximum(unsqueeze(sizes, 1), 1), givenBags, sizes, sizes};
   }
   Expr largest = combine(-infinity, rows, counted, "max");
   Expr isHit = counted & eq(rows, primGather(largest, destination));

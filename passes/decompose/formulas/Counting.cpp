@@ -67,4 +67,27 @@ static Expr decomposeSearchsorted(Expr sortedSequence, Expr self, bool, bool rig
   return start;
 }
 
+static std::array<Expr, 3> decomposeUniqueConsecutive(Expr self, bool returnInverse,
+                                                      bool returnCounts,
+                                                      std::optional<std::int64_t> dim) {
+  Expr slices = dim ? movedim(self, *dim, 0) : flatten(self);
+  SymInt length = slices.size(0);
+  Expr differs = maxOver(ne(slices, roll(slices, {1}, {0})), dimsBetween(1, slices.rank()));
+  Expr startsRun = reshapeTo(differs, {length}) | eq(iota(length), 0);
+  const SymInt &count = inferred().symbols.front();
+  primBind(sum(startsRun), count);
+
+  Expr starts = reshapeTo(nonzeroStatic(startsRun, count), {count});
+  Expr ends = primGather(starts, {iota(count) + 1}, {}, castTo(length, DType::I64));
+  return {movedim(indexSelect(slices, 0, starts), 0, dim.value_or(0)),
+          dim || returnInverse ? asResult(cumsum(startsRun, 0) - 1, 1) : 0,
+          dim || returnCounts ? ends - starts : 0};
+}
+
+static std::array<Expr, 3> decomposeUnique(Expr self, bool, bool returnInverse, bool returnCounts) {
+  auto [sorted, order] = sort(flatten(self));
+  auto [distinct, runs, counts] = uniqueConsecutive(sorted, returnInverse, returnCounts);
+  return {distinct, returnInverse ? asResult(primScatter(runs, {order}, runs), 1) : 0, counts};
+}
+
 } // namespace atenc::aten

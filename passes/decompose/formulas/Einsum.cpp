@@ -117,6 +117,12 @@ static Expr decomposeBilinear(Expr input1, Expr input2, Expr weight, Expr bias) 
   return bias ? product + bias : product;
 }
 
+static Expr decomposeTrilinear(Expr i1, Expr i2, Expr i3, const Dims &expand1, const Dims &expand2,
+                               const Dims &expand3, const Dims &sumdim, std::int64_t) {
+  return contract({i1, i2, i3},
+                  expandedSubscripts({i1, i2, i3}, {expand1, expand2, expand3}, sumdim));
+}
+
 static Expr decomposeTrace(Expr self) { return sum(diagonal(self)); }
 
 static Expr decomposeCross(Expr self, Expr other, std::int64_t dim) {

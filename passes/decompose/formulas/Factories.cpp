@@ -41,17 +41,26 @@ static Expr decomposeNewEmptyStrided(Expr, const Shape &, const Shape &, MaybeDT
 
 static Expr decomposeArange(const Scalar &start, const Scalar &, const Scalar &step, MaybeDType,
                             MaybeDevice) {
+  return progression(start, step, inferred().shape[0], inferred().dtype, inferred().device);
+}
+
+static Expr decomposeProgression(Expr start, Expr step, const SymInt &length, MaybeDType,
+                                 MaybeDevice) {
   DType dtype = inferred().dtype;
   DType wide = opmathDType(dtype) == dtype ? DType::F64 : DType::F32;
-  if (!isFloat(dtype) || (start.asInteger() && step.asInteger()))
+  if (!isFloat(dtype) || (!isFloat(start.dtype()) && !isFloat(step.dtype())))
     wide = DType::I64;
-  auto operand = [&](const Scalar &number) {
-    return wide == DType::I64 && !number.asInteger() ? castTo(number, wide) : Expr(number);
+  auto operand = [&](Expr number) {
+    return wide == DType::I64 && isFloat(number.dtype()) ? castTo(number, wide) : number;
   };
-  Expr values = castTo(iota(inferred().shape[0]), wide);
-  if (!step.is(1))
+  auto is = [](Expr number, double value) {
+    std::optional<Scalar> literal = number.literal();
+    return literal && literal->is(value);
+  };
+  Expr values = castTo(iota(length), wide);
+  if (!is(step, 1))
     values = values * operand(step);
-  return start.is(0) ? values : values + operand(start);
+  return is(start, 0) ? values : values + operand(start);
 }
 
 /// Each half counts from its own end, so that both ends are exact.
@@ -77,6 +86,18 @@ static Expr decomposeLogspace(Expr start, Expr end, const SymInt &steps, double 
 static Expr decomposeEye(const SymInt &, const std::optional<SymInt> &, MaybeDType, MaybeDevice) {
   std::vector<Expr> indices = indicesOf(inferred().shape);
   return eq(indices[0], indices[1]);
+}
+
+static Expr indicesOfTrue(Expr mask) { return t(nonzeroStatic(mask, inferred().shape[1])); }
+
+static Expr decomposeTrilIndices(const SymInt &row, const SymInt &col, const SymInt &offset,
+                                 MaybeDType, MaybeDevice) {
+  return indicesOfTrue(tril(broadcastTo(castTo(true, DType::Bool), {row, col}), offset));
+}
+
+static Expr decomposeTriuIndices(const SymInt &row, const SymInt &col, const SymInt &offset,
+                                 MaybeDType, MaybeDevice) {
+  return indicesOfTrue(triu(broadcastTo(castTo(true, DType::Bool), {row, col}), offset));
 }
 
 } // namespace atenc::aten

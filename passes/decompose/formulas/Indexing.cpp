@@ -10,8 +10,6 @@ using std::int64_t;
 constexpr const char *outOfBounds =
     "index {value} is out of bounds for dimension {dim} with size {bound}";
 
-static Expr viewAsResult(Expr value) { return reshapeTo(value, inferred().shape); }
-
 /// Indices and single values may come from the CPU.
 static Expr onDevice(Expr value, DType dtype) {
   return conformTo(value, {value.shape(), dtype, inferred().device});
@@ -97,25 +95,34 @@ static Subscript subscript(Expr self, const std::vector<Expr> &given) {
 // Reading
 //===----------------------------------------------------------------------===//
 
+/// Eager checks an index even if the slices that it selects are empty, when no gather would.
+static void checkIfNothingIsRead(Expr index, Expr source, int64_t dim) {
+  if (!gt(numel(withSize(source.shape(), dim, 1)), 0).isTrue())
+    primGather(iota(source.size(dim)), {index}, {}, {},
+               "index {value} is out of bounds for a dimension of size {bound}");
+}
+
 static Expr decomposeIndex(Expr self, const std::vector<Expr> &indices) {
   Subscript at = subscript(self, indices);
   return primGather(at.tensor, at.indices, {}, {}, at.error, /*wrap=*/at.error.has_value());
 }
 
 static Expr decomposeEmbedding(Expr weight, Expr indices, const SymInt &, bool, bool) {
+  checkIfNothingIsRead(indices, weight, 0);
   return primGather(weight, {unsqueeze(indices, -1), iota(weight.size(1))}, {}, {},
                     "index {value} is out of bounds for an embedding of {bound} rows");
 }
 
 static Expr decomposeIndexSelect(Expr self, int64_t dim, Expr index) {
-  return viewAsResult(
+  checkIfNothingIsRead(index, self, dim);
+  return asResult(
       primGather(atleast1d(self), selectedIndices(self, dim, index), {}, {}, outOfBounds));
 }
 
 static Expr decomposeGather(Expr self, int64_t dim, Expr index, bool) {
   if (index.numel() == 0)
     return 0;
-  return viewAsResult(primGather(atleast1d(self), indicesAlong(index, dim), {}, {}, outOfBounds));
+  return asResult(primGather(atleast1d(self), indicesAlong(index, dim), {}, {}, outOfBounds));
 }
 
 static Expr decomposeTake(Expr self, Expr index) {
@@ -228,21 +235,21 @@ static Expr decomposeIndexPut(Expr self, const std::vector<Expr> &indices, Expr 
   }
   Subscript at = subscript(self, indices);
   expectBroadcastsTo(Expr(values.value(), "values"), at.shape);
-  return viewAsResult(primScatter(at.tensor, at.indices, values, {}, addIf(accumulate), at.error,
-                                  /*wrap=*/at.error.has_value()));
+  return asResult(primScatter(at.tensor, at.indices, values, {}, addIf(accumulate), at.error,
+                              /*wrap=*/at.error.has_value()));
 }
 
 static Expr decomposePut(Expr self, Expr index, Expr source, bool accumulate) {
-  return viewAsResult(primScatter(flatten(self), {index}, reshapeTo(source, index.shape()), {},
-                                  addIf(accumulate), outOfBounds, /*wrap=*/true));
+  return asResult(primScatter(flatten(self), {index}, reshapeTo(source, index.shape()), {},
+                              addIf(accumulate), outOfBounds, /*wrap=*/true));
 }
 
 /// Writes `source` at `indices`, or combines it by one of the names that ATen has for reductions.
 static Expr scatterAt(Expr self, const std::vector<Expr> &indices, Expr source,
                       const std::optional<std::string> &reduction = {}, bool includeSelf = true) {
   auto write = [&](Expr base, Expr values, const std::optional<std::string> &combiner) {
-    return viewAsResult(primScatter(atleast1d(base), indices, castTo(values, base.dtype()), {},
-                                    combiner, outOfBounds));
+    return asResult(primScatter(atleast1d(base), indices, castTo(values, base.dtype()), {},
+                                combiner, outOfBounds));
   };
   if (!reduction)
     return write(self, source, {});

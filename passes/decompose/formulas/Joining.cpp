@@ -69,6 +69,35 @@ static Expr decomposeDstack(const std::vector<Expr> &tensors) {
   return catOfRankAtLeast(tensors, 3, 2);
 }
 
+static Expr decomposeColumnStack(const std::vector<Expr> &tensors) {
+  std::vector<Expr> columns;
+  for (auto [tensor, shape] : llvm::zip(tensors, columnShapes(tensors)))
+    columns.push_back(reshapeTo(tensor, shape));
+  return cat(columns, 1);
+}
+
+static Expr decomposeBlockDiag(const std::vector<Expr> &tensors) {
+  const SymInt &width = inferred().shape[1];
+  std::vector<Expr> bands;
+  SymInt start = 0;
+  for (const Expr &tensor : tensors) {
+    Expr block = atleast2d(tensor);
+    bands.push_back(place(block, {block.size(0), width}, 1, start, converted(0)));
+    start += block.size(1);
+  }
+  return bands.empty() ? 0 : cat(bands, 0);
+}
+
+static Expr decomposePadSequence(const std::vector<Expr> &sequences, bool batchFirst,
+                                 double paddingValue, const std::string &side) {
+  Shape shape = longestShape(sequences);
+  std::vector<Expr> parts = sequences;
+  for (Expr &part : parts)
+    part = place(part, shape, 0, side == "left" ? shape[0] - part.size(0) : 0,
+                 converted(paddingValue));
+  return stack(parts, !batchFirst);
+}
+
 /// A new dimension before each of those that repeat is broadcast, then merged into it.
 static Expr decomposeTile(Expr self, const Shape &dims) {
   size_t rank = inferred().shape.size();
@@ -228,6 +257,19 @@ static Expr decomposeTril(Expr self, const SymInt &diagonal) {
 
 static Expr decomposeTriu(Expr self, const SymInt &diagonal) {
   return where(diagonalsOf(self) >= diagonal, self, converted(0));
+}
+
+static Expr decomposeFillDiagonal(Expr self, Expr value, bool wrap) {
+  std::vector<Expr> indices = indicesOf(self.shape());
+  Expr row = wrap && self.rank() == 2 ? fmod(indices[0], self.size(1) + 1) : indices[0];
+  Expr isFilled = true;
+  for (const Expr &index : llvm::drop_begin(indices))
+    isFilled = isFilled & eq(index, row);
+  return where(isFilled, converted(value), self);
+}
+
+static Expr decomposeDiagflat(Expr self, int64_t offset) {
+  return diagEmbed(flatten(self), offset);
 }
 
 static Expr decomposeDiagEmbed(Expr self, int64_t offset, int64_t dim1, int64_t dim2) {

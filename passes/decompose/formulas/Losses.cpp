@@ -133,6 +133,8 @@ static Expr decomposeCdist(Expr x1, Expr x2, double p, std::optional<std::int64_
   return norm(widen(unsqueeze(x1, -2)) - widen(unsqueeze(x2, -3)), p, Dims{-1});
 }
 
+static Expr decomposeEuclideanDist(Expr x1, Expr x2) { return cdist(widen(x1), widen(x2)); }
+
 static Expr decomposePdist(Expr self, double p) {
   SymInt rows = self.size(0);
   Expr row = iota(rows, 0, 2);

@@ -41,12 +41,18 @@ static Expr decomposeLayerNorm(Expr input, const Shape &normalizedShape, Expr we
   return nativeLayerNorm(input, normalizedShape, weight, bias, eps)[0];
 }
 
-static Expr decomposeRmsNorm(Expr input, const Shape &normalizedShape, Expr weight,
-                             std::optional<double> eps) {
+static std::array<Expr, 2> decomposeFusedRmsNorm(Expr input, const Shape &normalizedShape,
+                                                 Expr weight, std::optional<double> eps) {
   Expr value = widen(input);
   Expr meanSquare = meanOver(value * value, normalizedDims(input, normalizedShape));
   double machineEpsilon = input.dtype() == DType::F64 ? DBL_EPSILON : FLT_EPSILON;
-  return scaleAndShift(value * rsqrt(meanSquare + eps.value_or(machineEpsilon)), weight, {});
+  Expr rstd = rsqrt(meanSquare + eps.value_or(machineEpsilon));
+  return {scaleAndShift(value * rstd, weight, {}), rstd};
+}
+
+static Expr decomposeRmsNorm(Expr input, const Shape &normalizedShape, Expr weight,
+                             std::optional<double> eps) {
+  return fusedRmsNorm(input, normalizedShape, weight, eps)[0];
 }
 
 static std::array<Expr, 3> decomposeNativeGroupNorm(Expr input, Expr weight, Expr bias,

@@ -129,4 +129,14 @@ static std::array<Expr, 2> decomposeAdaptiveMaxPool(Expr self, const Shape &outp
   return findMaxima(self, adaptiveWindows(self, outputSize).positions);
 }
 
+static Expr decomposeMaxUnpool(Expr self, Expr indices, const Shape &outputSize,
+                               const std::optional<Shape> &, const std::optional<Shape> &) {
+  SymInt channels = numel(withoutLast(self.shape(), std::ssize(outputSize)));
+  Shape rows{channels, numel(lastSizes(self.shape(), std::ssize(outputSize)))};
+  return asResult(primScatter(newZeros(self, {channels, numel(outputSize)}),
+                              {iota(channels, 0, 2), reshapeTo(indices, rows)},
+                              reshapeTo(self, rows), {}, {},
+                              "index {value} is out of bounds for a channel of {bound} elements"));
+}
+
 } // namespace atenc::aten

@@ -85,6 +85,26 @@ static std::array<Expr, 2> decomposeMinDim(Expr self, std::int64_t dim, bool) {
   return findExtreme(self, reducedDims(self, dim), "min");
 }
 
+/// The values are read at their positions, which tell the two zeros apart.
+static std::array<Expr, 2> runningExtreme(Expr self, std::int64_t dim,
+                                          const std::string &combiner) {
+  if (self.rank() == 0)
+    return {self, 0};
+  std::vector<Expr> indices = indicesOf(self.shape());
+  Expr &position = indices[wrapDim(dim, self.rank())];
+  Expr isRecord = eq(self, primScan(self, dim, combiner)) | isNan(self);
+  position = primScan(where(isRecord, position, 0), dim, "max");
+  return {primGather(self, indices), position};
+}
+
+static std::array<Expr, 2> decomposeCummax(Expr self, std::int64_t dim) {
+  return runningExtreme(self, dim, "max");
+}
+
+static std::array<Expr, 2> decomposeCummin(Expr self, std::int64_t dim) {
+  return runningExtreme(self, dim, "min");
+}
+
 static Expr decomposeAny(Expr self, const MaybeDims &dim, bool) {
   return asResult(maxOver(castTo(self, DType::Bool), quantifiedDims(self, dim)));
 }
@@ -184,14 +204,28 @@ static Expr decomposeVectorNorm(Expr self, const Scalar &ord, const MaybeDims &d
 static Expr decomposeLinalgNorm(Expr self, const MaybeScalar &ord, const MaybeDims &dim,
                                 bool keepdim, MaybeDType dtype) {
   if (ord && reducedDims(self, dim).size() > 1)
-    unsupported("norms of matrices other than the Frobenius norm");
+    return matrixNorm(self, *ord, reducedDims(self, dim), keepdim, dtype);
   return vectorNorm(self, ord.value_or(2), dim, keepdim, dtype);
+}
+
+static Expr decomposeMatrixNorm(Expr self, const Scalar &ord, const Dims &dim, bool, MaybeDType) {
+  if (ord.is(2) || ord.is(-2))
+    unsupported("a matrix norm of singular values");
+  auto [summed, compared] = matrixNormDims(ord, reducedDims(self, dim));
+  Expr sums = sumOver(abs(termsOf(self)), {summed});
+  return asResult(normOver(sums, ord.asDouble() > 0 ? infinity : -infinity, {compared}));
+}
+
+static Expr decomposeNamedMatrixNorm(Expr self, const std::string &ord, const Dims &dim,
+                                     bool keepdim, MaybeDType dtype) {
+  return namedNorm(self, ord, dim, keepdim, dtype);
 }
 
 static Expr decomposeNamedNorm(Expr self, const std::string &ord, const MaybeDims &dim,
                                bool keepdim, MaybeDType dtype) {
-  if (ord != "fro")
-    unsupported("the matrix norm '", ord, "'");
+  if (ord == "nuc")
+    unsupported("a matrix norm of singular values");
+  require(ord == "fro", "expects 'ord' to be 'fro' or 'nuc', but it is '", ord, "'");
   return vectorNorm(self, 2, dim, keepdim, dtype);
 }
 

@@ -1,4 +1,5 @@
 #include "passes/decompose/Formula.h"
+#include "passes/decompose/Limits.h"
 #include "passes/decompose/Reduce.h"
 
 #include "dialects/aten/ops/Sorting.formulas.inc"
@@ -16,11 +17,16 @@ static Expr swapWithLast(Expr value, std::int64_t dim) {
   return wrapDim(dim, value.rank()) == value.rank() - 1 ? value : transpose(value, dim, -1);
 }
 
-/// The elements of `rows` at `positions` of the last dimension, and those, as the op's results.
-static Ordered pick(Expr rows, Expr positions, std::int64_t dim) {
+/// The elements of `rows` at `positions` of the last dimension.
+static Expr takeFromRows(Expr rows, Expr positions) {
   std::vector<Expr> indices = indicesOf(positions.shape());
   indices.back() = positions;
-  return {asResult(swapWithLast(primGather(rows, indices), dim)),
+  return primGather(rows, indices);
+}
+
+/// Those elements and their positions, as the op's results.
+static Ordered pick(Expr rows, Expr positions, std::int64_t dim) {
+  return {asResult(swapWithLast(takeFromRows(rows, positions), dim)),
           asResult(swapWithLast(positions, dim))};
 }
 
@@ -60,15 +66,37 @@ static Ordered decomposeMedianDim(Expr self, std::int64_t dim, bool) {
   return pick(rows, where(firstNan < length, firstNan, middle), dim);
 }
 
-/// With no elements, the one that is ranked is the NaN that stands in for them.
-static Expr decomposeMedian(Expr self) {
-  Expr none = castTo(std::numeric_limits<double>::quiet_NaN(), self.dtype());
-  if (self.numel() == 0)
-    return none;
-  Expr all = reshapeTo(self, {self.numel()});
-  if (!gt(self.numel(), 0).isTrue())
-    all = primGather(all, {iota(max(self.numel(), 1))}, {}, none);
-  return medianDim(all, 0)[0];
+static Ordered decomposeNanmedianDim(Expr self, std::int64_t dim, bool) {
+  Expr rows = swapWithLast(self, dim);
+  Expr numbers = sumOver(castTo(~isNan(rows), DType::I64), {rows.rank() - 1});
+  Expr order = primSort(rows, ceilDiv(rows.size(-1), 2), /*descending=*/false);
+  return pick(rows, takeFromRows(order, div(maximum(numbers - 1, 0), 2, "floor")), dim);
 }
+
+/// In sorted rows, the mode ends the first of the longest runs.
+static Ordered decomposeMode(Expr self, std::int64_t dim, bool) {
+  Expr rows = swapWithLast(self, dim);
+  auto [sorted, order] = sort(rows);
+  Expr position = iota(rows.size(-1));
+  Expr start = primScan(where(ne(sorted, roll(sorted, {1}, {-1})), position, 0), -1, "max");
+  return pick(rows, takeFromRows(order, argmax(position - start, -1, /*keepdim=*/true)), dim);
+}
+
+/// The elements as a vector. With none, it holds the NaN that stands in for them.
+static Expr elementsOrNan(Expr self) {
+  // Eager converts NaN to an integer as x86 does.
+  Scalar nan = isFloat(self.dtype())       ? Scalar(std::numeric_limits<double>::quiet_NaN())
+               : bytesOf(self.dtype()) < 4 ? Scalar(0)
+                                           : lowestOf(self.dtype());
+  Expr none = castTo(nan, self.dtype());
+  if (self.numel() == 0)
+    return reshapeTo(none, {1});
+  Expr all = reshapeTo(self, {self.numel()});
+  return gt(self.numel(), 0).isTrue() ? all
+                                      : primGather(all, {iota(max(self.numel(), 1))}, {}, none);
+}
+
+static Expr decomposeMedian(Expr self) { return medianDim(elementsOrNan(self), 0)[0]; }
+static Expr decomposeNanmedian(Expr self) { return nanmedianDim(elementsOrNan(self), 0)[0]; }
 
 } // namespace atenc::aten

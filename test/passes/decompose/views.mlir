@@ -29,7 +29,7 @@ func.func @last_piece_of_a_split_is_shorter(%x: !row) -> !aten.tensor<[2], f32, 
 // CHECK-LABEL: func @number_of_symbolic_pieces_is_guarded(
 // CHECK:         aten._assert_scalar {assert_msg = "was compiled for 2 pieces
 func.func @number_of_symbolic_pieces_is_guarded(%x: !x) {
-  %first, %last = aten.split %x {split_size = #aten.int<floordiv(#s0, 2)>} : !x
+  %first, %last = aten.split %x {split_size = #aten.int<floordiv(#s0, 2)>, result_count = 2} : !x
   return
 }
 

@@ -62,3 +62,11 @@ func.func @as_strided_into_gaps(%x: !aten.tensor<[4], f32, "cpu"> {aten.strides 
   %view = aten.as_strided %x {size = [3], stride = [1]} : !aten.tensor<[4], f32, "cpu">
   return
 }
+
+// -----
+
+func.func @input_keeps_its_shape(%x: !aten.tensor<[3], f32, "cpu">) {
+  // expected-error @below {{aten.unsqueeze_: unsupported: changing the shape of an input or a weight in place}}
+  %row = aten.unsqueeze_ %x {dim = 0} : !aten.tensor<[3], f32, "cpu">
+  return
+}

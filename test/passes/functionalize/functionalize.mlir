@@ -188,9 +188,18 @@ func.func @as_strided_addresses_the_storage_of_the_base(%x: !matrix {aten.stride
 }
 
 // CHECK-LABEL: func @storage_offset_counts_from_before_the_input(
+// CHECK-SAME:    aten.storage_offset = 5
 // CHECK-NEXT:    aten.number {value = 2 : i64}
 // CHECK:         aten.prim_gather
 func.func @storage_offset_counts_from_before_the_input(%x: !flat {aten.storage_offset = 5}) -> !row {
   %result = aten.as_strided %x {size = [6], stride = [3], storage_offset = 7} : !flat
+  return %result : !row
+}
+
+// CHECK-LABEL: func @relative_view_needs_no_storage_offset(
+// CHECK-NOT:     aten.storage_offset
+// CHECK:         return
+func.func @relative_view_needs_no_storage_offset(%x: !flat {aten.storage_offset = 5}) -> !row {
+  %result = aten.as_strided %x {size = [6], stride = [3]} : !flat
   return %result : !row
 }
