@@ -1,10 +1,12 @@
 // The dialect's registration, syntax and verifiers.
 
 #include "dialects/kernel/Kernel.h"
+#include "dialects/kernel/Syntax.h"
 
 #include "dialects/aten/Expr.h"
 
 #include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -29,7 +31,7 @@ Attribute Codec<kernel::Loop>::write(MLIRContext *context, const kernel::Loop &v
 
 namespace atenc::kernel {
 
-static ParseResult parseExpression(AsmParser &parser, Attribute &attribute) {
+ParseResult parseExpression(AsmParser &parser, Attribute &attribute) {
   SymInt value;
   if (aten::parseSymInt(parser, value))
     return failure();
@@ -37,7 +39,7 @@ static ParseResult parseExpression(AsmParser &parser, Attribute &attribute) {
   return success();
 }
 
-static void printExpression(AsmPrinter &printer, Operation *op, Attribute attribute) {
+void printExpression(AsmPrinter &printer, Operation *op, Attribute attribute) {
   aten::printSymInt(printer, aten::decode<SymInt>(attribute), op->getContext());
 }
 
@@ -159,6 +161,29 @@ LogicalResult TransferOp::verify() {
     if ((deviceOf(source) == aten::hostDevice) == (getTo() == aten::hostDevice))
       return emitOpError("expects the host at one end and a device at the other");
   }
+  return success();
+}
+
+SmallVector<Value> GroupOp::getCaptures() {
+  llvm::SetVector<Value> captures;
+  for (CallOp call : getOps<CallOp>())
+    for (Value operand : call->getOperands())
+      if (operand.getParentBlock() != getBody())
+        captures.insert(operand);
+  return captures.takeVector();
+}
+
+LogicalResult GroupOp::verifyRegions() {
+  auto give = dyn_cast<GiveOp>(getBody()->back());
+  if (!give || !llvm::equal(give.getOperandTypes(), getResultTypes()))
+    return emitOpError("expects to end by giving its results");
+  for (Operation &op : getBody()->without_terminator())
+    if (!isa<CallOp>(op) || deviceOf(op.getResult(0)) != getDevice())
+      return op.emitOpError("is in a group, which holds only calls on its device");
+  for (Value value : give.getValues())
+    if (auto call = value.getDefiningOp<CallOp>();
+        !call || call.getInto() || call->getBlock() != getBody())
+      return give.emitOpError("expects the results of the group's calls, in memory of their own");
   return success();
 }
 

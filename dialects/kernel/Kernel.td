@@ -74,6 +74,29 @@ def Kernel_TransferOp : Kernel_Op<"transfer"> {
   let hasVerifier = 1;
 }
 
+def Kernel_GroupOp : Kernel_Op<"group", [NoRegionArguments, SingleBlock]> {
+  let summary = "Calls on one device that a target compiles together and launches as one";
+  let description = [{
+    What the calls compute and the group does not give is the target's to place. A tensor from
+    outside that a call writes into keeps its name.
+  }];
+  let arguments = (ins StrAttr:$device);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "`on` $device (`->` type($results)^)? $region attr-dict";
+  let extraClassDeclaration = [{
+    /// The values from outside that its calls use, each once.
+    ::llvm::SmallVector<::mlir::Value> getCaptures();
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Kernel_GiveOp : Kernel_Op<"give", [Terminator, HasParent<"GroupOp">]> {
+  let summary = "Ends a group with its results";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
 def Kernel_IndexOp : Kernel_Op<"index", [Pure]> {
   let summary = "An integer expression over the enclosing loops, the sizes and named values";
   let arguments = (ins Kernel_SymInt:$expression, StrArrayAttr:$names, Variadic<I64>:$values);

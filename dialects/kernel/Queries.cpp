@@ -127,6 +127,8 @@ void dropUnusedInputs(CallOp call) {
 }
 
 StringRef deviceOf(Value value) {
+  if (auto group = value.getDefiningOp<GroupOp>())
+    return group.getDevice();
   if (auto tensor = dyn_cast<aten::TensorType>(value.getType()))
     return tensor.getDevice();
   if (auto call = value.getDefiningOp<CallOp>())

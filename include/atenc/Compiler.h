@@ -31,6 +31,8 @@ struct CompileOptions {
   std::string target = "cpu";
   /// Optional passes to leave out, by their names in `atenc-opt`.
   std::vector<std::string> disabledPasses;
+  /// For `hpu-sim`: a JSON file that describes another machine than the default.
+  std::filesystem::path machine;
 };
 
 /// Compiles in this process. Several threads may compile at once, even the same model.

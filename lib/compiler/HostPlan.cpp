@@ -26,9 +26,15 @@ SymInt bytesOfDense(Value value) { return Expr(value).numel() * bytesOf(Expr(val
 
 /// The kernels of the host, or those of the device.
 struct Side {
-  Side(func::FuncOp function, const Target &target)
-      : distinct(function, target), compiled(target.compile(distinct.kernels)) {}
+  Side(func::FuncOp function, const Target &target) : distinct(function, target) {
+    function.walk([&](kernel::GroupOp group) {
+      if (group.getDevice() == target.device())
+        groups.push_back(group);
+    });
+    compiled = groups.empty() ? target.compile(distinct.kernels) : target.compileGroups(groups);
+  }
 
+  std::vector<kernel::GroupOp> groups;
   DistinctKernels distinct;
   CompiledKernels compiled;
 };
@@ -67,8 +73,8 @@ private:
     for (Operation &op : region.front()) {
       llvm::TypeSwitch<Operation *>(&op)
           .Case<aten::WeightOp, aten::AssertScalarOp, aten::PrimBindOp, aten::PrimSortOp,
-                aten::CondOp, aten::WhileLoopOp, aten::YieldOp, kernel::CallOp, kernel::TransferOp,
-                func::ReturnOp>([&](auto known) { add(known); })
+                aten::CondOp, aten::WhileLoopOp, aten::YieldOp, kernel::CallOp, kernel::GroupOp,
+                kernel::TransferOp, func::ReturnOp>([&](auto known) { add(known); })
           .Case<aten::NoneOp, aten::ContinueIfOp>([](auto) {})
           .Default([](Operation *other) {
             aten::unsupported(aten::originOf(other).op, " outside a kernel");
@@ -150,9 +156,24 @@ private:
     buffers_[call] = launch.buffers.back();
     std::vector<SymInt> sizes = kernel::sizesUsedBy(call);
     launch.sizes.insert(launch.sizes.begin(), sizes.begin(), sizes.end());
-    for (kernel::CheckOp check : kernel::checksOf(call))
+    addLaunch(std::move(launch), call);
+  }
+
+  void add(kernel::GroupOp group) {
+    const std::vector<kernel::GroupOp> &groups = device_->groups;
+    runtime::Launch launch = device_->compiled.launches[llvm::find(groups, group) - groups.begin()];
+    launch.onDevice = true;
+    launch.buffers = buffersOf(group.getCaptures());
+    for (OpResult result : group.getResults())
+      launch.buffers.push_back(addResult(result));
+    addLaunch(std::move(launch), group);
+  }
+
+  void addLaunch(runtime::Launch launch, Operation *op) {
+    op->walk([&](kernel::CheckOp check) {
       launch.checks.push_back({check.getMessage().str(), stepOrigin(check)});
-    launch.origin = stepOrigin(call);
+    });
+    launch.origin = stepOrigin(op);
     steps_.emplace_back(std::move(launch));
   }
 

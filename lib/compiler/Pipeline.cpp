@@ -37,13 +37,14 @@ void addGraphPasses(OpPassManager &passes, const Target &target) {
 }
 
 void addKernelPasses(OpPassManager &passes, const Target &target) {
-  passes.addNestedPass<func::FuncOp>(createFuse());
+  passes.addNestedPass<func::FuncOp>(createFuse({.maxInputs = target.maxKernelInputs()}));
   if (target.device() != aten::hostDevice)
     passes.addNestedPass<func::FuncOp>(
         createPlaceKernels({.scalarsByValue = target.takesHostScalars()}));
 }
 
-void addMemoryPasses(OpPassManager &passes, const Target &) {
+void addMemoryPasses(OpPassManager &passes, const Target &target) {
+  target.addKernelPasses(passes);
   passes.addNestedPass<func::FuncOp>(createPlanMemory());
 }
 

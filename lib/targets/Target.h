@@ -30,12 +30,22 @@ public:
   /// Whether kernels take scalars on the host as arguments, so that none needs a transfer.
   virtual bool takesHostScalars() const { return false; }
 
+  /// The most tensors that a kernel may read; 0 for any number.
+  virtual unsigned maxKernelInputs() const { return 0; }
+
+  /// Passes over the kernels once they are placed, which run before memory is planned.
+  virtual void addKernelPasses(mlir::OpPassManager &passes) const {}
+
   /// Adapts its kernels, those of `kernelsOn(function, device())`, to the device. It may replace
   /// weights with others, which it adds.
   virtual void schedule(mlir::func::FuncOp function, Weights &weights) const = 0;
 
   /// Each kernel gets its buffers in the order of its arguments, and `kernel::sizesUsedBy`.
   virtual CompiledKernels compile(llvm::ArrayRef<kernel::CallOp> kernels) const = 0;
+
+  /// In place of `compile`, if its passes have put its kernels in groups. A launch gets the
+  /// group's captures and then its results, and no sizes but those that it names itself.
+  virtual CompiledKernels compileGroups(llvm::ArrayRef<kernel::GroupOp> groups) const { return {}; }
 
   /// The text of a stage below the kernels, such as `asm`.
   virtual std::string emit(std::string_view stage,

@@ -17,8 +17,9 @@ namespace {
 
 class Fuser {
 public:
-  explicit Fuser(func::FuncOp function)
-      : function_(function), body_(function.getBody().front()), state_(function) {}
+  Fuser(func::FuncOp function, unsigned maxInputs)
+      : function_(function), body_(function.getBody().front()), state_(function), plan_(maxInputs) {
+  }
 
   LogicalResult run() {
     for (Operation *op : opsOfKind<Operation *>())
@@ -197,8 +198,10 @@ private:
 };
 
 struct FusePass : impl::FuseBase<FusePass> {
+  using FuseBase::FuseBase;
+
   void runOnOperation() override {
-    if (!getOperation().isExternal() && failed(Fuser(getOperation()).run()))
+    if (!getOperation().isExternal() && failed(Fuser(getOperation(), maxInputs).run()))
       signalPassFailure();
   }
 };

@@ -7,6 +7,10 @@ namespace atenc::fusion {
 /// What is settled about one function while its kernels are built, from the last to the first.
 class FusionPlan {
 public:
+  explicit FusionPlan(unsigned maxInputs) : maxInputs_(maxInputs) {}
+
+  bool allowsInputs(std::size_t count) const { return !maxInputs_ || count <= maxInputs_; }
+
   /// Gives the op's result a buffer, and so a kernel, of its own.
   void store(mlir::Operation *op) { stored_.insert(op); }
   /// Also true if something that is not fused, such as a finished kernel, reads the result.
@@ -22,6 +26,7 @@ public:
   void setMutated(mlir::Value value) { mutated_.insert(value); }
 
 private:
+  unsigned maxInputs_;
   llvm::DenseSet<mlir::Operation *> stored_;
   llvm::DenseMap<mlir::Value, Shape> strides_;
   llvm::DenseSet<mlir::Value> mutated_;

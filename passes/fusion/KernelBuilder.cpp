@@ -36,6 +36,7 @@ kernel::CallOp KernelBuilder::build() {
     buildScatter(scatter);
   else
     buildStore(into ? root_->getOperand(1) : result, layout.value());
+  splitIfTooManyInputs(root_, 0);
   return finish(into);
 }
 
@@ -106,6 +107,19 @@ void KernelBuilder::store(Operation *op) {
   throw StartOver();
 }
 
+/// Called when `op` has been inlined. A kernel that reads too much gives up the part that reads the
+/// most and fits a kernel itself.
+void KernelBuilder::splitIfTooManyInputs(Operation *op, size_t inputsBefore) {
+  size_t inputs = buffers_.size() - inputsBefore;
+  if (op != root_ && inputs > widest_.second && plan_.allowsInputs(inputs))
+    widest_ = {op, inputs};
+  if (plan_.allowsInputs(buffers_.size()))
+    return;
+  if (!widest_.first && op == root_)
+    aten::unsupported("one step that reads ", inputs, " tensors, more than a kernel may");
+  store(widest_.first ? widest_.first : op);
+}
+
 Value KernelBuilder::operandElement(Value operand, const Shape &index) {
   return element(operand, broadcastIndex(operand, index));
 }
@@ -127,7 +141,9 @@ Value KernelBuilder::element(Value tensor, const Shape &index) {
     llvm::SaveAndRestore deeper(depth_, depth_ + 1);
     Location outer = builder_.getLoc();
     builder_.setLoc(aten::locationOfParts(op));
+    size_t inputsBefore = buffers_.size();
     value = compute(op, index);
+    splitIfTooManyInputs(op, inputsBefore);
     builder_.setLoc(outer);
   } else {
     value = load(tensor, index);

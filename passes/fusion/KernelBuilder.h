@@ -53,6 +53,7 @@ private:
   mlir::Value compute(mlir::Operation *op, const Shape &index);
   mlir::Value computePointwise(mlir::Operation *op, const Shape &index);
   [[noreturn]] void store(mlir::Operation *op);
+  void splitIfTooManyInputs(mlir::Operation *op, std::size_t inputsBefore);
 
   // Accesses.cpp: loads, gathers and their checks.
   mlir::Value bufferOf(mlir::Value tensor);
@@ -89,6 +90,8 @@ private:
   std::unique_ptr<mlir::Block> body_ = std::make_unique<mlir::Block>();
   llvm::MapVector<mlir::Value, mlir::Value> buffers_;
   mlir::Value output_;
+  /// Of the ops inlined so far, the one that brought in the most inputs, and how many.
+  std::pair<mlir::Operation *, std::size_t> widest_{nullptr, 0};
 
   Scope top_;
   Scope *reduction_ = nullptr;

@@ -67,7 +67,7 @@ void planMemory(func::FuncOp function) {
   Shape lateSymbols = lateSymbolsOf(function);
   bool hasDevice = false;
   function.walk([&](Operation *op) {
-    if (op->getParentOfType<kernel::CallOp>())
+    if (op->getParentOfType<kernel::CallOp>() || op->getParentOfType<kernel::GroupOp>())
       return;
     times.try_emplace(op, times.size());
     hasDevice |= !llvm::all_of(op->getResults(), isOnHost);

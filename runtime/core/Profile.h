@@ -28,6 +28,11 @@ struct Profile {
   Traffic toDevice, toHost;
   /// What the device has to say of the latest run, as lines of text.
   std::string deviceReport;
+
+  /// For a simulated device: to time a run without data, so that its results mean nothing.
+  bool estimateOnly = false;
+  /// If it is set, such a device replaces it with a timeline of the latest run.
+  std::optional<std::string> trace;
 };
 
 } // namespace atenc::runtime
