@@ -1,4 +1,5 @@
 add_subdirectory(import)
 add_subdirectory(compiler)
+atenc_mlir_library(atenc-llvm-passes FOLDERS targets)
 add_subdirectory(targets/cpu)
 add_subdirectory(targets/cuda)

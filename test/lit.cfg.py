@@ -20,5 +20,8 @@ suite.environment["PATH"] = os.pathsep.join([str(build / "bin"), llvm_tools, os.
 suite.substitutions.append(("%fixtures", str(Path(__file__).parent / "fixtures")))
 if "CUDA_HOME" in os.environ:
     suite.environment["CUDA_HOME"] = os.environ["CUDA_HOME"]
+toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
+if (toolkit / "nvvm/libdevice/libdevice.10.bc").is_file():
+    suite.available_features.add("libdevice")
 if shutil.which("ptxas"):
     suite.available_features.add("ptxas")

@@ -15,9 +15,9 @@ namespace atenc::compiler {
 std::unique_ptr<Target> createTarget(const std::string &name) {
   if (name == "cpu")
     return cpu::createTarget();
-  if (name == "cuda")
+  if (name == "cuda" || name == "cuda-emu")
     return cuda::createTarget();
-  if (name == "cuda-emu" || name == "hpu-sim")
+  if (name == "hpu-sim")
     fail(StatusCode::Unsupported, "unsupported target '", name, "'");
   fail(StatusCode::InvalidArgument, "unknown target '", name,
        "'; there are: cpu, cuda, cuda-emu, hpu-sim");

@@ -115,7 +115,7 @@ int64_t Code::bytesOf(Type element) {
 }
 
 Value Code::address(Value pointer, Type element, Value index) {
-  return LLVM::GEPOp::create(*this, pointerType(), storageTypeOf(element), pointer,
+  return LLVM::GEPOp::create(*this, pointer.getType(), storageTypeOf(element), pointer,
                              ValueRange(index));
 }
 

@@ -1,37 +1,20 @@
 #pragma once
 
-#include "dialects/kernel/Kernel.h"
-
-#include "llvm/ADT/StringSet.h"
+#include "passes/lowering/Dependence.h"
 
 namespace atenc::cpu {
 
-/// Whether `op` is a function that takes tens of cycles, such as an exponential.
-bool isCostly(mlir::Operation *op);
+using lowering::isCostly;
 
-/// Which loops each op of a kernel varies with.
-class Dependence {
+/// Adds what follows for a CPU's vectors.
+class Dependence : public lowering::Dependence {
 public:
-  explicit Dependence(kernel::CallOp call);
-
-  bool varies(mlir::Operation *op, llvm::StringRef loop) const {
-    return always_.contains(op) || loops_.at(op).contains(loop);
-  }
-
-  /// How far `index` moves for one step of `loop`; empty if that is not a fixed amount.
-  std::optional<SymInt> strideOf(mlir::Value index, llvm::StringRef loop) const;
+  using lowering::Dependence::Dependence;
 
   /// How many vectors one step of `loop` should take through these ops. Several hide the latency of
   /// an accumulator or a polynomial, but only multiply code that goes lane by lane or is long.
   std::int64_t vectorsPerStep(llvm::ArrayRef<mlir::Operation *> ops, llvm::StringRef loop) const;
   std::int64_t vectorsPerStep(mlir::Block &block, llvm::StringRef loop) const;
-
-private:
-  void visit(mlir::Operation *op, mlir::Value output);
-
-  llvm::DenseMap<mlir::Operation *, llvm::StringSet<>> loops_;
-  /// Ops that depend on order: scans, accesses to the result, and what uses them.
-  llvm::DenseSet<mlir::Operation *> always_;
 };
 
 } // namespace atenc::cpu

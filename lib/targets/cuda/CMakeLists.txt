@@ -1,1 +1,1 @@
-atenc_mlir_library(atenc-cuda LINK atenc-passes)
+atenc_mlir_library(atenc-cuda FOLDERS . ptx LINK atenc-llvm-passes atenc-passes atenc-runtime)

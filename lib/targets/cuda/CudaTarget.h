@@ -4,7 +4,7 @@
 
 namespace atenc::cuda {
 
-/// Emits PTX, with a thread for each point of a kernel. It cannot make an executable.
+/// Compiles kernels to PTX for sm_80 and later, whether a GPU or the emulator is to run it.
 std::unique_ptr<compiler::Target> createTarget();
 
 } // namespace atenc::cuda

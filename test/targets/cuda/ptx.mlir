@@ -1,12 +1,10 @@
+// REQUIRES: libdevice
 // RUN: atenc compile %s --target cuda --emit ptx -o %t.ptx
 // RUN: FileCheck %s < %t.ptx
 // RUN: %if ptxas %{ ptxas -arch=sm_80 %t.ptx -o %t.cubin && ptxas -arch=sm_90 %t.ptx -o %t.cubin %}
-// RUN: not atenc run %s --target cuda 2>&1 | FileCheck %s --check-prefix=RUNNING
 
-// CHECK:     .entry kernel0(
+// CHECK:     .entry kernel0_0(
 // CHECK:     atom.{{.*}}cas
-// CHECK-NOT: .entry
-// RUNNING:   unsupported target 'cuda'
 
 #s0 = #aten.int<symbol "s0" min 1>
 !x = !aten.tensor<[#s0, 8], f32, "cpu">

@@ -5,10 +5,8 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -17,11 +15,6 @@ namespace atenc::cpu {
 /// Kernels arrive vectorised and unrolled, so cleaning up is all that is left to do.
 constexpr llvm::StringLiteral pipeline =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),adce)";
-
-std::shared_mutex &llvmMutex() {
-  static std::shared_mutex mutex;
-  return mutex;
-}
 
 static const llvm::Target &findTarget(const llvm::Triple &triple) {
   static const llvm::Target *const target = [&] {
@@ -37,7 +30,7 @@ static const llvm::Target &findTarget(const llvm::Triple &triple) {
 }
 
 CodeGenerator::CodeGenerator(const Machine &machine) : machine_(machine) {
-  std::shared_lock lock(llvmMutex());
+  std::shared_lock lock(compiler::llvmMutex());
   llvm::Triple triple("x86_64-unknown-linux-gnu");
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
@@ -78,38 +71,6 @@ void CodeGenerator::configure(llvm::Module &module) const {
   }
 }
 
-void CodeGenerator::optimize(llvm::Module &module) const {
-  llvm::PassBuilder builder(target_.get());
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager callGraph;
-  llvm::ModuleAnalysisManager modules;
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, callGraph, modules);
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
-  passes.run(module, modules);
-}
-
-std::string CodeGenerator::emit(llvm::Module &module, CodeFormat format) const {
-  llvm::SmallString<0> code;
-  llvm::raw_svector_ostream stream(code);
-  if (format == CodeFormat::LlvmText) {
-    stream << module;
-  } else {
-    llvm::legacy::PassManager passes;
-    [[maybe_unused]] bool isRefused = target_->addPassesToEmitFile(
-        passes, stream, /*DwoOut=*/nullptr,
-        format == CodeFormat::Object ? llvm::CodeGenFileType::ObjectFile
-                                     : llvm::CodeGenFileType::AssemblyFile);
-    assert(!isRefused && "x86 has both formats");
-    passes.run(module);
-  }
-  return std::string(code);
-}
-
 std::optional<std::string> CodeGenerator::compile(mlir::ModuleOp module, CodeFormat format) {
   if (failed(lower(module)))
     return std::nullopt;
@@ -118,10 +79,10 @@ std::optional<std::string> CodeGenerator::compile(mlir::ModuleOp module, CodeFor
       mlir::translateModuleToLLVMIR(module, context, "kernels");
   if (!translated)
     return std::nullopt;
-  std::shared_lock lock(llvmMutex());
+  std::shared_lock lock(compiler::llvmMutex());
   configure(*translated);
-  optimize(*translated);
-  return emit(*translated, format);
+  compiler::runLlvmPasses(*translated, *target_, pipeline);
+  return compiler::emitCode(*translated, *target_, format);
 }
 
 } // namespace atenc::cpu

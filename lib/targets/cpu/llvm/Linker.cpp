@@ -1,6 +1,6 @@
 #include "lib/targets/cpu/llvm/Linker.h"
 
-#include "lib/targets/cpu/llvm/CodeGenerator.h"
+#include "lib/targets/LlvmPasses.h"
 #include "lib/targets/cpu/llvm/SystemLibraries.h"
 #include "support/Error.h"
 
@@ -108,7 +108,7 @@ void runLinker(const std::string &input, const std::string &output) {
   std::string errors;
   llvm::raw_string_ostream stream(errors);
 
-  std::unique_lock lock(llvmMutex());
+  std::unique_lock lock(compiler::llvmMutex());
   static bool isUsable = true;
   if (!isUsable)
     fail(StatusCode::Internal, "internal error: the linker cannot run after an earlier failure");
