@@ -19,6 +19,8 @@ def CheckDevices : Pass<"aten-check-devices", "::mlir::func::FuncOp"> {
 
 def Decompose : Pass<"aten-decompose", "::mlir::func::FuncOp"> {
   let summary = "Replace composite ops with their formulas, until only primitives remain";
+  let options = [Option<"keepAttention", "keep-attention", "bool", "false",
+                        "Leave attention whole where `kernel.attention` can express it">];
 }
 
 def Fuse : Pass<"aten-fuse", "::mlir::func::FuncOp"> {

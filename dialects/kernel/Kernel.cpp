@@ -187,6 +187,15 @@ LogicalResult GroupOp::verifyRegions() {
   return success();
 }
 
+LogicalResult AttentionOp::verify() {
+  if (!llvm::all_of(getOperandTypes(), llvm::IsaPred<aten::TensorType>) ||
+      !isa<aten::TensorType>(getType()))
+    return emitOpError("expects tensors");
+  if (getExtents().size() != 7 || getLayouts().size() != size_t{5} * getNumOperands())
+    return emitOpError("expects 7 extents, and 5 numbers in `layouts` for each operand");
+  return success();
+}
+
 LogicalResult IndexOp::verify() {
   if (getNames().size() != getValues().size())
     return emitOpError("expects a name for each value");

@@ -38,6 +38,7 @@ class Kernel_Attr<string cpp, string text> : Attr<CPred<"::atenc::aten::holds<" 
 }
 def Kernel_SymInt : Kernel_Attr<"::atenc::SymInt", "symbolic integer">;
 def Kernel_Loops : Kernel_Attr<"::atenc::kernel::Loops", "loops, outermost first">;
+def Kernel_Shape : Kernel_Attr<"::atenc::Shape", "symbolic integers">;
 def Kernel_Scalar : AnyTypeOf<[AnySignlessInteger, AnyFloat]>;
 
 class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, mnemonic, traits>;
@@ -95,6 +96,22 @@ def Kernel_GiveOp : Kernel_Op<"give", [Terminator, HasParent<"GroupOp">]> {
   let summary = "Ends a group with its results";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+def Kernel_AttentionOp : Kernel_Op<"attention"> {
+  let summary = "`aten.scaled_dot_product_attention`, for a target that runs it whole";
+  let description = [{
+    `extents` counts the batches, the groups of heads, the heads in a group, the queries, the keys,
+    the features of those two and the features of a value. The operands are flat buffers of dense
+    rows. For each, `layouts` has an offset and the strides of the batch, the group, the head and
+    the row. The result is row-major, by batch, query, head and feature.
+  }];
+  let arguments = (ins AnyType:$query, AnyType:$key, AnyType:$value, Optional<AnyType>:$mask,
+                       Kernel_Shape:$extents, Kernel_Shape:$layouts, OptionalAttr<F64Attr>:$scale,
+                       UnitAttr:$causal);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "`(` operands `)` attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
 }
 
 def Kernel_IndexOp : Kernel_Op<"index", [Pure]> {

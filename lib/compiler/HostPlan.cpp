@@ -4,6 +4,7 @@
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/ops/Sorting.h"
+#include "lib/targets/cpu/AttentionLaunch.h"
 #include "passes/memory/Buffers.h"
 #include "runtime/core/Library.h"
 
@@ -74,7 +75,8 @@ private:
       llvm::TypeSwitch<Operation *>(&op)
           .Case<aten::WeightOp, aten::AssertScalarOp, aten::PrimBindOp, aten::PrimSortOp,
                 aten::CondOp, aten::WhileLoopOp, aten::YieldOp, kernel::CallOp, kernel::GroupOp,
-                kernel::TransferOp, func::ReturnOp>([&](auto known) { add(known); })
+                kernel::TransferOp, kernel::AttentionOp, func::ReturnOp>(
+              [&](auto known) { add(known); })
           .Case<aten::NoneOp, aten::ContinueIfOp>([](auto) {})
           .Default([](Operation *other) {
             aten::unsupported(aten::originOf(other).op, " outside a kernel");
@@ -200,6 +202,17 @@ private:
                            .threadBytes = runtime::library::sortBytesPerElement * length,
                            .origin = stepOrigin(sort),
                            .onDevice = isOnDevice(rows.value())};
+    steps_.emplace_back(std::move(launch));
+  }
+
+  void add(kernel::AttentionOp attention) {
+    if (isOnDevice(attention))
+      aten::unsupported("kernel.attention on a device");
+    runtime::Launch launch = cpu::attentionLaunch(
+        attention, libraryEntry(host_, std::string(runtime::library::attentionEntry)));
+    launch.buffers = buffersOf(attention.getOperands());
+    launch.buffers.push_back(addResult(attention->getResult(0)));
+    launch.origin = stepOrigin(attention);
     steps_.emplace_back(std::move(launch));
   }
 

@@ -32,7 +32,8 @@ void addGraphPasses(OpPassManager &passes, const Target &target) {
     passes.addNestedPass<func::FuncOp>(createHoistCpuScalars());
     passes.addNestedPass<func::FuncOp>(createCheckDevices());
   }
-  passes.addNestedPass<func::FuncOp>(createDecompose());
+  passes.addNestedPass<func::FuncOp>(
+      createDecompose({.keepAttention = target.device() == aten::hostDevice}));
   target.addPrimitivePasses(passes);
 }
 

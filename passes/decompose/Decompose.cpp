@@ -1,6 +1,7 @@
 #include "dialects/aten/ops/Primitives.h"
 #include "passes/Passes.h"
 #include "passes/decompose/Expand.h"
+#include "passes/fusion/Attention.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -16,36 +17,45 @@ using namespace mlir;
 namespace atenc::aten {
 namespace {
 
-std::optional<Block::iterator> decomposeOp(Operation *op, FunctionState &state, bool isFunctional) {
-  if (schemaOf(op)->isInPlace() && !isFunctional)
+struct Settings {
+  bool isFunctional, keepsAttention;
+};
+
+std::optional<Block::iterator> decomposeOp(Operation *op, FunctionState &state, Settings settings) {
+  if (schemaOf(op)->isInPlace() && !settings.isFunctional)
     refuse("writes in place, so --aten-functionalize must run first");
   if (auto assertion = dyn_cast<AssertScalarOp>(op))
     state.needsGuard(op->getBlock(), assertion.getSelf());
-  return expandOnce(op, state);
+  if (!settings.keepsAttention || !fusion::isWholeAttention(op))
+    return expandOnce(op, state);
+  guardOperands(op, state);
+  return std::nullopt;
 }
 
-LogicalResult decomposeBlock(Block &block, FunctionState &state, bool isFunctional) {
+LogicalResult decomposeBlock(Block &block, FunctionState &state, Settings settings) {
   for (auto next = block.begin(); next != block.end();) {
     Operation *op = &*next++;
     for (Region &region : op->getRegions())
       for (Block &nested : region)
-        if (failed(decomposeBlock(nested, state, isFunctional)))
+        if (failed(decomposeBlock(nested, state, settings)))
           return failure();
     if (!schemaOf(op))
       continue;
-    if (failed(
-            reportErrors(op, [&] { next = decomposeOp(op, state, isFunctional).value_or(next); })))
+    if (failed(reportErrors(op, [&] { next = decomposeOp(op, state, settings).value_or(next); })))
       return failure();
   }
   return success();
 }
 
 struct DecomposePass : impl::DecomposeBase<DecomposePass> {
+  using DecomposeBase::DecomposeBase;
+
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     FunctionState state(function);
     for (Block &block : function.getBody())
-      if (failed(decomposeBlock(block, state, function->hasAttr(attr::functional))))
+      if (failed(
+              decomposeBlock(block, state, {function->hasAttr(attr::functional), keepAttention})))
         return signalPassFailure();
     function->setAttr(attr::functional, UnitAttr::get(&getContext()));
 

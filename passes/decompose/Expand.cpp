@@ -37,6 +37,13 @@ void promoteOperands(Arguments &arguments, const Inference &result) {
 
 const Inference &inferred() { return *expanding; }
 
+void guardOperands(Operation *op, FunctionState &state) {
+  OpBuilder builder(op);
+  Scope scope(builder, locationOfParts(op), state);
+  for (const Requirement &requirement : infer(Arguments(op)).requirements)
+    scope.guard(requirement);
+}
+
 Expr asResult(const Expr &value, std::size_t result) {
   return reshapeTo(value, inferred().all[result].shape);
 }

@@ -9,4 +9,7 @@ namespace atenc::aten {
 /// there is none. The new ops may be composite. Throws `Error`.
 std::optional<mlir::Block::iterator> expandOnce(mlir::Operation *op, FunctionState &state);
 
+/// The first step alone, for an op that stays whole.
+void guardOperands(mlir::Operation *op, FunctionState &state);
+
 } // namespace atenc::aten

@@ -1,7 +1,9 @@
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ControlFlow.h"
 #include "passes/Passes.h"
+#include "passes/fusion/Attention.h"
 #include "passes/fusion/KernelBuilder.h"
+#include "passes/fusion/Layouts.h"
 #include "passes/fusion/Simplify.h"
 
 namespace atenc {
@@ -65,6 +67,7 @@ private:
     for (auto weight : opsOfKind<aten::WeightOp>())
       if (std::optional<Shape> strides = weight.getStride())
         plan_.setStrides(weight, *strides);
+    chooseLayouts(body_, plan_);
 
     auto writes = llvm::to_vector(body_.getOps<aten::CopyInPlaceOp>());
     Operation *firstWrite = writes.empty() ? body_.getTerminator() : writes.front();
@@ -81,7 +84,10 @@ private:
       plan_.setStrides(scatter.getSelf(), plan_.stridesOf(scatter));
     }
     for (Operation *op : opsOfKind<Operation *>())
-      if (roleOf(op) == Role::Host && !isa<func::ReturnOp, kernel::CallOp>(op))
+      if (isWholeAttention(op))
+        lowerAttention(op, plan_, state_);
+    for (Operation *op : opsOfKind<Operation *>())
+      if (roleOf(op) == Role::Host && !isa<func::ReturnOp, kernel::CallOp, kernel::AttentionOp>(op))
         layOutOperands(op);
   }
 

@@ -2,6 +2,7 @@
 
 #include "dialects/aten/ops/Sorting.h"
 #include "dialects/aten/rules/Primitives.h"
+#include "passes/fusion/Attention.h"
 #include "passes/fusion/ScalarOps.h"
 
 using namespace mlir;
@@ -31,6 +32,8 @@ Role roleOf(Operation *op) {
     return Role::Scan;
   if (isa<PrimMatmulOp>(op))
     return Role::Contraction;
+  if (isWholeAttention(op))
+    return Role::Host;
   return isa<PrimScatterOp, CopyInPlaceOp>(op) ? Role::Update : Role::Composite;
 }
 

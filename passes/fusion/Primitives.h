@@ -18,8 +18,8 @@ enum class Role {
   Contraction,
   /// Writes into existing memory: a scatter, or the write to a mutated input.
   Update,
-  /// Stays outside kernels: weights, guards, transfers, sorts, control flow and other dialects. Its
-  /// operands and results are row-major in memory, a weight apart.
+  /// Stays outside kernels: weights, guards, transfers, sorts, attention, control flow and other
+  /// dialects. Its operands and results are row-major in memory, but for a weight and attention.
   Host,
   /// Not a primitive.
   Composite,

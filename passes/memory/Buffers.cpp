@@ -10,7 +10,8 @@ namespace atenc {
 bool needsBuffers(Operation *op) {
   if (auto call = dyn_cast<kernel::CallOp>(op))
     return !call.getInto();
-  return isa<kernel::GroupOp>(op) || (aten::schemaOf(op) && !isa<aten::WeightOp, aten::NoneOp>(op));
+  return isa<kernel::GroupOp, kernel::AttentionOp>(op) ||
+         (aten::schemaOf(op) && !isa<aten::WeightOp, aten::NoneOp>(op));
 }
 
 Operation *lastUseOf(Value value) {

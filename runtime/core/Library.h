@@ -2,6 +2,9 @@
 
 #include "atenc/DType.h"
 
+#include <array>
+#include <bit>
+#include <cmath>
 #include <string>
 
 /// The routines that a device's runtime provides. A launch calls one as it would a kernel, through
@@ -14,5 +17,37 @@ inline std::string sortEntry(DType dtype) { return "library.sort." + std::string
 
 /// The scratch that a thread needs for each element of a row that it sorts.
 inline constexpr std::int64_t sortBytesPerElement = 16;
+
+/// Computes `kernel.attention`. A task is a block of one head's queries. The buffers are the
+/// query, the key, the value, the mask if there is one, and the result.
+inline constexpr std::string_view attentionEntry = "library.attention";
+
+/// The sizes of its launch, in order. `kernel.attention` explains the extents and the layouts.
+struct AttentionSizes {
+  struct Layout {
+    std::int64_t offset, batch, group, member, row;
+  };
+
+  std::int64_t batches, groups, members, queries, keys, features, valueFeatures;
+  /// The queries of a task: a multiple of `widestPanel`.
+  std::int64_t queryBlock;
+  /// Positions in `DType`; the second is -1 without a mask.
+  std::int64_t dtype, maskDType;
+  std::int64_t isCausal;
+  /// The bits of an f32, or -1 for the default.
+  std::int64_t scaleBits;
+  std::array<Layout, 4> layouts;
+
+  /// These fix a thread's scratch memory, so they are part of the file format.
+  static constexpr std::int64_t keyBlock = 48, widestPanel = 32;
+  static constexpr std::int64_t pitchOf(std::int64_t length) { return (length + 15) / 16 * 16; }
+
+  bool hasMask() const { return maskDType >= 0; }
+  float scale() const {
+    if (scaleBits >= 0)
+      return std::bit_cast<float>(static_cast<std::uint32_t>(scaleBits));
+    return features ? static_cast<float>(1 / std::sqrt(static_cast<double>(features))) : 1;
+  }
+};
 
 } // namespace atenc::runtime::library

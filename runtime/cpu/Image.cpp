@@ -1,5 +1,7 @@
 #include "runtime/cpu/Image.h"
 
+#include "runtime/core/Library.h"
+#include "runtime/cpu/Attention.h"
 #include "runtime/cpu/Features.h"
 #include "runtime/cpu/Sort.h"
 #include "support/Error.h"
@@ -76,7 +78,8 @@ LoadedCode loadImage(const Code &code) {
   requireFeatures(code.features);
   LoadedCode loaded;
   for (const std::string &name : code.entries) {
-    if (KernelFunction routine = findSortRoutine(name)) {
+    if (KernelFunction routine =
+            name == library::attentionEntry ? attentionRoutine() : findSortRoutine(name)) {
       loaded.entries.push_back(reinterpret_cast<void *>(routine));
       continue;
     }

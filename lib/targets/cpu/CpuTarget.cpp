@@ -12,7 +12,17 @@ using namespace mlir;
 namespace atenc::cpu {
 namespace {
 
-bool isMatmul(kernel::CallOp call) { return !call.getOps<kernel::ContractOp>().empty(); }
+/// It depends on the machine, so `atenc-opt` has it only as a part of the pipeline.
+struct InterleaveRowsPass : PassWrapper<InterleaveRowsPass, OperationPass<func::FuncOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(InterleaveRowsPass)
+
+  explicit InterleaveRowsPass(Machine machine) : machine(std::move(machine)) {}
+
+  StringRef getArgument() const override { return "cpu-interleave-rows"; }
+  void runOnOperation() override { interleaveRows(getOperation(), machine); }
+
+  Machine machine;
+};
 
 class CpuTarget : public compiler::Target {
 public:
@@ -20,10 +30,14 @@ public:
 
   std::string device() const override { return aten::hostDevice.str(); }
 
+  void addKernelPasses(OpPassManager &passes) const override {
+    passes.addNestedPass<func::FuncOp>(std::make_unique<InterleaveRowsPass>(machine_));
+  }
+
   void schedule(func::FuncOp function, compiler::Weights &weights) const override {
     packWeights(function, weights, machine_);
     for (kernel::CallOp call : kernel::kernelsOn(function, device())) {
-      if (isMatmul(call))
+      if (isMatmul(call) || call->hasAttr(tileRowsAttr))
         continue;
       keepValuesBetweenSweeps(call);
       chooseVectorLoops(call, machine_);
@@ -61,7 +75,12 @@ private:
     for (kernel::CallOp call : kernels) {
       loadBackendDialects(*call.getContext());
       KernelModule &kernel = lowered.emplace_back(call, machine_, concat("kernel", lowered.size()));
-      isMatmul(call) ? emitMatmul(kernel) : emitLoops(kernel);
+      if (isMatmul(call))
+        emitMatmul(kernel);
+      else if (call->hasAttr(tileRowsAttr))
+        emitInterleaved(kernel);
+      else
+        emitLoops(kernel);
     }
     return lowered;
   }

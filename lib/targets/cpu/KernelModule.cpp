@@ -21,6 +21,33 @@ KernelModule::KernelModule(kernel::CallOp call, const Machine &machine, std::str
 
 void KernelModule::addPhase(const Shape &grid, const SymInt &cycles,
                             function_ref<void(Frame &, ArrayRef<Value>)> emitTask) {
+  addFunction(grid, cycles, [&](Frame &frame, const Values &extents, Value begin, Value end) {
+    frame.code.loop(begin, end, 1,
+                    [&](Value task) { emitTask(frame, frame.code.digitsOf(task, extents)); });
+  });
+}
+
+void KernelModule::addGroupedPhase(const Shape &grid, const SymInt &cycles, int64_t most,
+                                   function_ref<void(Frame &, ArrayRef<Value>, Value)> emitGroup) {
+  addFunction(grid, cycles, [&](Frame &frame, const Values &extents, Value begin, Value end) {
+    Code &code = frame.code;
+    auto whileLeft = [&](OpBuilder &, Location, ValueRange task) {
+      scf::ConditionOp::create(code, code.test(Code::Test::slt, task[0], end), task);
+    };
+    auto runGroup = [&](OpBuilder &, Location, ValueRange task) {
+      Values point = code.digitsOf(task[0], extents);
+      Value left = code.min(code.sub(end, task[0]), code.sub(extents.back(), point.back()));
+      Value count = code.min(left, code.i64(most));
+      emitGroup(frame, point, count);
+      scf::YieldOp::create(code, code.add(task[0], count));
+    };
+    scf::WhileOp::create(code, begin.getType(), begin, whileLeft, runGroup);
+  });
+}
+
+void KernelModule::addFunction(
+    const Shape &grid, const SymInt &cycles,
+    function_ref<void(Frame &, const Values &, Value, Value)> emitRange) {
   if (numel(grid) == 0)
     return;
   launch_.phases.push_back({entries_.size(), numel(grid), cycles});
@@ -57,8 +84,7 @@ void KernelModule::addPhase(const Shape &grid, const SymInt &cycles,
 
   Values extents = llvm::map_to_vector(
       grid, [&](const SymInt &extent) { return code.evaluate(extent, frame.sizes); });
-  code.loop(argument(2), argument(3), 1,
-            [&](Value task) { emitTask(frame, code.digitsOf(task, extents)); });
+  emitRange(frame, extents, argument(2), argument(3));
   func::ReturnOp::create(code);
 }
 

@@ -18,14 +18,13 @@ struct Frame {
   Values buffers;
   Bindings sizes;
   mlir::Value sharedScratch, threadScratch, failure;
-  /// Readable memory the size of any vector, which a load reads in place of a bad address.
+  /// Zeros enough for any vector, which a load reads in place of a bad address.
   mlir::Value decoy;
 
   mlir::Value pointerTo(mlir::Value buffer) const {
     return buffers[llvm::cast<mlir::BlockArgument>(buffer).getArgNumber()];
   }
-  /// The lanes of a vector of 32-bit elements, which kernels use for every element type.
-  std::int64_t lanes() const { return machine.vectorBytes / 4; }
+  std::int64_t lanes() const { return machine.lanes(); }
 };
 
 /// The indices of part number `part` of `loop`, when each has `size`. The last ones may be empty.
@@ -47,8 +46,18 @@ public:
   /// Adds a phase with one task for each point of `grid`. `emitTask` gets the point.
   void addPhase(const Shape &grid, const SymInt &cycles,
                 llvm::function_ref<void(Frame &, llvm::ArrayRef<mlir::Value>)> emitTask);
+  /// The same, but `emitGroup` gets a number of tasks too, from 1 to `most`, which follow the point
+  /// along the grid's last dimension.
+  void addGroupedPhase(
+      const Shape &grid, const SymInt &cycles, std::int64_t most,
+      llvm::function_ref<void(Frame &, llvm::ArrayRef<mlir::Value>, mlir::Value)> emitGroup);
 
 private:
+  /// `emitRange` gets the grid's extents, the first task and the end.
+  void addFunction(
+      const Shape &grid, const SymInt &cycles,
+      llvm::function_ref<void(Frame &, const Values &, mlir::Value, mlir::Value)> emitRange);
+
   kernel::CallOp call_;
   const Machine &machine_;
   std::string name_;
@@ -57,8 +66,9 @@ private:
   std::vector<std::string> entries_;
 };
 
-/// These add the phases of a kernel with no contraction, and of one with.
+/// These add the phases of a plain kernel, of one with `tileRowsAttr`, and of a contraction.
 void emitLoops(KernelModule &kernel);
+void emitInterleaved(KernelModule &kernel);
 void emitMatmul(KernelModule &kernel);
 
 } // namespace atenc::cpu

@@ -21,7 +21,7 @@ class LoopEmitter {
 public:
   explicit LoopEmitter(KernelModule &kernel)
       : kernel_(kernel), call_(kernel.call()), body_(*call_.getBody()), domain_(call_.getDomain()),
-        dependence_(call_), lanes_(kernel.machine().vectorBytes / 4),
+        dependence_(call_), lanes_(kernel.machine().lanes()),
         cycles_(ceilDiv(kernel::volumeOf(domain_) * cyclesOf(body_), lanes_)) {}
 
   void emit() {

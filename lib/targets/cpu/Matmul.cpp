@@ -1,6 +1,7 @@
-// A task computes a block of rows of one panel, tile by tile, and then runs the epilogue on it.
-// The depth is never cut: operands that leave the first cache stream from the second fast enough,
-// and each result is then finished in one go.
+// A task is one panel of columns in one block of rows. Neighbouring tasks run as a group, a slab of
+// the depth at a time, so that the rows' slab stays in the second cache while each panel's stays in
+// the first. The epilogue then runs on the group's sums. Every sum is taken in one order, however
+// the tasks are grouped.
 
 #include "lib/targets/cpu/BodyEmitter.h"
 #include "lib/targets/cpu/MatmulShape.h"
@@ -16,8 +17,11 @@ namespace {
 
 constexpr int64_t cacheLine = 64;
 constexpr int64_t unrolling = 4;
-/// Enough rows to pay for packing a panel, and few enough that they stay in a cache for the next.
+/// Enough rows to pay for packing a panel, and few enough that a slab of them fits a cache.
 constexpr int64_t maxBlockRows = 240;
+constexpr int64_t maxGroupPanels = 8;
+/// With fewer independent sums than this, a tile waits for its own multiply-adds.
+constexpr int64_t minAccumulators = 8;
 
 Type elementOf(const MatmulShape::Operand &operand) {
   return cast<kernel::BufferType>(operand.buffer.getType()).getElementType();
@@ -27,48 +31,62 @@ SymInt strideOf(const MatmulShape::Operand &operand, const kernel::Loop &loop) {
   return operand.index.strideOf(loop.name).value_or(0);
 }
 
-/// Equal blocks of whole tiles.
-int64_t blockRowsOf(const MatmulShape &shape) {
-  int64_t rows = std::max<int64_t>(shape.row.extent.constant().value_or(maxBlockRows), 1);
-  int64_t blocks = llvm::divideCeilSigned(rows, maxBlockRows);
-  return llvm::divideCeilSigned(rows, blocks * shape.tileRows) * shape.tileRows;
+/// Equal parts of `extent` of at most about `most`, each a multiple of `unit`.
+SymInt equalParts(const SymInt &extent, int64_t most, int64_t unit) {
+  return ceilDiv(max(extent, 1), max(ceilDiv(extent, most), 1) * unit) * unit;
 }
 
-class MatmulTask {
-public:
-  MatmulTask(Frame &frame, MatmulShape &shape, const Dependence &dependence, ArrayRef<Value> point)
-      : frame_(frame), code_(frame.code), shape_(shape), type_(shape.contract.getType()),
-        emitter_(frame, dependence, shape.batch, point.drop_back(2)),
-        depth_(code_.evaluate(shape.depth.extent, frame.sizes)) {
-    std::tie(firstRow_, endRow_) =
-        partOf(frame, shape.row, point[point.size() - 2], blockRowsOf(shape));
-    std::tie(firstColumn_, endColumn_) =
-        partOf(frame, shape.column, point.back(), shape.panelColumns);
+/// How a product is cut to fit the caches.
+struct Blocking {
+  Blocking(MatmulShape &shape, const Machine &machine)
+      : rows(equalParts(shape.row.extent, maxBlockRows, shape.tileRows)),
+        sumsPitch(
+            std::min(maxGroupPanels, ceilDiv(shape.column.extent, shape.panelColumns).range().max) *
+            shape.panelColumns) {
+    int64_t typicalRows = shape.row.extent.isConstant() ? rows.offset() : maxBlockRows;
+    int64_t panelRowBytes = shape.panelColumns * Code::bytesOf(elementOf(shape.byPanels));
+    int64_t most = machine.l2Bytes / 2 / (typicalRows * Code::bytesOf(elementOf(shape.byRows)));
+    // A panel that is packed on the spot is written and read while it is in the first cache.
+    if (!shape.isPacked)
+      most = std::min(most, machine.l1Bytes / 2 / panelRowBytes);
+    depth = equalParts(shape.depth.extent, std::max<int64_t>(most, 64), 8);
+    hasSlabs = !le(shape.depth.extent, depth).isTrue();
+    sumsBytes =
+        ceilDiv(rows * sumsPitch * Code::bytesOf(shape.contract.getType()), cacheLine) * cacheLine;
+    threadBytes = sumsBytes + (shape.isPacked ? 0 : depth * panelRowBytes);
   }
 
-  /// The thread's scratch holds the block's sums, and after them the panel if it must be packed.
-  static int64_t sumsBytes(MatmulShape &shape) {
-    return static_cast<int64_t>(llvm::alignTo(blockRowsOf(shape) * shape.panelColumns *
-                                                  Code::bytesOf(shape.contract.getType()),
-                                              cacheLine));
+  SymInt rows, depth;
+  bool hasSlabs = false;
+  /// The thread's scratch holds the group's sums, and after them a panel if it must be packed.
+  int64_t sumsPitch;
+  SymInt sumsBytes, threadBytes;
+};
+
+class MatmulGroup {
+public:
+  MatmulGroup(Frame &frame, MatmulShape &shape, const Blocking &blocking,
+              const Dependence &dependence, ArrayRef<Value> point, Value panels)
+      : frame_(frame), code_(frame.code), shape_(shape), blocking_(blocking),
+        type_(shape.contract.getType()),
+        emitter_(frame, dependence, shape.batch, point.drop_back(2)),
+        firstColumn_(code_.mul(point.back(), shape.panelColumns)),
+        endColumn_(code_.min(code_.add(firstColumn_, code_.mul(panels, shape.panelColumns)),
+                             evaluate(shape.column.extent))) {
+    std::tie(firstRow_, endRow_) = partOf(frame, shape.row, point[point.size() - 2], blocking.rows);
   }
 
   void emit() {
-    panel_ = shape_.isPacked ? startOf(shape_.byPanels, firstRow_) : emitPacking();
-    int64_t tileRows = shape_.tileRows;
-    Value endOfTiles =
-        code_.add(firstRow_, code_.roundDown(code_.sub(endRow_, firstRow_), tileRows));
-    if (!lt(shape_.row.extent, tileRows).isTrue())
-      code_.loop(firstRow_, endOfTiles, tileRows,
-                 [&](Value row) { emitTile(row, tileRows, false); });
-    // Where the number of rows left over is unknown, the last one is repeated to fill a tile.
-    if (SymInt left = mod(shape_.row.extent, tileRows); left != 0)
-      code_.when(code_.test(Code::Test::slt, endOfTiles, endRow_), [&] {
-        emitTile(endOfTiles, left.constant().value_or(tileRows - 1), !left.isConstant());
-      });
-
+    // Even a depth of 0 has one slab, which clears the sums.
+    SymInt slabs = blocking_.hasSlabs ? max(ceilDiv(shape_.depth.extent, blocking_.depth), 1) : 1;
+    code_.loop(code_.i64(0), evaluate(slabs), 1, [&](Value slab) {
+      std::tie(firstStep_, endStep_) =
+          partOf(frame_, shape_.depth, blocking_.hasSlabs ? slab : code_.i64(0), blocking_.depth);
+      code_.loop(firstColumn_, endColumn_, shape_.panelColumns,
+                 [&](Value column) { emitPanel(column); });
+    });
     code_.loop(firstRow_, endRow_, 1, [&](Value row) {
-      StagedRow sums{shape_.contract, sumsAt(row, code_.sub(code_.i64(0), firstColumn_))};
+      StagedRow sums{shape_.contract, sumsAt(row, code_.i64(0))};
       emitter_.inside(shape_.row, row)
           .emitRow(*frame_.call.getBody(), shape_.column, firstColumn_, endColumn_,
                    shape_.panelColumns, sums);
@@ -76,50 +94,76 @@ public:
   }
 
 private:
-  /// The operand's element for `row`, the panel's first column and depth 0.
-  Value startOf(const MatmulShape::Operand &operand, Value row) {
+  Value evaluate(const SymInt &size) { return code_.evaluate(size, frame_.sizes); }
+  Value steps() { return code_.sub(endStep_, firstStep_); }
+
+  Value addressOf(const MatmulShape::Operand &operand, Value row, Value column, Value step) {
     Bindings at = emitter_.inside(shape_.row, row)
-                      .inside(shape_.column, firstColumn_)
-                      .inside(shape_.depth, code_.i64(0))
+                      .inside(shape_.column, column)
+                      .inside(shape_.depth, step)
                       .bindings();
     return code_.address(frame_.pointerTo(operand.buffer), elementOf(operand),
                          code_.evaluate(operand.index, at));
   }
 
   Value sumsAt(Value row, Value column) {
-    return code_.address(
-        frame_.threadScratch, type_,
-        code_.add(code_.mul(code_.sub(row, firstRow_), shape_.panelColumns), column));
+    return code_.address(frame_.threadScratch, type_,
+                         code_.add(code_.mul(code_.sub(row, firstRow_), blocking_.sumsPitch),
+                                   code_.sub(column, firstColumn_)));
   }
 
-  Value emitPacking() {
+  /// One slab of one panel, for all the rows.
+  void emitPanel(Value column) {
+    column_ = column;
+    panel_ = addressOf(shape_.byPanels, firstRow_, column, firstStep_);
+    if (!shape_.isPacked)
+      panel_ = emitPacking(panel_);
+    findNextPanel();
+
+    int64_t tileRows = shape_.tileRows;
+    SymInt left = mod(shape_.row.extent, tileRows);
+    // Where the number of rows left over is unknown, the last one is repeated to fill a tile.
+    bool padsLastTile = !left.isConstant() && shape_.isInterleaved;
+    Value endOfTiles =
+        padsLastTile
+            ? endRow_
+            : code_.add(firstRow_, code_.roundDown(code_.sub(endRow_, firstRow_), tileRows));
+    if (padsLastTile || !lt(shape_.row.extent, tileRows).isTrue())
+      code_.loop(firstRow_, endOfTiles, tileRows,
+                 [&](Value row) { emitTile(row, tileRows, false); });
+    if (left != 0 && !padsLastTile)
+      code_.when(code_.test(Code::Test::slt, endOfTiles, endRow_), [&] {
+        emitTile(endOfTiles, left.constant().value_or(tileRows - 1), !left.isConstant());
+      });
+  }
+
+  Value emitPacking(Value source) {
     Type element = elementOf(shape_.byPanels);
     int64_t pitch = shape_.panelColumns;
     Value panel =
-        code_.address(frame_.threadScratch, code_.getI8Type(), code_.i64(sumsBytes(shape_)));
+        code_.address(frame_.threadScratch, code_.getI8Type(), evaluate(blocking_.sumsBytes));
     Value columns = code_.i64(pitch);
     if (mod(shape_.column.extent, pitch) != 0) {
-      columns = code_.sub(endColumn_, firstColumn_);
+      columns = code_.min(code_.sub(endColumn_, column_), columns);
       // The spare columns are never stored, but subnormals left in them would be slow.
       code_.when(code_.test(Code::Test::slt, columns, code_.i64(pitch)), [&] {
         Value zeros = arith::ConstantOp::create(
             code_, code_.getZeroAttr(lowering::storageTypeOf(Code::widened(element, pitch))));
-        code_.loop(code_.i64(0), depth_, 1, [&](Value k) {
+        code_.loop(code_.i64(0), steps(), 1, [&](Value k) {
           code_.store(zeros, code_.address(panel, element, code_.mul(k, pitch)));
         });
       });
     }
     emitTileCopy(frame_,
-                 {startOf(shape_.byPanels, firstRow_), element,
-                  strideOf(shape_.byPanels, shape_.depth), strideOf(shape_.byPanels, shape_.column),
-                  depth_, columns},
+                 {source, element, strideOf(shape_.byPanels, shape_.depth),
+                  strideOf(shape_.byPanels, shape_.column), steps(), columns},
                  panel, pitch);
     return panel;
   }
 
   void emitTile(Value firstRow, int64_t rows, bool mayOverhang) {
-    Value start = startOf(shape_.byRows, firstRow);
-    Value rowStride = code_.evaluate(strideOf(shape_.byRows, shape_.row), frame_.sizes);
+    Value start = addressOf(shape_.byRows, firstRow, column_, firstStep_);
+    Value rowStride = evaluate(shape_.isInterleaved ? 1 : strideOf(shape_.byRows, shape_.row));
     Values rowStarts;
     for (int64_t row : llvm::seq(rows)) {
       Value offset = code_.i64(row);
@@ -128,30 +172,52 @@ private:
       rowStarts.push_back(
           code_.address(start, elementOf(shape_.byRows), code_.mul(offset, rowStride)));
     }
+    int64_t vectors = shape_.panelColumns / shape_.lanes, count = rows * vectors;
+    Values places;
+    for (int64_t sum : llvm::seq(count))
+      places.push_back(code_.address(
+          sumsAt(firstRow, column_), type_,
+          code_.i64((sum / vectors * blocking_.sumsPitch) + (sum % vectors * shape_.lanes))));
 
-    int64_t vectors = shape_.panelColumns / shape_.lanes;
-    Values sums(rows * vectors, lowering::identityOf(code_, kernel::Combiner::Add,
-                                                     Code::widened(type_, shape_.lanes)));
-    SmallVector<int64_t> steps{unrolling};
+    // A small tile has several sets of sums, which take the steps in turn.
+    int64_t sets = 1;
+    while (sets < unrolling && sets * count < minAccumulators)
+      sets *= 2;
+    Values sums = initialSums(places, sets);
+    SmallVector<int64_t> widths{unrolling};
     if (mod(shape_.depth.extent, unrolling) != 0)
-      steps.push_back(1);
-    sums = emitVectorLoops(code_, code_.i64(0), depth_, steps, sums,
-                           [&](Value k, int64_t count, ValueRange carried) {
-                             if (shape_.isPacked && count == unrolling)
+      widths.push_back(1);
+    sums = emitVectorLoops(code_, code_.i64(0), steps(), widths, sums,
+                           [&](Value k, int64_t width, ValueRange carried) {
+                             if (width == unrolling)
                                prefetchNextPanel(firstRow, k);
                              Values next(carried);
-                             for (int64_t step : llvm::seq(count))
-                               emitStep(rowStarts, code_.add(k, step), next);
+                             for (int64_t step : llvm::seq(width))
+                               emitStep(rowStarts, code_.add(k, step), &next[step % sets * count]);
                              return next;
                            });
-    for (auto [position, sum] : llvm::enumerate(sums)) {
-      auto [row, vector] = std::div(static_cast<int64_t>(position), vectors);
-      code_.store(sum, sumsAt(code_.add(firstRow, row), code_.i64(vector * shape_.lanes)));
+    for (auto [position, place] : llvm::enumerate(places)) {
+      Value sum = sums[position];
+      for (int64_t set = 1; set < sets; ++set)
+        sum = lowering::combine(code_, kernel::Combiner::Add, sum, sums[(set * count) + position]);
+      code_.store(sum, place);
     }
   }
 
+  /// Zeros, but for the first set, which goes on from the slab before if there is one.
+  Values initialSums(ArrayRef<Value> places, int64_t sets) {
+    Type vector = Code::widened(type_, shape_.lanes);
+    Values sums(sets * places.size(), lowering::identityOf(code_, kernel::Combiner::Add, vector));
+    if (!blocking_.hasSlabs)
+      return sums;
+    Value isFirst = code_.test(Code::Test::eq, firstStep_, code_.i64(0));
+    for (auto [sum, place] : llvm::zip(sums, places))
+      sum = code_.load(code_.select(isFirst, frame_.decoy, place), vector);
+    return sums;
+  }
+
   /// sums[row] += rows[row][k] * panel[k]
-  void emitStep(ArrayRef<Value> rowStarts, Value k, Values &sums) {
+  void emitStep(ArrayRef<Value> rowStarts, Value k, Value *sum) {
     auto load = [&](const MatmulShape::Operand &operand, Value start, Value index, int64_t width) {
       Type element = elementOf(operand);
       Value stored =
@@ -162,8 +228,7 @@ private:
     for (int64_t column = 0; column < shape_.panelColumns; column += shape_.lanes)
       vectors.push_back(load(shape_.byPanels, panel_,
                              code_.add(code_.mul(k, shape_.panelColumns), column), shape_.lanes));
-    Value along = code_.mul(k, code_.evaluate(strideOf(shape_.byRows, shape_.depth), frame_.sizes));
-    Value *sum = sums.begin();
+    Value along = code_.mul(k, evaluate(strideOf(shape_.byRows, shape_.depth)));
     for (Value rowStart : rowStarts) {
       Value scalar = code_.splat(load(shape_.byRows, rowStart, along, 1), shape_.lanes);
       for (Value vector : vectors) {
@@ -180,28 +245,57 @@ private:
                              lowering::combine(code_, kernel::Combiner::Mul, lhs, rhs));
   }
 
+  /// The panel and slab that come next: in this group, or at the start of the one after it.
+  void findNextPanel() {
+    Value following = code_.add(column_, shape_.panelColumns);
+    Value isLastPanel = code_.test(Code::Test::sge, following, endColumn_);
+    Value isLastSlab = code_.test(Code::Test::sge, endStep_, evaluate(shape_.depth.extent));
+    Value column =
+        code_.select(isLastPanel, code_.select(isLastSlab, following, firstColumn_), following);
+    Value step =
+        code_.select(isLastPanel, code_.select(isLastSlab, code_.i64(0), endStep_), firstStep_);
+    nextPanel_ = addressOf(shape_.byPanels, firstRow_, column, step);
+  }
+
   /// Weights come from memory, once each. The tiles share the work of fetching the next panel, so
   /// that it arrives at an even pace while this one is in use.
   void prefetchNextPanel(Value firstRow, Value k) {
-    int64_t rowBytes = shape_.panelColumns * Code::bytesOf(elementOf(shape_.byPanels));
+    int64_t bytes = Code::bytesOf(elementOf(shape_.byPanels));
     int64_t tiles = std::max<int64_t>(
-        std::min(kernel::typicalValue(shape_.row.extent), blockRowsOf(shape_)) / shape_.tileRows,
-        1);
-    int64_t bytesPerStep = std::min(llvm::divideCeilSigned(rowBytes, tiles), cacheLine / unrolling);
+        kernel::typicalValue(min(shape_.row.extent, blocking_.rows)) / shape_.tileRows, 1);
     Value tile =
         code_.make<arith::DivUIOp>(code_.sub(firstRow, firstRow_), code_.i64(shape_.tileRows));
-    Value done = code_.mul(code_.add(code_.mul(tile, depth_), k), bytesPerStep);
-    Value next =
-        code_.address(panel_, code_.getI8Type(), code_.add(code_.mul(depth_, rowBytes), done));
-    LLVM::Prefetch::create(code_, next, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+    auto prefetch = [&](Value offset) {
+      LLVM::Prefetch::create(code_, code_.address(nextPanel_, code_.getI8Type(), offset), /*rw=*/0,
+                             /*hint=*/2, /*cache=*/1);
+    };
+    if (shape_.isPacked) {
+      int64_t bytesPerStep = std::min(llvm::divideCeilSigned(shape_.panelColumns * bytes, tiles),
+                                      cacheLine / unrolling);
+      return prefetch(code_.mul(code_.add(code_.mul(tile, steps()), k), bytesPerStep));
+    }
+    // Each tile takes some of the runs that are contiguous: columns, or else steps.
+    bool isByColumns = strideOf(shape_.byPanels, shape_.depth) == 1;
+    Value along = code_.mul(k, evaluate(strideOf(shape_.byPanels, shape_.depth) * bytes));
+    Value across =
+        evaluate(strideOf(shape_.byPanels, isByColumns ? shape_.column : shape_.depth) * bytes);
+    int64_t runs = isByColumns ? shape_.panelColumns : unrolling;
+    int64_t share = std::min(llvm::divideCeilSigned(runs, tiles), unrolling);
+    for (int64_t run : llvm::seq(share)) {
+      Value number = code_.min(code_.add(code_.mul(tile, share), run), code_.i64(runs - 1));
+      prefetch(code_.add(code_.mul(number, across), along));
+    }
   }
 
   Frame &frame_;
   Code &code_;
   MatmulShape &shape_;
+  const Blocking &blocking_;
   Type type_;
   BodyEmitter emitter_;
-  Value depth_, firstRow_, endRow_, firstColumn_, endColumn_, panel_;
+  Value firstColumn_, endColumn_, firstRow_, endRow_;
+  /// Of the current slab and panel.
+  Value firstStep_, endStep_, column_, panel_, nextPanel_;
 };
 
 } // namespace
@@ -209,21 +303,20 @@ private:
 void emitMatmul(KernelModule &kernel) {
   kernel::CallOp call = kernel.call();
   MatmulShape shape(call, kernel.machine());
+  Blocking blocking(shape, kernel.machine());
   Dependence dependence(call);
   Shape grid = kernel::extentsOf(shape.batch);
-  grid.insert(grid.end(), {ceilDiv(shape.row.extent, blockRowsOf(shape)),
+  grid.insert(grid.end(), {ceilDiv(shape.row.extent, blocking.rows),
                            ceilDiv(shape.column.extent, shape.panelColumns)});
 
-  kernel.launch().threadBytes = MatmulTask::sumsBytes(shape);
-  if (!shape.isPacked)
-    kernel.launch().threadBytes +=
-        shape.depth.extent * shape.panelColumns * Code::bytesOf(elementOf(shape.byPanels));
-  SymInt cycles =
-      ceilDiv(kernel::volumeOf(call.getDomain()) * (shape.depth.extent + cyclesOf(*call.getBody())),
-              shape.lanes);
-  kernel.addPhase(grid, cycles, [&](Frame &frame, ArrayRef<Value> point) {
-    MatmulTask(frame, shape, dependence, point).emit();
-  });
+  kernel.launch().threadBytes = blocking.threadBytes;
+  // Fetching a panel costs as much as a few rows do.
+  SymInt points = kernel::volumeOf(shape.batch) * (shape.row.extent + 4) * shape.column.extent;
+  SymInt cycles = ceilDiv(points * (shape.depth.extent + cyclesOf(*call.getBody())), shape.lanes);
+  kernel.addGroupedPhase(grid, cycles, maxGroupPanels,
+                         [&](Frame &frame, ArrayRef<Value> point, Value panels) {
+                           MatmulGroup(frame, shape, blocking, dependence, point, panels).emit();
+                         });
 }
 
 } // namespace atenc::cpu

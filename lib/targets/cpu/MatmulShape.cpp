@@ -1,5 +1,6 @@
 #include "lib/targets/cpu/MatmulShape.h"
 
+#include "dialects/aten/Expr.h"
 #include "lib/targets/cpu/Dependence.h"
 #include "passes/lowering/Code.h"
 
@@ -35,10 +36,18 @@ MatmulShape::MatmulShape(kernel::CallOp call, const Machine &machine)
     }
   };
 
+  auto interleaved = contract->getAttrOfType<StringAttr>(interleavedRowsAttr);
+  if (interleaved) {
+    isInterleaved = true;
+    take(row, [&](const Loop &loop) { return loop.name == interleaved.getValue(); });
+    if (contract.getRhsIndex().dependsOn(row.name))
+      std::swap(byRows, byPanels);
+  }
+
   if (auto packed = contract->getAttrOfType<StringAttr>(packedAttr)) {
     isPacked = true;
     take(column, [&](const Loop &loop) { return loop.name == packed.getValue(); });
-    if (contract.getLhsIndex().dependsOn(column.name))
+    if (byRows.index.dependsOn(column.name))
       std::swap(byRows, byPanels);
   } else {
     Dependence dependence(call);
@@ -54,9 +63,23 @@ MatmulShape::MatmulShape(kernel::CallOp call, const Machine &machine)
     if (belongsTo(column, byRows, byPanels))
       std::swap(byRows, byPanels);
   }
-  take(row, [&](const Loop &loop) {
-    return belongsTo(loop, byRows, byPanels) ? kernel::typicalValue(loop.extent) : 0;
-  });
+  if (!interleaved)
+    take(row, [&](const Loop &loop) {
+      return belongsTo(loop, byRows, byPanels) ? kernel::typicalValue(loop.extent) : 0;
+    });
+}
+
+void MatmulShape::replaceOperand(const Operand &operand, Value tensor, const SymInt &index) {
+  kernel::CallOp call = contract.getParentOp();
+  MLIRContext *context = call.getContext();
+  aten::Expr dense(tensor);
+  call.getInputsMutable().append(tensor);
+  auto type = kernel::BufferType::get(context, kernel::elementTypeOf(dense.dtype(), context),
+                                      dense.numel());
+  contract->setOperand(operand.position, call.getBody()->insertArgument(call.getInputs().size() - 1,
+                                                                        type, call.getLoc()));
+  contract->setAttr(operand.position ? "rhs_index" : "lhs_index", aten::encode(context, index));
+  kernel::dropUnusedInputs(call);
 }
 
 } // namespace atenc::cpu

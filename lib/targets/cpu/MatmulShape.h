@@ -8,6 +8,13 @@ namespace atenc::cpu {
 
 /// On a contraction with a packed operand: the name of the loop over its columns.
 inline constexpr llvm::StringLiteral packedAttr = "cpu.packed_columns";
+/// On a contraction with an interleaved operand: the name of the loop over its rows.
+inline constexpr llvm::StringLiteral interleavedRowsAttr = "cpu.interleaved_rows";
+/// On the call that gives that operand. Its body stores a row-major matrix, whose rows this many of
+/// its outer loops count; the result holds each tile of this many rows transposed.
+inline constexpr llvm::StringLiteral rowLoopsAttr = "cpu.row_loops", tileRowsAttr = "cpu.tile_rows";
+
+inline bool isMatmul(kernel::CallOp call) { return !call.getOps<kernel::ContractOp>().empty(); }
 
 /// A contraction as a batch of matrix products. A tile of the result stays in registers while
 /// scalars of one operand, by rows, are multiplied with vectors of the other, by panels of columns.
@@ -22,6 +29,9 @@ struct MatmulShape {
     SymInt index;
   };
 
+  /// Makes the contraction read `index` of the dense `tensor` in place of `operand`.
+  void replaceOperand(const Operand &operand, mlir::Value tensor, const SymInt &index);
+
   kernel::ContractOp contract;
   Operand byRows, byPanels;
   kernel::Loops batch;
@@ -30,7 +40,12 @@ struct MatmulShape {
   std::int64_t tileRows = 0, panelColumns = 0, lanes = 0;
   /// Whether `byPanels` already lies in memory panel by panel, each row-major and padded with 0.
   bool isPacked = false;
+  /// Whether `byRows` lies in memory tile by tile, each transposed, and the last padded.
+  bool isInterleaved = false;
 };
+
+/// Interleaves the rows of each contraction that is large enough to gain by it.
+void interleaveRows(mlir::func::FuncOp function, const Machine &machine);
 
 /// Gives each contraction whose panels come from a constant weight a packed copy of that weight.
 void packWeights(mlir::func::FuncOp function, compiler::Weights &weights, const Machine &machine);

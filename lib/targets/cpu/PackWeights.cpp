@@ -119,22 +119,14 @@ void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine 
 
   OpBuilder builder(call);
   aten::Scope scope(builder, weight.getLoc(), state);
-  call.getInputsMutable().append(
-      aten::weight(key, packedShape, weight.getDtype(), weight.getDevice()).value());
-  Type element = cast<kernel::BufferType>(shape.byPanels.buffer.getType()).getElementType();
-  Value buffer = call.getBody()->insertArgument(
-      call.getInputs().size() - 1,
-      kernel::BufferType::get(call.getContext(), element, numel(packedShape)), call.getLoc());
-
   SymInt column = shape.column.index();
   SymInt index = linearize(
       {kernel::positionIn(batch), floorDiv(column, pitch), shape.depth.index(), mod(column, pitch)},
       rowMajorStrides(packedShape));
-  shape.contract->setOperand(shape.byPanels.position, buffer);
-  shape.contract->setAttr(shape.byPanels.position ? "rhs_index" : "lhs_index",
-                          aten::encode(call.getContext(), index));
+  shape.replaceOperand(
+      shape.byPanels, aten::weight(key, packedShape, weight.getDtype(), weight.getDevice()).value(),
+      index);
   shape.contract->setAttr(packedAttr, builder.getStringAttr(shape.column.name));
-  kernel::dropUnusedInputs(call);
   if (weight->use_empty())
     weight.erase();
 }
@@ -145,7 +137,7 @@ void packWeights(func::FuncOp function, compiler::Weights &weights, const Machin
   aten::FunctionState state(function);
   PanelMemory memory;
   for (kernel::CallOp call : kernel::kernelsOn(function, aten::hostDevice))
-    if (!call.getOps<kernel::ContractOp>().empty())
+    if (isMatmul(call))
       packOperand(call, weights, machine, state, memory);
 }
 

@@ -87,7 +87,7 @@ void chooseVectorLoops(kernel::CallOp call, const Machine &machine) {
   if (call.getOrdered())
     return;
   MLIRContext *context = call.getContext();
-  CostModel model(call, machine.vectorBytes / 4);
+  CostModel model(call, machine.lanes());
   Loops domain = call.getDomain();
 
   constexpr double cyclesToCombineLanes = 12;
@@ -107,8 +107,7 @@ void chooseVectorLoops(kernel::CallOp call, const Machine &machine) {
     auto [loop, cost] = model.best(*call.getBody(), domain);
     if (sweepChoices.empty() || cost < costInSweeps) {
       // Without sweeps, a tiled transpose does better than another order of the loops.
-      if (!sweepChoices.empty() ||
-          kernel::typicalValue(domain.back().extent) < machine.vectorBytes / 4)
+      if (!sweepChoices.empty() || kernel::typicalValue(domain.back().extent) < machine.lanes())
         call.setDomainAttr(withLast(domain, loop, context));
       call->setAttr(vectorDomainAttr, UnitAttr::get(context));
       return;

@@ -73,7 +73,7 @@ private:
   void addPhase(kernel::SweepOp sweep, size_t known, function_ref<void(Task &)> body) {
     Shape grid = extentsOf(domain_);
     grid.emplace_back(sweep ? chunks : 1);
-    int64_t lanes = kernel_.machine().vectorBytes / 4;
+    int64_t lanes = kernel_.machine().lanes();
     SymInt cycles = sweep ? kernel::volumeOf(domain_) * kernel::volumeOf(sweep.getLoops()) *
                                 cyclesOf(*sweep.getBody())
                           : SymInt(0);

@@ -81,4 +81,42 @@ void emitTileCopy(Frame &frame, const StridedTile &source, Value destination, in
   copyEach(zero, wholeColumns, source.columns);
 }
 
+void emitInterleaving(Frame &frame, Value source, Type element, int64_t rows, const SymInt &columns,
+                      Value destination) {
+  Code &code = frame.code;
+  Value length = code.evaluate(columns, frame.sizes), whole = code.roundDown(length, side);
+  auto load = [&](int64_t row, Value column, int64_t width) {
+    return code.load(code.address(source, element, code.add(code.mul(length, row), column)),
+                     Code::widened(element, width));
+  };
+  auto store = [&](Value value, Value column, int64_t offset) {
+    code.store(value, code.address(destination, element, code.add(code.mul(column, rows), offset)));
+  };
+  code.loop(code.i64(0), whole, side, [&](Value column) {
+    SmallVector<Values> blocks;
+    for (int64_t first = 0; first < rows; first += side) {
+      Values block;
+      for (int64_t row = first; row < first + side; ++row)
+        block.push_back(load(std::min(row, rows - 1), column, side));
+      blocks.push_back(transposed(code, block));
+    }
+    // Spare lanes fall where the next store goes, unless that is past the block.
+    for (int64_t step : llvm::seq(side)) {
+      for (auto [number, block] : llvm::enumerate(blocks)) {
+        int64_t offset = (step * rows) + (static_cast<int64_t>(number) * side);
+        Value vector = block[step];
+        if (int64_t room = (side * rows) - offset; room < side)
+          vector =
+              vector::ShuffleOp::create(code, vector, vector, llvm::to_vector(llvm::seq(room)));
+        store(vector, column, offset);
+      }
+    }
+  });
+  if (mod(columns, side) != 0)
+    code.loop(whole, length, 1, [&](Value column) {
+      for (int64_t row : llvm::seq(rows))
+        store(load(row, column, 1), column, row);
+    });
+}
+
 } // namespace atenc::cpu

@@ -17,4 +17,8 @@ struct StridedTile {
 void emitTileCopy(Frame &frame, const StridedTile &source, mlir::Value destination,
                   std::int64_t pitch);
 
+/// Copies a dense matrix of `rows` by `columns` to its transpose, which is dense too.
+void emitInterleaving(Frame &frame, mlir::Value source, mlir::Type element, std::int64_t rows,
+                      const SymInt &columns, mlir::Value destination);
+
 } // namespace atenc::cpu

@@ -40,31 +40,29 @@ static Expr scoresOf(Expr query, Expr key, Expr mask, bool isCausal, std::option
   return scores;
 }
 
-/// The output and the logsumexp. The output is normalised, as it is smaller than the weights.
-static std::array<Expr, 2> attend(Expr scores, Expr value, double dropoutP) {
-  if (dropoutP > 0)
-    unsupported("attention with dropout, which draws random numbers");
-  Exponentials weights = exponentialsOver(scores, {scores.rank() - 1});
-  return {primMatmul(castTo(weights.terms, value.dtype()), value) * weights.normalizer(),
-          where(eq(weights.total, 0), 0, weights.peak + log(weights.total))};
-}
-
 static Expr decomposeAttention(Expr query, Expr key, Expr value, Expr attnMask, double dropoutP,
                                bool isCausal, std::optional<double> scale, bool enableGqa) {
+  if (dropoutP > 0)
+    unsupported("attention with dropout, which draws random numbers");
   if (enableGqa) {
     key = shareHeads(key, query);
     value = shareHeads(value, query);
   }
-  return attend(scoresOf(query, key, attnMask, isCausal, scale), value, dropoutP)[0];
+  Expr scores = scoresOf(query, key, attnMask, isCausal, scale);
+  Exponentials weights = exponentialsOver(scores, {scores.rank() - 1});
+  // The output is normalised, as it is smaller than the weights.
+  return primMatmul(castTo(weights.terms, value.dtype()), value) * weights.normalizer();
 }
 
 static std::array<Expr, 2> decomposeFlashAttentionForCpu(Expr query, Expr key, Expr value,
                                                          double dropoutP, bool isCausal,
                                                          Expr attnMask,
                                                          std::optional<double> scale) {
-  Expr scores = scoresOf(query, shareHeads(key, query), attnMask, isCausal, scale);
-  auto [output, logsumexp] = attend(scores, shareHeads(value, query), dropoutP);
-  return {output, asResult(logsumexp, 1)};
+  // Inference leaves the logsumexp unused, and so nothing of these scores remains.
+  Exponentials weights =
+      exponentialsOver(scoresOf(query, shareHeads(key, query), attnMask, isCausal, scale), {3});
+  return {attention(query, key, value, attnMask, dropoutP, isCausal, scale, /*enableGqa=*/true),
+          asResult(where(eq(weights.total, 0), 0, weights.peak + log(weights.total)), 1)};
 }
 
 } // namespace atenc::aten

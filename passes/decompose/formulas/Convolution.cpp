@@ -64,12 +64,31 @@ static Expr convolveDepthwise(Expr input, Expr weight, const Windows &windows,
   return sumOver(widen(patches) * widen(filters), dimsBetween(firstTap, firstTap + count));
 }
 
+/// A row of the product is a place, and the channels go last in both its operand and its result.
+/// Fusion keeps them so in memory, and then a patch is a few contiguous runs.
 static Expr convolveDense(Expr input, Expr weight, const Windows &windows, const SymInt &groups) {
-  Shape batch = withoutLast(input.shape(), std::ssize(windows) + 1);
-  SymInt depth = weight.size(1) * numel(tapsOf(windows));
-  Expr patches = reshapeTo(patchesOf(input, windows),
-                           joinShapes({batch, {groups, depth, numel(placesOf(windows))}}));
-  return primMatmul(reshapeTo(weight, {groups, floorDiv(weight.size(0), groups), depth}), patches);
+  std::int64_t count = std::ssize(windows);
+  Shape batch = withoutLast(input.shape(), count + 1), taps = tapsOf(windows),
+        places = placesOf(windows);
+  SymInt samples = numel(batch), channels = weight.size(1), depth = channels * numel(taps);
+  SymInt filters = floorDiv(weight.size(0), groups);
+  auto inOrder = [](Expr value, const std::vector<Dims> &parts) {
+    Dims order;
+    for (const Dims &part : parts)
+      llvm::append_range(order, part);
+    return permute(value, order);
+  };
+
+  Expr patches =
+      reshapeTo(patchesOf(input, windows), joinShapes({{samples, groups, channels}, taps, places}));
+  patches = inOrder(
+      patches, {{1, 0}, dimsBetween(3 + count, 3 + (2 * count)), dimsBetween(3, 3 + count), {2}});
+  weight = inOrder(weight, {{0}, dimsBetween(2, 2 + count), {1}});
+  Expr product = primMatmul(reshapeTo(patches, {groups, samples * numel(places), depth}),
+                            permute(reshapeTo(weight, {groups, filters, depth}), {0, 2, 1}));
+  product =
+      reshapeTo(permute(product, {1, 0, 2}), joinShapes({{samples}, places, {groups * filters}}));
+  return inOrder(product, {{0, count + 1}, dimsBetween(1, count + 1)});
 }
 
 /// `padding` is sizes or a name.

@@ -7,7 +7,7 @@
 
 // CHECK-LABEL: func @grouped_convolution_multiplies_gathered_patches(
 // CHECK:         aten.prim_gather {{.*}} -> !aten.tensor<[2, 6, 3, #s0], f32, "cpu">
-// CHECK:         aten.prim_matmul {{.*}} : !aten.tensor<[2, 2, 9], f32, "cpu">, !aten.tensor<[2, 2, 9, #s0], f32, "cpu">
+// CHECK: aten.prim_matmul {{.*}} : !aten.tensor<[2, 2 * #s0, 9], f32, "cpu">, !aten.tensor<[2, 9, 2], f32, "cpu">
 func.func @grouped_convolution_multiplies_gathered_patches(%x: !x, %w: !w) -> !y {
   %none = aten.none
   %y = aten.conv1d %x, %w, %none {padding = [1], groups = 2} : !x, !w, !aten.none

@@ -19,6 +19,9 @@ struct Machine {
   std::int64_t l1Bytes = 32 << 10;
   std::int64_t l2Bytes = 512 << 10;
 
+  /// Of a vector of 32-bit elements, which kernels use for every element type.
+  std::int64_t lanes() const { return vectorBytes / 4; }
+
   /// This machine, or the CPU that the environment variable `ATENC_CPU` names in LLVM's terms.
   /// `ATENC_VECTOR_BYTES` schedules for other vectors than the CPU's, so that a test can run the
   /// schedules of AVX-512 without it. Throws `Error` for a bad value of either.

@@ -1,0 +1,160 @@
+#include "passes/fusion/Attention.h"
+
+#include "dialects/aten/Builders.h"
+#include "dialects/aten/Diagnostics.h"
+#include "dialects/aten/rules/Common.h"
+#include "passes/fusion/LoopNest.h"
+
+using namespace mlir;
+using atenc::aten::Expr;
+using atenc::kernel::Loop;
+
+namespace atenc::fusion {
+namespace {
+
+/// The operands, of which the mask may be null.
+std::array<Expr, 4> operandsOf(Operation *op) {
+  return {op->getOperand(0), op->getOperand(1), op->getOperand(2), op->getOperand(3)};
+}
+
+SymInt sizeOrOne(const Expr &tensor, int64_t dim) {
+  return tensor.rank() >= -dim ? tensor.size(dim) : 1;
+}
+
+/// Memory that holds an operand: the offset, and then the strides of the batch, the group, its
+/// member and the row.
+struct Reading {
+  Value buffer;
+  Shape layout;
+  /// The views that it reads through.
+  int depth = 0;
+};
+
+/// Reads each operand for heads that come in groups of `members`.
+class Reader {
+public:
+  Reader(const Expr &result, const SymInt &members, const FusionPlan &plan)
+      : plan_(plan), heads_(sizeOrOne(result, -3)), batch_{"batch", sizeOrOne(result, -4)},
+        group_{"group", floorDiv(heads_, members)}, member_{"member", members} {}
+
+  Shape extents() const { return {batch_.extent, group_.extent, member_.extent}; }
+
+  /// The deepest value under the operand's views in which its rows are dense and evenly spaced.
+  std::optional<Reading> read(const Expr &operand, const SymInt &columns) const {
+    Loop row{"row", operand.rank() > 1 ? operand.size(-2) : 1}, column{"column", columns};
+    SymInt head = group_.index() * member_.extent + member_.index();
+    if (SymInt own = sizeOrOne(operand, -3); own != heads_ && own != 1)
+      head = floorDiv(head, floorDiv(heads_, own));
+    Value value = operand.value();
+    Shape index = broadcastIndex(value, {batch_.index(), head, row.index(), column.index()});
+
+    std::optional<Reading> found;
+    for (int depth = 0;; ++depth) {
+      if (std::optional<Shape> layout =
+              layoutOf(linearize(index, plan_.stridesOf(value)), row, column))
+        found = {value, *layout, depth};
+      Operation *view = value.getDefiningOp();
+      if (!view || roleOf(view) != Role::View)
+        return found;
+      index = indexThroughView(view, index);
+      value = view->getOperand(0);
+    }
+  }
+
+private:
+  std::optional<Shape> layoutOf(SymInt position, const Loop &row, const Loop &column) const {
+    Shape layout{0};
+    for (const Loop &loop : {batch_, group_, member_, row, column}) {
+      std::optional<SymInt> stride = position.strideOf(loop.name);
+      if (!stride || varies(*stride))
+        return std::nullopt;
+      layout.push_back(*stride);
+      position = position.substitute(loop.name, 0);
+    }
+    if (layout.back() != 1 && column.extent != 1)
+      return std::nullopt;
+    layout.pop_back();
+    layout.front() = position;
+    return layout;
+  }
+
+  const FusionPlan &plan_;
+  SymInt heads_;
+  Loop batch_, group_, member_;
+};
+
+/// How many heads share a key. A model may also have repeated its keys by `expand` and `reshape`,
+/// and then the right grouping reads through those.
+SymInt chooseMembers(const Expr &result, const Expr &key, const FusionPlan &plan) {
+  SymInt heads = sizeOrOne(result, -3), own = sizeOrOne(key, -3);
+  if (own != heads && own != 1)
+    return floorDiv(heads, own);
+  int64_t best = 1, count = heads.constant().value_or(1);
+  int deepest = -1;
+  for (int64_t members = 1; members <= std::min<int64_t>(count, 64); ++members) {
+    if (count % members != 0)
+      continue;
+    std::optional<Reading> reading = Reader(result, members, plan).read(key, key.size(-1));
+    if (reading && reading->depth > deepest)
+      std::tie(best, deepest) = std::pair(members, reading->depth);
+  }
+  return best;
+}
+
+} // namespace
+
+bool isWholeAttention(Operation *op) {
+  if (op->getName().getStringRef() != "aten.scaled_dot_product_attention")
+    return false;
+  auto [query, key, value, mask] = operandsOf(op);
+  Expr result(op->getResult(0));
+  SymInt heads = sizeOrOne(result, -3), own = sizeOrOne(key, -3);
+  bool hasPlainHeads = own == heads || own == 1 || (heads.isConstant() && own.isConstant());
+  return result.rank() <= 4 && result.dtype() != DType::F64 && hasPlainHeads &&
+         own == sizeOrOne(value, -3) && sizeOrOne(query, -3) == heads &&
+         llvm::all_of(std::array{query, key, value},
+                      [](const Expr &operand) { return operand.numel() != 0; }) &&
+         aten::Arguments(op).attribute("dropout_p", 0.0) == 0;
+}
+
+void lowerAttention(Operation *op, FusionPlan &plan, aten::FunctionState &state) {
+  OpBuilder builder(op);
+  aten::Scope scope(builder, aten::locationOfParts(op), state);
+  std::array<Expr, 4> operands = operandsOf(op);
+  const Expr &key = operands[1];
+  Expr result(op->getResult(0));
+  Reader reader(result, chooseMembers(result, key, plan), plan);
+
+  std::array<Value, 4> buffers;
+  Shape layouts;
+  for (auto [position, operand] : llvm::enumerate(operands)) {
+    if (!operand)
+      continue;
+    SymInt columns = position == 3 ? key.size(-2) : operand.size(-1);
+    std::optional<Reading> reading = reader.read(operand, columns);
+    if (!reading) {
+      Shape shape = operand.rank() ? aten::withSize(operand.shape(), -1, columns) : Shape{columns};
+      reading = reader.read(aten::toCopy(aten::broadcastTo(operand, shape)), columns);
+    }
+    if (!reading)
+      fail(StatusCode::Internal, "internal error: cannot read a dense operand");
+    buffers[position] = reading->buffer;
+    llvm::append_range(layouts, reading->layout);
+  }
+
+  Shape extents = reader.extents();
+  extents.insert(extents.end(), {result.size(-2), key.size(-2), key.size(-1), result.size(-1)});
+  aten::Meta stored = result.meta();
+  stored.shape = {extents[0], result.size(-2), sizeOrOne(result, -3), result.size(-1)};
+  aten::Arguments arguments(op);
+  auto scale = arguments.attribute<std::optional<double>>("scale");
+  Value attention = kernel::AttentionOp::create(
+      builder, aten::locationOfParts(op), stored.type(op->getContext()), buffers[0], buffers[1],
+      buffers[2], buffers[3], extents, layouts, scale ? builder.getF64FloatAttr(*scale) : nullptr,
+      arguments.attribute("is_causal", false));
+  op->getResult(0).replaceAllUsesWith(
+      aten::reshapeTo(aten::permute(attention, {0, 2, 1, 3}), result.shape()).value());
+  op->erase();
+}
+
+} // namespace atenc::fusion

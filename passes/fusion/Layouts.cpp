@@ -1,0 +1,98 @@
+#include "passes/fusion/Layouts.h"
+
+#include "dialects/aten/rules/Common.h"
+#include "dialects/kernel/Kernel.h"
+
+using namespace mlir;
+using atenc::aten::Expr;
+
+namespace atenc::fusion {
+namespace {
+
+class LayoutChooser {
+public:
+  explicit LayoutChooser(FusionPlan &plan) : plan_(plan) {}
+
+  void visit(Operation *op) {
+    std::optional<int64_t> dim = columnsOf(op);
+    if (!dim)
+      return;
+    Expr result(op->getResult(0));
+    if (result.size(*dim) == 1)
+      return;
+    columns_[result.value()] = *dim;
+    if (*dim == result.rank() - 1)
+      return;
+    putInnermost(result, *dim);
+    if (roleOf(op) == Role::Pointwise)
+      for (Value operand : op->getOperands())
+        rearrangeIfSmall(operand, result, *dim);
+  }
+
+private:
+  /// The dimension of the op's result that stands for the columns, if one does.
+  std::optional<int64_t> columnsOf(Operation *op) const {
+    Role role = roleOf(op);
+    if (role == Role::Contraction)
+      return Expr(op->getResult(0)).rank() - 1;
+    if (role == Role::Host || role == Role::Update)
+      return std::nullopt;
+    for (Value operand : op->getOperands().take_front(role == Role::Pointwise ? 3 : 1))
+      if (auto found = columns_.find(operand); found != columns_.end())
+        if (std::optional<int64_t> dim = follow(op, operand, found->second))
+          return dim;
+    return std::nullopt;
+  }
+
+  static std::optional<int64_t> follow(Operation *op, const Expr &source, int64_t dim) {
+    Expr result(op->getResult(0));
+    if (auto permute = dyn_cast<aten::PermuteOp>(op)) {
+      aten::Dims dims = aten::wrapDims(permute.getDims(), source.rank());
+      return llvm::find(dims, dim) - dims.begin();
+    }
+    if (result.rank() == 0)
+      return std::nullopt;
+    if (roleOf(op) == Role::Pointwise)
+      return result.shape() == source.shape() ? std::optional(dim) : std::nullopt;
+    if (dim == source.rank() - 1)
+      return roleOf(op) == Role::View ? std::optional(result.rank() - 1) : std::nullopt;
+    // Windows, pooling, padding and slices leave the dimensions before it as they are.
+    bool keepsOuter =
+        dim < result.rank() &&
+        std::equal(source.shape().begin(), source.shape().begin() + dim, result.shape().begin());
+    bool keepsIt = keepsOuter && (!isa<aten::ViewOp>(op) || result.size(dim) == source.size(dim));
+    return keepsIt ? std::optional(dim) : std::nullopt;
+  }
+
+  void putInnermost(const Expr &value, int64_t dim) {
+    aten::Dims order = aten::allDims(value.rank());
+    std::rotate(order.begin() + dim, order.begin() + dim + 1, order.end());
+    plan_.setStrides(value.value(), denseStrides(value.shape(), order));
+  }
+
+  /// A depthwise filter is read many times, and would be read lane by lane.
+  void rearrangeIfSmall(const Expr &operand, const Expr &result, int64_t dim) {
+    constexpr int64_t minReads = 16;
+    Operation *view = operand.value().getDefiningOp();
+    int64_t own = dim - (result.rank() - operand.rank());
+    if (!view || roleOf(view) != Role::View || columns_.contains(operand.value()) || own < 0 ||
+        operand.size(own) == 1 ||
+        numel(Shape(operand.shape().begin() + own + 1, operand.shape().end())) == 1 ||
+        minReads * kernel::typicalValue(operand.numel()) > kernel::typicalValue(result.numel()))
+      return;
+    plan_.store(view);
+    putInnermost(operand, own);
+  }
+
+  FusionPlan &plan_;
+  DenseMap<Value, int64_t> columns_;
+};
+
+} // namespace
+
+void chooseLayouts(Block &body, FusionPlan &plan) {
+  LayoutChooser chooser(plan);
+  body.walk([&](Operation *op) { chooser.visit(op); });
+}
+
+} // namespace atenc::fusion

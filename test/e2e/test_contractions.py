@@ -1,0 +1,135 @@
+"""The CPU's matmul, convolution and attention, at sizes that reach each of their paths."""
+
+import math
+
+import pytest
+import torch
+from torch import nn
+from torch.export import Dim
+from torch.nn.functional import scaled_dot_product_attention as attention
+
+import atenc
+from harness import MODEL_TOLERANCE, Function, assert_same, export
+
+each_vector_width = pytest.mark.parametrize("vector_bytes", ["16", "32", "64"])
+
+
+def small_integers(*shape, dtype=torch.float32):
+    """Their products sum exactly, in any order."""
+    return torch.randint(-3, 4, shape).to(dtype)
+
+
+class Products(nn.Module):
+    """Packed and plain weights, rows that are shared, and a depth of several slabs."""
+
+    def __init__(self, dtype):
+        super().__init__()
+        self.wide = nn.Parameter(small_integers(259, 1301, dtype=dtype))
+        self.narrow = nn.Parameter(small_integers(1301, 21, dtype=dtype))
+
+    def forward(self, x, plain):
+        return x @ self.wide.T, x @ self.narrow, x @ plain, x[:, 3:] @ plain[3:].contiguous()
+
+
+@each_vector_width
+@pytest.mark.parametrize(("rows", "dtype"), [(14, torch.float64), (253, torch.float32)])
+def test_products_in_slabs(rows, dtype, vector_bytes, monkeypatch):
+    monkeypatch.setenv("ATENC_VECTOR_BYTES", vector_bytes)
+    module = Products(dtype)
+    args = small_integers(rows, 1301, dtype=dtype), small_integers(270, 1301, dtype=dtype).T
+    assert_same(atenc.compile(torch.export.export(module, args))(*args), module(*args), rtol=0, atol=0)
+
+
+def test_product_of_any_size():
+    rows, depth = Dim("rows", min=0), Dim("depth", min=0)
+    shapes = (({0: rows, 1: depth}, {0: depth}),)
+    example = torch.ones(5, 6), torch.ones(6, 300)
+    program = atenc.compile(torch.export.export(Function(torch.mm), example, dynamic_shapes=shapes))
+    for size in [(0, 4), (3, 0), (1, 1), (7, 9), (241, 33), (13, 1029)]:
+        args = small_integers(*size), small_integers(size[1], 300)
+        assert_same(program(*args), torch.mm(*args), rtol=0, atol=0)
+
+
+def test_product_has_the_same_bits_on_any_number_of_threads():
+    args = torch.randn(50, 900), torch.randn(900, 700)
+    program = atenc.compile(export(torch.mm, *args))
+    threads = torch.get_num_threads()
+    try:
+        torch.set_num_threads(1)
+        alone = program(*args)
+        torch.set_num_threads(3)
+        assert torch.equal(program(*args), alone)
+    finally:
+        torch.set_num_threads(threads)
+
+
+class Convolutions(nn.Module):
+    """Each kind of layer reads channels that the one before left last in memory."""
+
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(3, 20, 5, 2, 2), nn.ReLU(), nn.MaxPool2d(3, 1, 1))
+        self.block = nn.Sequential(
+            nn.Conv2d(20, 36, 3, padding=2, dilation=2),
+            nn.Conv2d(36, 36, 3, padding=1, groups=36),
+            nn.Conv2d(36, 20, 3, padding="same", groups=2, padding_mode="reflect"),
+        )
+        self.up = nn.ConvTranspose2d(40, 4, 2, 2)
+
+    def forward(self, image):
+        x = self.stem(image)
+        y = (self.block(x) + x).relu()
+        return y, self.up(torch.cat([x, y], 1)), y.flatten(1).sort().values, y.mean((2, 3))
+
+
+@each_vector_width
+def test_convolutions_in_a_row(vector_bytes, monkeypatch):
+    monkeypatch.setenv("ATENC_VECTOR_BYTES", vector_bytes)
+    module, image = Convolutions(), torch.randn(2, 3, 21, 18)
+    program = atenc.compile(torch.export.export(module, (image,)))
+    assert_same(program(image), module(image), **MODEL_TOLERANCE)
+
+
+def attention_forms(query, key, value, flags, bias):
+    repeated = [x[:, :, None].expand(-1, -1, 3, -1, -1).flatten(1, 2) for x in (key, value)]
+    return (
+        attention(query, key, value, flags, enable_gqa=True),
+        attention(query, *repeated, is_causal=True, scale=0.1),
+        attention(query[:, :2], key, value, bias),
+        attention(query[0, :2], key[0, :1], value[0, :1], flags[0, 0, :, :1]),
+        attention(query[1, 0, :, ::2], key[1, 0, :, ::2], value[1, 1], bias[:1]),
+    )
+
+
+def attention_arguments(queries, keys, dtype):
+    query = torch.randn(2, queries, 6, 20).transpose(1, 2)
+    flags = torch.rand(2, 1, queries, keys) < 0.7
+    flags[0, ..., 40:] = True
+    flags[1, ..., :100] = False
+    bias = torch.randn(queries, keys).masked_fill(~flags[1, 0], -math.inf)
+    tensors = query, torch.randn(2, 2, keys, 20), torch.randn(2, 2, keys, 34)
+    return *(x.to(dtype) for x in tensors), flags, bias.to(dtype)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+def test_attention_of_any_length(dtype):
+    queries, keys = Dim.DYNAMIC, Dim.DYNAMIC
+    shapes = (({2: queries}, {2: keys}, {2: keys}, {2: queries, 3: keys}, {0: queries, 1: keys}),)
+    example = attention_arguments(5, 7, dtype)
+    exported = torch.export.export(Function(attention_forms), example, dynamic_shapes=shapes)
+    program = atenc.compile(exported)
+    for lengths in [(2, 3), (3, 150), (37, 101), (400, 200)]:
+        args = attention_arguments(*lengths, dtype)
+        wide = [x.float() if x.is_floating_point() else x for x in args]
+        assert_same(program(*args), [x.to(dtype) for x in attention_forms(*wide)])
+
+
+@pytest.mark.parametrize("queries", [1, 20])
+def test_attention_keeps_what_is_not_finite_behind_a_mask(queries):
+    query, key, value = (torch.randn(1, 3, length, 8) for length in (queries, 200, 200))
+    key[0, 0, 190, 1] = math.nan
+    value[0, 1, 150, 2] = math.inf
+    args = query, key, value, (torch.arange(200) < 30)[None]
+    expected = attention(*args)
+    assert expected.isnan().any()
+    assert_same(atenc.compile(export(attention, *args))(*args), expected)
