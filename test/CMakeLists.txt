@@ -11,8 +11,11 @@ if(ATENC_BUILD_COMPILER)
            COMMAND ${CMAKE_COMMAND} -E compare_files ${ATENC_GENERATED_DIR}/dialects/aten/ops.md
                    ${PROJECT_SOURCE_DIR}/docs/ops.md)
   atenc_unit_test(compiler-test compiler LINK atenc-compiler)
+  add_dependencies(compiler-test atenc)
+  target_compile_definitions(compiler-test PRIVATE ATENC_TOOL="$<TARGET_FILE:atenc>")
   atenc_unit_test(api-test api LINK atenc-compiler)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embed ${PROJECT_BINARY_DIR}/examples/embed)
   add_test(NAME embed-example COMMAND embed ${PROJECT_SOURCE_DIR}/examples/embed/splice.mlir)
-  set_tests_properties(embed-example PROPERTIES PASS_REGULAR_EXPRESSION "^0 10 20 3 30 5\n$")
+  set_tests_properties(embed-example PROPERTIES ENVIRONMENT ATENC_CACHE_DIR=/dev/null
+                       PASS_REGULAR_EXPRESSION "^0 10 20 3 30 5\n$")
 endif()

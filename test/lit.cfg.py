@@ -17,6 +17,7 @@ suite.excludes = ["fixtures"]
 suite.test_source_root = str(Path(__file__).parent)
 suite.test_exec_root = str(build / "test" / "lit")
 suite.environment["PATH"] = os.pathsep.join([str(build / "bin"), llvm_tools, os.environ["PATH"]])
+suite.environment["ATENC_CACHE_DIR"] = "/dev/null"
 suite.substitutions.append(("%fixtures", str(Path(__file__).parent / "fixtures")))
 if "CUDA_HOME" in os.environ:
     suite.environment["CUDA_HOME"] = os.environ["CUDA_HOME"]

@@ -1,6 +1,7 @@
 """The long mode: compares atenc with eager on many random graphs."""
 
 import argparse
+import os
 import random
 import sys
 from collections import Counter
@@ -14,6 +15,7 @@ parser.add_argument("--count", type=int, default=2000, help="how many graphs")
 parser.add_argument("--seed", type=int, help="the seed of the first graph; by default a fresh one")
 arguments = parser.parse_args()
 
+os.environ["ATENC_CACHE_DIR"] = os.devnull
 torch.set_num_threads(1)
 first = random.randrange(10**9) if arguments.seed is None else arguments.seed
 print(f"seeds {first} to {first + arguments.count - 1}", flush=True)

@@ -1,6 +1,6 @@
 #include "lib/targets/cpu/llvm/Backend.h"
 
-#include "lib/targets/cpu/llvm/CodeGenerator.h"
+#include "lib/targets/cpu/llvm/CachedCode.h"
 #include "lib/targets/cpu/llvm/Linker.h"
 #include "support/Error.h"
 
@@ -40,12 +40,15 @@ static std::vector<std::string> compileAll(std::span<const ModuleOp> modules,
     llvm::raw_string_ostream(errors) << "\n" << diagnostic.getLocation() << ": " << diagnostic;
   });
 
+  ObjectCache cache(format == CodeFormat::Object ? ObjectCache::defaultFolder() : "");
   std::vector<std::string> codes(modules.size());
   std::atomic<std::size_t> next = 0;
   auto work = [&](std::size_t) {
     CodeGenerator generator(machine);
     for (std::size_t index = next++; index < modules.size(); index = next++) {
-      std::optional<std::string> code = generator.compile(modules[index], format);
+      std::optional<std::string> code = format == CodeFormat::Object
+                                            ? compileThrough(cache, generator, modules[index])
+                                            : generator.compile(modules[index], format);
       if (!code)
         return failure();
       codes[index] = std::move(*code);

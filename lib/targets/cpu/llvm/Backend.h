@@ -17,7 +17,8 @@ namespace atenc::cpu {
 void loadBackendDialects(mlir::MLIRContext &context);
 
 /// Compiles the modules in parallel and links them into one ELF shared object, which exports their
-/// public functions and needs only the C library. The same modules give the same bytes.
+/// public functions and needs only the C library. The same modules give the same bytes, whether or
+/// not the default `ObjectCache` has them.
 Blob compileToImage(std::span<const mlir::ModuleOp> modules, const Machine &machine);
 
 std::string compileToLlvmText(mlir::ModuleOp module, const Machine &machine);

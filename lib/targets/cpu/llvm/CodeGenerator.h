@@ -19,6 +19,8 @@ public:
   explicit CodeGenerator(const Machine &machine);
   ~CodeGenerator();
 
+  const Machine &machine() const { return machine_; }
+
   /// Consumes the module. On failure it emits a diagnostic and returns nothing.
   std::optional<std::string> compile(mlir::ModuleOp module, CodeFormat format);
 
