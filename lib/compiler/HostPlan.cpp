@@ -4,6 +4,7 @@
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/ops/Sorting.h"
+#include "lib/compiler/KernelCost.h"
 #include "lib/targets/cpu/AttentionLaunch.h"
 #include "passes/memory/Buffers.h"
 #include "runtime/core/Library.h"
@@ -158,6 +159,8 @@ private:
     buffers_[call] = launch.buffers.back();
     std::vector<SymInt> sizes = kernel::sizesUsedBy(call);
     launch.sizes.insert(launch.sizes.begin(), sizes.begin(), sizes.end());
+    launch.flops = flopsOf(call);
+    launch.bytes = trafficOf(call);
     addLaunch(std::move(launch), call);
   }
 
@@ -201,7 +204,9 @@ private:
                            .sizes = {length, sort.getCount(), sort.getDescending() ? 1 : 0},
                            .threadBytes = runtime::library::sortBytesPerElement * length,
                            .origin = stepOrigin(sort),
-                           .onDevice = isOnDevice(rows.value())};
+                           .onDevice = isOnDevice(rows.value()),
+                           .bytes =
+                               bytesOfDense(sort.getSelf()) + bytesOfDense(sort->getResult(0))};
     steps_.emplace_back(std::move(launch));
   }
 

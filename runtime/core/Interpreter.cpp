@@ -111,7 +111,7 @@ std::vector<Tensor> Interpreter::finish(std::span<const Tensor> inputs) {
   std::vector<Tensor> outputs;
   outputs.reserve(plan_.outputs.size());
   for (const OutputPlan &output : plan_.outputs)
-    outputs.push_back(output.input ? inputs[*output.input] : makeOutput(output));
+    outputs.push_back(output.input ? Tensor(inputs[*output.input]) : makeOutput(output));
   wait();
   for (std::size_t i = 0; i < inputs.size(); ++i)
     if (const std::optional<Tensor> &copy = staged_[i]; copy && plan_.program.inputs[i].mutated)
@@ -192,7 +192,8 @@ void Interpreter::execute(const LaunchStep &step) {
   auto start = std::chrono::steady_clock::now();
   launch(step);
   std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  profile_->launches.push_back({step.source, taken.count()});
+  profile_->launches.push_back(
+      {step.source, taken.count(), values_[step.flops], values_[step.bytes]});
 }
 
 void Interpreter::execute(const Forward &step) {

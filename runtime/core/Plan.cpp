@@ -1,6 +1,7 @@
 #include "runtime/core/Plan.h"
 
 #include "runtime/core/Memory.h"
+#include "runtime/core/Recycling.h"
 #include "support/Error.h"
 
 #include <algorithm>
@@ -186,7 +187,9 @@ private:
     LaunchStep step{.source = &launch,
                     .sizes = sizes.add(launch.sizes),
                     .sharedBytes = sizes.add(launch.sharedBytes),
-                    .threadBytes = sizes.add(launch.threadBytes)};
+                    .threadBytes = sizes.add(launch.threadBytes),
+                    .flops = sizes.add(launch.flops),
+                    .bytes = sizes.add(launch.bytes)};
     for (BufferId id : launch.buffers)
       use(id);
     expectDevice(launch.onDevice);
@@ -237,7 +240,10 @@ Plan::Plan(const Program &program)
   Planner(*this).planAll();
 }
 
-// The idle arenas may have grown for this program alone.
-Plan::~Plan() { target.workspaces().clear(); }
+// The idle arenas and blocks may have grown for this program alone.
+Plan::~Plan() {
+  target.workspaces().clear();
+  freeIdleBlocks();
+}
 
 } // namespace atenc::runtime

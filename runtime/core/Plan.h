@@ -39,7 +39,7 @@ struct LaunchStep {
   const Launch *source;
   std::vector<Pass> phases;
   std::vector<Size> sizes;
-  Size sharedBytes, threadBytes;
+  Size sharedBytes, threadBytes, flops, bytes;
   /// The host writes to an input or to state, which it must not if a device's check has failed.
   bool writesToCaller = false;
 };

@@ -8,6 +8,8 @@ struct LaunchTime {
   /// One of the program's steps.
   const Launch *launch = nullptr;
   double seconds = 0;
+  /// The launch's own, at the sizes of that run.
+  std::int64_t flops = 0, bytes = 0;
 };
 
 /// Copies in one direction between the host and a device.

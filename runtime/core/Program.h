@@ -133,6 +133,9 @@ struct Launch {
   std::vector<Check> checks;
   Origin origin;
   bool onDevice = false;
+  /// For profiles: the multiplies and adds of its contractions, and the least that it must read and
+  /// write.
+  SymInt flops, bytes;
 };
 
 /// Makes each allocated buffer of `to` another name for the memory of that of `from`, all at once.

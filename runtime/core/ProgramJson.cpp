@@ -96,6 +96,8 @@ void forEachField(Record &r, Visitor field) {
     field("sizes", r.sizes);
     field("sharedBytes", r.sharedBytes);
     field("threadBytes", r.threadBytes);
+    field("flops", r.flops);
+    field("bytes", r.bytes);
     field("checks", r.checks);
     field("onDevice", r.onDevice);
     field("origin", r.origin);

@@ -1,6 +1,7 @@
 #include "runtime/core/Signature.h"
 
 #include "runtime/core/Overlap.h"
+#include "runtime/core/Recycling.h"
 #include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
 
@@ -211,7 +212,8 @@ std::optional<Tensor> Signature::stage(std::size_t input, const Tensor &given,
   auto strides = stagingStrides(input, given, bytesOf(given.dtype()), values);
   if (!strides)
     return std::nullopt;
-  std::shared_ptr<void> memory = allocateHost(spanBytes(given.dtype(), given.shape(), *strides));
+  std::shared_ptr<void> memory =
+      allocateRecycled(spanBytes(given.dtype(), given.shape(), *strides));
   Tensor copy = orThrow(Tensor::view(memory.get(), given.dtype(), given.shape(), *strides, memory));
   copyStrided(given, copy);
   return copy;

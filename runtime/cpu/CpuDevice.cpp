@@ -1,6 +1,7 @@
 #include "runtime/cpu/CpuDevice.h"
 
 #include "runtime/core/Memory.h"
+#include "runtime/core/Recycling.h"
 #include "runtime/cpu/Image.h"
 #include "runtime/cpu/KernelAbi.h"
 #include "runtime/cpu/ThreadPool.h"
@@ -81,7 +82,7 @@ public:
   void begin(const RunOptions &options, Profile *) override { threads_ = options.threads; }
   void end() noexcept override {}
 
-  std::shared_ptr<void> allocate(std::int64_t bytes) override { return allocateHost(bytes); }
+  std::shared_ptr<void> allocate(std::int64_t bytes) override { return allocateRecycled(bytes); }
   void upload(void *to, const void *from, std::int64_t bytes) override {
     std::memcpy(to, from, bytes);
   }

@@ -12,6 +12,7 @@ namespace {
 using enum StatusCode;
 
 using ::testing::AllOf;
+using ::testing::ContainsRegex;
 
 /// Runs `atenc-run` beside `model.atenc`, which does `x += y` and takes a fixed `scale`.
 class AtencRun : public InFolder {
@@ -110,6 +111,20 @@ TEST_F(AtencRun, MeasuringLeavesTheOutputsAlone) {
   EXPECT_EQ(run("model.atenc --bench --profile"), 0);
   EXPECT_THAT(
       out, AllOf(HasSubstr("[11, 22]"), HasSubstr("median of"), HasSubstr(" 1  add  model.py:3")));
+}
+
+TEST_F(AtencRun, ProfileGroupsRepeatsAndComparesWithTheMachine) {
+  Builder b = accumulator({2});
+  b.program.exampleInputs = {floats({1, 2}), floats({10, 20})};
+  Launch launch = std::get<Launch>(b.program.steps.back());
+  launch.origin = {"aten.mm", "/env/lib/site-packages/net/layers.py:7"};
+  launch.flops = launch.bytes = 1000;
+  b.program.steps.insert(b.program.steps.end(), {launch, launch});
+  writeProgram(folder / "layers.atenc", b.program);
+  ASSERT_EQ(run("layers.atenc --profile --threads 1"), 0) << err;
+  EXPECT_THAT(out, AllOf(ContainsRegex("s( +[0-9.]+%){3} +2  aten.mm  net/layers.py:7"),
+                         ContainsRegex("s +[0-9.]+% +1  add  model.py:3"),
+                         ContainsRegex("1 thread: peak [0-9.]+ GFLOP/s, bandwidth [0-9.]+ GB/s")));
 }
 
 Status compare(const Tensor &actual, const Tensor &expected) {

@@ -3,6 +3,7 @@
 #include "runtime/core/LoadedProgram.h"
 #include "runtime/core/Memory.h"
 #include "support/Error.h"
+#include "tools/common/Limits.h"
 
 #include <algorithm>
 #include <iomanip>
@@ -28,23 +29,52 @@ std::vector<double> repeat(const Workload &workload, std::size_t maxRuns,
 }
 
 struct ProfileRow {
-  double seconds = 0;
+  std::string label;
   std::size_t launches = 0;
-  const runtime::Origin *origin = nullptr;
+  double seconds = 0, flops = 0, bytes = 0;
+
+  void add(const runtime::LaunchTime &time) {
+    ++launches;
+    seconds += time.seconds;
+    flops += static_cast<double>(time.flops);
+    bytes += static_cast<double>(time.bytes);
+  }
 };
 
-std::vector<ProfileRow> groupByOrigin(const std::vector<runtime::LaunchTime> &times) {
-  std::map<std::pair<std::string_view, std::string_view>, ProfileRow> groups;
-  for (auto [launch, seconds] : times) {
-    ProfileRow &row = groups[{launch->origin.op, launch->origin.source}];
-    row = {row.seconds + seconds, row.launches + 1, &launch->origin};
+/// The op and its source line. The path of an installed package starts at the package.
+std::string labelOf(const runtime::Origin &origin) {
+  std::string_view source = origin.source;
+  for (std::string_view folder : {"/site-packages/", "/dist-packages/"})
+    if (std::size_t at = source.rfind(folder); at != std::string_view::npos)
+      source.remove_prefix(at + folder.size());
+  return concat(origin.op.empty() ? "(unnamed)" : origin.op, source.empty() ? "" : "  ", source);
+}
+
+/// One row for the launches that have the same origin, code and sizes, as repeated layers do.
+std::vector<ProfileRow> groupByKernel(const std::vector<runtime::LaunchTime> &times) {
+  using Kernel = std::tuple<std::string_view, std::string_view, bool, std::size_t, std::size_t>;
+  std::map<Kernel, ProfileRow> groups;
+  for (const runtime::LaunchTime &time : times) {
+    const runtime::Launch &launch = *time.launch;
+    std::size_t entry = launch.phases.empty() ? 0 : launch.phases[0].entry;
+    ProfileRow &row = groups[{launch.origin.op, launch.origin.source, launch.onDevice, entry,
+                              launch.bytes.hash()}];
+    if (row.launches == 0)
+      row.label = labelOf(launch.origin);
+    row.add(time);
   }
   std::vector<ProfileRow> rows;
   rows.reserve(groups.size());
-  for (const auto &[origin, row] : groups)
+  for (const auto &[kernel, row] : groups)
     rows.push_back(row);
   std::ranges::sort(rows, std::greater(), &ProfileRow::seconds);
   return rows;
+}
+
+/// Blank where there is nothing to compare.
+std::string percentText(double part, double whole) {
+  return part > 0 && whole > 0 ? concat(std::fixed, std::setprecision(1), 100 * part / whole, "%")
+                               : "";
 }
 
 void printDeviceUse(const runtime::Profile &profile, std::int64_t runs) {
@@ -92,23 +122,27 @@ void printBenchmark(const Workload &workload) {
 void printProfile(const Workload &workload) {
   runtime::Profile profile;
   std::size_t runs = repeat(workload, 100, &profile).size();
-  const std::vector<runtime::LaunchTime> &times = profile.launches;
-  double total = 0;
-  for (const runtime::LaunchTime &time : times)
-    total += time.seconds;
-  auto printRow = [&](double seconds, std::size_t launches, const std::string &label) {
-    std::cout << concat(std::setw(11), durationText(seconds / static_cast<double>(runs)),
-                        std::fixed, std::setprecision(1), std::setw(7),
-                        total > 0 ? 100 * seconds / total : 0, "%", std::setw(10), launches / runs,
-                        "  ", label, "\n");
+  bool isCpu = runtime::LoadedProgram::of(workload.executable).program().target == "cpu";
+  Limits limits = isCpu ? measureLimits(workload.options.threads) : Limits();
+  ProfileRow all{concat("all kernels (mean of ", runs, " runs)")};
+  for (const runtime::LaunchTime &time : profile.launches)
+    all.add(time);
+  auto print = [&](const ProfileRow &row) {
+    std::cout << concat(std::setw(11), durationText(row.seconds / static_cast<double>(runs)),
+                        std::setw(8), percentText(row.seconds, all.seconds), std::setw(8),
+                        percentText(row.flops, row.seconds * limits.flopsPerSecond), std::setw(11),
+                        percentText(row.bytes, row.seconds * limits.bytesPerSecond), std::setw(10),
+                        row.launches / runs, "  ", row.label, "\n");
   };
-  std::cout << "       time   share  launches  op\n";
-  for (const auto &[seconds, launches, origin] : groupByOrigin(times))
-    printRow(seconds, launches,
-             concat(origin->op.empty() ? "(unnamed)" : origin->op,
-                    origin->source.empty() ? "" : "  ", origin->source));
-  printRow(total, times.size(), concat("all kernels (mean of ", runs, " runs)"));
-  if (runtime::LoadedProgram::of(workload.executable).program().target != "cpu")
+  std::cout << "       time   share    peak  bandwidth  launches  op\n";
+  std::ranges::for_each(groupByKernel(profile.launches), print);
+  print(all);
+  if (isCpu)
+    std::cout << concat(std::fixed, std::setprecision(1), "measured on ", limits.threads,
+                        limits.threads == 1 ? " thread" : " threads", ": peak ",
+                        limits.flopsPerSecond / 1e9, " GFLOP/s, bandwidth ",
+                        limits.bytesPerSecond / 1e9, " GB/s\n");
+  else
     printDeviceUse(profile, static_cast<std::int64_t>(runs));
 }
 

@@ -34,7 +34,7 @@ struct Workload {
 /// Prints the median and the fastest time of about a second of runs.
 void printBenchmark(const Workload &workload);
 
-/// Prints the time that the kernels of each op and source line take, slowest first.
+/// Prints each kernel's time and its share of this machine's limits, slowest first.
 void printProfile(const Workload &workload);
 
 } // namespace atenc::tools
