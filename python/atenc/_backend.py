@@ -12,14 +12,15 @@ from torch._dynamo.guards import GuardBuilder, install_guard
 from torch._dynamo.source import TensorProperty, TensorPropertySource
 from torch.fx import GraphModule, Node
 
-from atenc._graph import CompiledGraph, compile_graph
+from atenc._graph import CompiledGraph, compile_graph, gpus_of
 from atenc._native import UnsupportedError
 from atenc._views import split_final_views
 
 
 @dataclass(frozen=True)
 class Options:
-    target: str = "cpu"
+    # Empty for the device that the graph's tensors are on.
+    target: str = ""
     strict: bool = False
 
 
@@ -70,8 +71,9 @@ def _parse(options: dict[str, Any]) -> Options:
 
 def _compile(options: Options, module: GraphModule, _: Sequence[Any]) -> CompiledGraph:
     compiled: CompiledGraph
+    target = options.target or ("cuda" if gpus_of(module) else "cpu")
     try:
-        compiled = _compile_with_views(module, options.target)
+        compiled = _compile_with_views(module, target)
     except UnsupportedError as error:
         # Raised by the call, since Dynamo would hide an error raised now inside one of its own.
         compiled = partial(_refuse, str(error))

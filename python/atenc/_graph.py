@@ -4,9 +4,11 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule, Node
+from torch.utils._pytree import tree_leaves
 
 from atenc import _native
 from atenc._runner import Runner
@@ -21,6 +23,10 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
     The result takes one value for each placeholder, and gives a flat list of the graph's outputs.
     An output that is an input is that very tensor; any other has memory of its own.
     """
+    gpus = gpus_of(module)
+    for gpu in gpus:
+        if target != "cuda" or gpu.index:
+            raise _native.UnsupportedError(f"unsupported device {gpu} for the target {target}")
     graph = module.graph
     placeholders = graph.find_nodes(op="placeholder")
     examples = {
@@ -42,6 +48,8 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
         text = serialize(examples | attributes, calls, computed)
     # A graph that only hands back its inputs needs no code.
     run: CompiledGraph = Runner(_native.compile_graph(text, target)) if calls else lambda _: []
+    if gpus:
+        run = _with_results_on_their_devices(run, computed)
 
     # Inputs and outputs are picked from one list: arguments, constants, and then results.
     literals = [x for x in returned if not isinstance(x, Node)]
@@ -60,6 +68,27 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
         values = [*args, *constants]
         values += run([values[index] for index in input_places])
         return [values[index] for index in output_places]
+
+    return call
+
+
+def gpus_of(module: GraphModule) -> set[torch.device]:
+    """The CUDA devices that a graph's tensors are on."""
+    values = tree_leaves([node.meta.get("val") for node in module.graph.nodes])
+    return {x.device for x in values if isinstance(x, Tensor) and x.is_cuda}
+
+
+def _with_results_on_their_devices(run: CompiledGraph, nodes: Sequence[Node]) -> CompiledGraph:
+    """A run that has no input on the GPU brings all of its results to the host."""
+    examples = [node.meta["val"] for node in nodes]
+    on_gpu = [i for i, x in enumerate(examples) if isinstance(x, Tensor) and x.is_cuda]
+
+    def call(args: Sequence[Any]) -> list[Any]:
+        results = run(args)
+        for index in on_gpu:
+            if not results[index].is_cuda:
+                results[index] = results[index].cuda(0)
+        return results
 
     return call
 

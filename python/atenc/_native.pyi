@@ -4,7 +4,7 @@ from typing import Any
 class UnsupportedError(NotImplementedError): ...
 
 class Executable:
-    def run(self, inputs: list[Any], threads: int, /) -> list[Any]:
+    def run(self, inputs: list[Any], threads: int, cuda_stream: int, /) -> list[Any]:
         """Takes and gives DLPack capsules and numbers. An output that is an input is None."""
 
     def save(self, path: str | PathLike[str], /) -> None: ...
@@ -26,6 +26,8 @@ class Executable:
     def has_state(self) -> bool:
         """Whether runs write to the module's buffers."""
 
+    @property
+    def target(self) -> str: ...
     @property
     def warnings(self) -> list[str]: ...
     @property

@@ -19,6 +19,7 @@ class Runner:
         self._returned = executable.returned_inputs
         self._mutated = executable.mutated_inputs
         self._offsets = executable.storage_offsets
+        self._is_for_cuda = executable.target == "cuda"
         for message in executable.warnings:
             warnings.warn(f"atenc: {message}", stacklevel=2)
 
@@ -38,7 +39,8 @@ class Runner:
             packed = [_to_dlpack(x) if isinstance(x, Tensor) else x for x in plain]
         except (BufferError, RuntimeError) as error:
             raise ValueError(f"expects dense tensors that hold data: {error}") from None
-        results = self._run(packed, torch.get_num_threads())
+        stream = _current_stream(inputs) if self._is_for_cuda else 0
+        results = self._run(packed, torch.get_num_threads(), stream)
         for position in self._mutated:
             _record_write(inputs[position], plain[position])
         for index, source in enumerate(self._returned):
@@ -47,6 +49,12 @@ class Runner:
             elif not isinstance(results[index], int | float):
                 results[index] = _from_dlpack(results[index])
         return results
+
+
+def _current_stream(inputs: Sequence[Any]) -> int:
+    """PyTorch's stream, if it has a tensor on the GPU: asking would start CUDA otherwise."""
+    is_resident = any(isinstance(x, Tensor) and x.is_cuda for x in inputs)
+    return torch._C._cuda_getCurrentRawStream(0) if is_resident else 0
 
 
 def _record_write(given: Tensor, written: Tensor) -> None:

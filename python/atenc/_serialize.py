@@ -106,7 +106,7 @@ class _Writer:
         return {"inputs": declared, "outputs": returned, "nodes": self.nodes, **self.types}
 
     def add_input(self, node: Node, example: Any) -> Json:
-        if isinstance(example, Tensor) and example.device.type != "cpu":
+        if isinstance(example, Tensor) and example.device.type not in ("cpu", "cuda"):
             raise UnencodableError(f"device {example.device}")
         self._values[node] = self._declare(node.name, example)
         return self.argument(node)

@@ -84,6 +84,7 @@ Tensor toTensor(nb::handle value, const runtime::Input &input) {
 }
 
 nb::object toNumber(const Tensor &tensor) {
+  assert(tensor.memory() == Memory::Host);
   switch (tensor.dtype()) {
   case DType::Bool:
     return nb::bool_(*tensor.data<std::uint8_t>() != 0);
@@ -97,7 +98,7 @@ nb::object toNumber(const Tensor &tensor) {
   }
 }
 
-nb::list run(const Executable &executable, const nb::list &values, int threads) {
+nb::list run(const Executable &executable, const nb::list &values, int threads, std::uintptr_t stream) {
   const runtime::Program &program = programOf(executable);
   if (values.size() != program.inputs.size())
     throw nb::type_error(concat("expects ", program.inputs.size(),
@@ -111,7 +112,7 @@ nb::list run(const Executable &executable, const nb::list &values, int threads) 
 
   std::vector<Tensor> outputs = [&] {
     nb::gil_scoped_release unlocked;
-    return orThrow(executable.run(inputs, {.threads = threads}));
+    return orThrow(executable.run(inputs, {.threads = threads, .cudaStream = reinterpret_cast<void *>(stream)}));
   }();
 
   nb::list results;
@@ -197,6 +198,7 @@ void define(nb::module_ &module) {
       .def_prop_ro("may_refuse_layouts", mayRefuseLayouts)
       .def_prop_ro("has_state", hasState)
       .def_prop_ro("warnings", &Executable::warnings)
+      .def_prop_ro("target", [](const Executable &self) { return programOf(self).target; })
       .def_prop_ro("call_signature",
                    [](const Executable &self) { return programOf(self).callSignature; });
   module.def("load", load, unlocked);

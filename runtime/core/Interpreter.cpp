@@ -122,7 +122,7 @@ std::vector<Tensor> Interpreter::finish(std::span<const Tensor> inputs) {
 
 Tensor Interpreter::makeOutput(const OutputPlan &output) {
   auto [memory, bytes] = allocations_[output.source->buffer];
-  Memory where = output.source->onDevice ? outputMemory_ : Memory::Host;
+  Memory where = output.source->onDevice && !output.source->isNumber ? outputMemory_ : Memory::Host;
   if (output.source->onDevice && where == Memory::Host)
     memory = download(memory.get(), bytes).memory;
   Tensor tensor = orThrow(Tensor::view(memory.get(), output.source->dtype, values_[output.shape],

@@ -7,9 +7,11 @@
 namespace atenc::runtime::cuda {
 namespace {
 
+/// Kernels come in the order of their modules, so the search starts at the `latest` one to have any.
 Kernel findKernel(const Context &context, std::span<const std::shared_ptr<OpaqueModule>> modules,
-                  const std::string &name) {
-  for (const std::shared_ptr<OpaqueModule> &module : modules) {
+                  std::size_t &latest, const std::string &name) {
+  for (std::size_t tried = 0; tried < modules.size(); ++tried, latest = (latest + 1) % modules.size()) {
+    const std::shared_ptr<OpaqueModule> &module = modules[latest];
     Function function = nullptr;
     Outcome outcome = context.driver.moduleGetFunction(&function, module.get(), name.c_str());
     if (outcome == Outcome::NotFound)
@@ -74,10 +76,10 @@ LoadedCode CudaDevice::load(const Code &code) {
   for (const std::string &ptx : image.modules)
     modules.push_back(context().loadModule(ptx));
   auto entries = std::make_shared<std::vector<LoadedEntry>>();
-  for (std::size_t i = 0; i < image.entries.size(); ++i)
+  for (std::size_t i = 0, latest = 0; i < image.entries.size(); ++i)
     entries->push_back({image.entries[i], image.entries[i].gemm
                                               ? Kernel()
-                                              : findKernel(context(), modules, code.entries[i])});
+                                              : findKernel(context(), modules, latest, code.entries[i])});
   LoadedCode loaded{.owner = entries};
   for (LoadedEntry &entry : *entries)
     loaded.entries.push_back(&entry);

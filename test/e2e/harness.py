@@ -8,6 +8,7 @@ from safetensors.torch import load_file, save_file
 from torch.utils._pytree import tree_leaves
 
 import atenc
+from workloads.case import Function
 
 ROOT = Path(__file__).parents[2]
 LLAVA = ROOT / "examples/llava/llava.pt2"
@@ -27,15 +28,6 @@ BOOKKEEPING = {
     )
     for name in group.split()
 }
-
-
-class Function(torch.nn.Module):
-    def __init__(self, fn):
-        super().__init__()
-        self.fn = fn
-
-    def forward(self, *args):
-        return self.fn(*args)
 
 
 def export(fn, *args):

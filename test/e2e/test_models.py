@@ -21,10 +21,7 @@ def exported(name, dynamic):
     workload = ZOO[name]("tiny")
     shapes = workload.dynamic_shapes if dynamic else None
     program = torch.export.export(workload.module, workload.args, dynamic_shapes=shapes)
-    inputs = [x.flip(0) * 0.5 if x.is_floating_point() else x.flip(0) for x in workload.args]
-    for i, axes in enumerate(shapes[0] if dynamic else ()):
-        for axis in axes:
-            inputs[i] = torch.cat([inputs[i], inputs[i].narrow(axis, -1, 1)], axis)
+    inputs = workload.other_args(resized=dynamic)
     return program, inputs, workload.module(*inputs)
 
 
