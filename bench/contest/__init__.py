@@ -1,0 +1,1 @@
+"""The parts of models.py: the contenders, their processes, and the report."""

@@ -1,0 +1,197 @@
+"""How each contender compiles a model and runs it. Each imports only what it needs."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import command_line
+
+if TYPE_CHECKING:
+    from torch.export import ExportedProgram
+
+Call = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One model of the zoo, and the folder that holds what is made from it."""
+
+    model: str
+    size: str
+    threads: int
+    folder: Path
+
+    def save(self, name: str, arrays: Sequence[Any]) -> None:
+        np.savez(self.folder / name, *arrays)
+
+    def load(self, name: str) -> list[Any]:
+        return list(np.load(self.folder / f"{name}.npz").values())
+
+
+class Contender:
+    title: str
+    packages: tuple[str, ...] = ()
+    """The optional ones that it needs."""
+
+    def compile(self, job: Job, program: ExportedProgram) -> float:
+        """Writes what `load` reads, in another process, and returns the seconds that it took."""
+        return 0.0
+
+    def start(self, job: Job) -> None:
+        """Imports its libraries, which count towards neither time nor memory."""
+
+    def load(self, job: Job) -> tuple[Call, float]:
+        """A call of the model on the job's inputs, and the seconds spent compiling for it."""
+        raise NotImplementedError
+
+
+def _start_torch(job: Job) -> None:
+    import torch
+
+    torch.set_num_threads(job.threads)
+    torch.set_grad_enabled(False)
+
+
+class Eager(Contender):
+    title = "Eager"
+
+    def start(self, job: Job) -> None:
+        from workloads.zoo import ZOO
+
+        _start_torch(job)
+        # transformers imports a model's code on first use.
+        ZOO[job.model]("tiny")
+
+    def load(self, job: Job) -> tuple[Call, float]:
+        from workloads.zoo import ZOO
+
+        workload = ZOO[job.model](job.size)
+        return lambda: workload.module(*workload.args), 0.0
+
+
+class Inductor(Eager):
+    title = "Inductor"
+
+    def start(self, job: Job) -> None:
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(job.folder / "inductor")
+        import torch._inductor.config
+
+        import timing
+
+        super().start(job)
+        timing.require_vectorised_inductor()
+        torch._inductor.config.freezing = True
+
+    def load(self, job: Job) -> tuple[Call, float]:
+        import torch
+
+        from workloads.zoo import ZOO
+
+        workload = ZOO[job.model](job.size)
+        start = time.perf_counter()
+        compiled = torch.compile(workload.module)
+        compiled(*workload.args)
+        return lambda: compiled(*workload.args), time.perf_counter() - start
+
+
+class OnnxRuntime(Contender):
+    title = "ONNX Runtime"
+    packages = ("onnxruntime", "onnxscript")
+
+    def compile(self, job: Job, program: ExportedProgram) -> float:
+        import torch
+
+        start = time.perf_counter()
+        torch.onnx.export(program, f=job.folder / "model.onnx", verbose=False)
+        return time.perf_counter() - start
+
+    def start(self, job: Job) -> None:
+        import onnxruntime  # noqa: F401
+
+    def load(self, job: Job) -> tuple[Call, float]:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = job.threads
+        start = time.perf_counter()
+        session = onnxruntime.InferenceSession(
+            job.folder / "model.onnx", options, ["CPUExecutionProvider"]
+        )
+        seconds = time.perf_counter() - start
+        names = [each.name for each in session.get_inputs()]
+        inputs = dict(zip(names, job.load("inputs"), strict=True))
+        return lambda: session.run(None, inputs), seconds
+
+
+class Iree(Contender):
+    title = "IREE"
+    packages = ("iree-base-compiler", "iree-base-runtime", "iree-turbine")
+    flags = ("--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O3", "--iree-opt-data-tiling")
+
+    def compile(self, job: Job, program: ExportedProgram) -> float:
+        import iree.compiler
+        from iree.turbine import aot
+
+        start = time.perf_counter()
+        aot.export(program).save_mlir(job.folder / "model.mlirbc")
+        iree.compiler.compile_file(
+            str(job.folder / "model.mlirbc"),
+            output_file=str(job.folder / "model.vmfb"),
+            target_backends=["llvm-cpu"],
+            extra_args=list(self.flags),
+        )
+        return time.perf_counter() - start
+
+    def start(self, job: Job) -> None:
+        import iree.runtime
+
+        iree.runtime.flags.parse_flags(f"--task_topology_max_group_count={job.threads}")
+
+    def load(self, job: Job) -> tuple[Call, float]:
+        import iree.runtime
+
+        config = iree.runtime.Config("local-task")
+        module = iree.runtime.VmModule.mmap(config.vm_instance, str(job.folder / "model.vmfb"))
+        main = iree.runtime.load_vm_module(module, config).main
+        inputs = [iree.runtime.asdevicearray(config.device, each) for each in job.load("inputs")]
+        return lambda: main(*inputs), 0.0
+
+
+class Atenc(Contender):
+    title = "atenc"
+
+    def compile(self, job: Job, program: ExportedProgram) -> float:
+        import torch
+
+        torch.export.save(program, job.folder / "model.pt2")
+        return command_line.compile_seconds(job.folder / "model.pt2", job.folder / "model.atenc")
+
+    def start(self, job: Job) -> None:
+        import atenc  # noqa: F401
+
+        _start_torch(job)
+
+    def load(self, job: Job) -> tuple[Call, float]:
+        import torch
+
+        import atenc
+
+        program = atenc.load(job.folder / "model.atenc")
+        inputs = [torch.from_numpy(each) for each in job.load("inputs")]
+        return lambda: program(*inputs), 0.0
+
+
+CONTENDERS: dict[str, Contender] = {
+    "eager": Eager(),
+    "inductor": Inductor(),
+    "onnxruntime": OnnxRuntime(),
+    "iree": Iree(),
+    "atenc": Atenc(),
+}

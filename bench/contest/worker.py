@@ -1,0 +1,65 @@
+"""The process in which one contender runs one model."""
+
+import ctypes
+import gc
+import re
+import sys
+import warnings
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import clock
+from contest.contenders import CONTENDERS, Job
+
+
+def as_list(outputs: Any) -> list[Any]:
+    return list(outputs) if isinstance(outputs, tuple | list) else [outputs]
+
+
+def _mib(field: str) -> float:
+    return int(re.findall(field + r":\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def _forget_peak() -> None:
+    """Gives back what compiling and loading have freed, and starts the peak from what is left."""
+    gc.collect()
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+
+
+def serve(parent: Connection) -> None:
+    """Answers with the seconds spent compiling and the peak memory, and then with each round."""
+    name, job = parent.recv()
+    assert isinstance(job, Job)
+    contender = CONTENDERS[name]
+    contender.start(job)
+    _forget_peak()
+    before = _mib("VmRSS")
+    call, seconds = contender.load(job)
+    _forget_peak()
+    call()
+    call()
+    peak = _mib("VmHWM") - before
+
+    for output, expected in zip(as_list(call()), job.load("expected"), strict=True):
+        if output.shape != expected.shape or not np.allclose(output, expected, 1e-3, 1e-3):
+            error = np.abs(np.asarray(output).ravel() - expected.ravel()).max()
+            raise ValueError(f"differs from eager by up to {error:.2g}")
+    clock.keep_freed_memory()
+    parent.send((seconds, peak))
+    while parent.recv():
+        parent.send(clock.one_round(call))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    connection = Connection(int(sys.argv[1]))
+    try:
+        serve(connection)
+    except EOFError:
+        pass
+    except Exception as failure:
+        connection.send(RuntimeError(f"{type(failure).__name__}: {failure}"))
