@@ -1,2 +1,2 @@
-atenc_mlir_library(atenc-compiler LINK atenc-import atenc-cpu atenc-cuda atenc-runtime)
+atenc_mlir_library(atenc-compiler LINK atenc-import atenc-cpu atenc-cuda atenc-hpu atenc-runtime)
 add_library(atenc::compiler ALIAS atenc-compiler)

@@ -40,7 +40,8 @@ Tensor laidOutFor(aten::WeightOp op, const Tensor &weight) {
 class Compilation {
 public:
   Compilation(const Model &model, const CompileOptions &options)
-      : source_(Source::of(model)), lock_(source_.mutex), target_(createTarget(options.target)),
+      : source_(Source::of(model)), lock_(source_.mutex),
+        target_(createTarget(options.target, options.machine)),
         module_(source_.module.get().clone()), weights_(source_.weights) {
     skipPasses(options.disabledPasses);
     source_.context->enableMultithreading();
@@ -138,8 +139,10 @@ private:
 Result<std::string> emitStage(const Model &model, std::string_view stage,
                               const CompileOptions &options) {
   return guarded([&] {
-    Compilation compilation(model,
-                            {stage == "ptx" ? "cuda" : options.target, options.disabledPasses});
+    CompileOptions chosen = options;
+    if (stage == "ptx")
+      chosen.target = "cuda";
+    Compilation compilation(model, chosen);
     compilation.toPrimitives();
     if (stage == "aten")
       return compilation.print();

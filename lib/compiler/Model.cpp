@@ -11,19 +11,41 @@ namespace atenc {
 
 using compiler::Source;
 
+static std::shared_ptr<Source> readSource(const std::filesystem::path &path) {
+  importer::ModelFile file(path);
+  auto source = std::make_shared<Source>();
+  if (file.isText) {
+    source->module =
+        importer::parseText(importer::textOf(file.content.bytes), path, source->context.get());
+    source->weights = importer::readWeights(*source->module, importer::weightsPathOf(path));
+  } else {
+    importer::Archive archive = importer::inContext(
+        [&] { return path.string(); }, [&] { return importer::Archive(file.content); });
+    source->weights = importer::importProgram(archive.program(), &archive, *source->module);
+    source->exampleInputs = archive.exampleInputs();
+  }
+  return source;
+}
+
 Result<Model> Model::load(const std::filesystem::path &path) {
+  return guarded([&] { return Source::intoModel(readSource(path)); });
+}
+
+Result<Model> compiler::loadWithBlankWeights(const std::filesystem::path &path) {
   return guarded([&] {
-    importer::ModelFile file(path);
-    auto source = std::make_shared<Source>();
-    if (file.isText) {
-      source->module =
-          importer::parseText(importer::textOf(file.content.bytes), path, source->context.get());
-      source->weights = importer::readWeights(*source->module, importer::weightsPathOf(path));
-    } else {
-      importer::Archive archive = importer::inContext(
-          [&] { return path.string(); }, [&] { return importer::Archive(file.content); });
-      source->weights = importer::importProgram(archive.program(), &archive, *source->module);
-      source->exampleInputs = archive.exampleInputs();
+    std::shared_ptr<Source> source = readSource(path);
+    for (auto weight : importer::functionOf(*source->module).getOps<aten::WeightOp>()) {
+      if (source->weights.contains(weight.getKey()))
+        continue;
+      auto numbersOf = [](const Shape &sizes) {
+        auto numbers = llvm::map_range(sizes, std::mem_fn(&SymInt::offset));
+        return std::vector<int64_t>(numbers.begin(), numbers.end());
+      };
+      Shape sizes = weight.getSize(), strides = weight.getStride().value_or(rowMajorStrides(sizes));
+      Tensor memory = orThrow(Tensor::empty(weight.getDtype(), {spanOf(sizes, strides).offset()}));
+      source->weights.emplace(weight.getKey(),
+                              orThrow(Tensor::view(memory.data(), memory.dtype(), numbersOf(sizes),
+                                                   numbersOf(strides), memory.owner())));
     }
     return Source::intoModel(std::move(source));
   });

@@ -3,6 +3,7 @@
 #include "lib/compiler/Tooling.h"
 #include "lib/targets/cpu/CpuTarget.h"
 #include "lib/targets/cuda/CudaTarget.h"
+#include "lib/targets/hpu/HpuTarget.h"
 #include "passes/Passes.h"
 #include "support/Error.h"
 
@@ -12,18 +13,24 @@ using namespace mlir;
 
 namespace atenc::compiler {
 
-std::unique_ptr<Target> createTarget(const std::string &name) {
+std::unique_ptr<Target> createTarget(const std::string &name,
+                                     const std::filesystem::path &machine) {
+  if (name == "hpu-sim")
+    return hpu::createTarget(machine);
+  if (!machine.empty())
+    fail(StatusCode::InvalidArgument, "expects the target hpu-sim for a machine file, but it is ",
+         name);
   if (name == "cpu")
     return cpu::createTarget();
   if (name == "cuda" || name == "cuda-emu")
     return cuda::createTarget();
-  if (name == "hpu-sim")
-    fail(StatusCode::Unsupported, "unsupported target '", name, "'");
   fail(StatusCode::InvalidArgument, "unknown target '", name,
        "'; there are: cpu, cuda, cuda-emu, hpu-sim");
 }
 
-std::vector<std::string> optionalPasses() { return {"aten-hoist-cpu-scalars"}; }
+std::vector<std::string> optionalPasses() {
+  return {"aten-hoist-cpu-scalars", "hpu-overlap", "hpu-place-in-sram"};
+}
 
 void addGraphPasses(OpPassManager &passes, const Target &target) {
   passes.addNestedPass<func::FuncOp>(createFunctionalize());
@@ -50,7 +57,7 @@ void addMemoryPasses(OpPassManager &passes, const Target &target) {
 }
 
 void registerPipelines() {
-  for (const char *name : {"cpu", "cuda"})
+  for (const char *name : {"cpu", "cuda", "hpu-sim"})
     PassPipelineRegistration<>(concat("aten-", name, "-pipeline"),
                                concat("Take a graph as exported to kernels for ", name),
                                [name](OpPassManager &passes) {

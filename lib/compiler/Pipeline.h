@@ -5,7 +5,8 @@
 namespace atenc::compiler {
 
 /// Throws `Error` for a name that no target has.
-std::unique_ptr<Target> createTarget(const std::string &name);
+std::unique_ptr<Target> createTarget(const std::string &name,
+                                     const std::filesystem::path &machine = {});
 
 /// Adds the passes, on functions, that take a graph as exported to primitives on the target.
 void addGraphPasses(mlir::OpPassManager &passes, const Target &target);

@@ -12,6 +12,10 @@ namespace atenc::compiler {
 /// A model from the JSON of an archive's `models/model.json`, which may name no weights.
 Result<Model> importGraph(std::string_view json);
 
+/// As `Model::load`, but a weight that has no data gets memory without values, which is enough for
+/// `Profile::estimateOnly`.
+Result<Model> loadWithBlankWeights(const std::filesystem::path &path);
+
 /// The model as `aten` dialect text, as it was exported.
 std::string printModel(const Model &model);
 

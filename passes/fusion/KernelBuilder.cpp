@@ -113,7 +113,8 @@ void KernelBuilder::splitIfTooManyInputs(Operation *op, size_t inputsBefore) {
   size_t inputs = buffers_.size() - inputsBefore;
   if (op != root_ && inputs > widest_.second && plan_.allowsInputs(inputs))
     widest_ = {op, inputs};
-  if (plan_.allowsInputs(buffers_.size()))
+  // A target may compute a contraction apart, which makes the sums one more input of the rest.
+  if (plan_.allowsInputs(buffers_.size() + hasContraction_))
     return;
   if (!widest_.first && op == root_)
     aten::unsupported("one step that reads ", inputs, " tensors, more than a kernel may");

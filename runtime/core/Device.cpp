@@ -2,6 +2,7 @@
 
 #include "runtime/cpu/CpuDevice.h"
 #include "runtime/cuda/CudaDevice.h"
+#include "runtime/hpu/HpuDevice.h"
 #include "support/Error.h"
 
 namespace atenc::runtime {
@@ -24,6 +25,8 @@ Device &Device::forTarget(std::string_view target) {
     return cuda::gpu();
   if (target == "cuda-emu")
     return cuda::emulatedGpu();
+  if (target == "hpu-sim")
+    return hpu::device();
   fail(StatusCode::Unsupported, "unsupported target '", target, "': this runtime does not have it");
 }
 

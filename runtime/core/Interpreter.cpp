@@ -172,8 +172,12 @@ void Interpreter::assign(BufferId buffer, Allocation allocation) {
 }
 
 void Interpreter::execute(const BindStep &step) {
-  std::int64_t value = 0;
-  std::memcpy(&value, addresses_[step.source->buffer], sizeof value);
+  std::int64_t value = step.range.min;
+  if (!profile_ || !profile_->estimateOnly)
+    std::memcpy(&value, addresses_[step.source->buffer], sizeof value);
+  else if (step.range.min != step.range.max)
+    fail(StatusCode::InvalidArgument, "cannot estimate without data, on which ",
+         step.source->symbol, " depends; --profile gives the estimate of a run with data");
   // Later guards and sizes were simplified on the strength of this range.
   if (value < step.range.min || value > step.range.max)
     fail(StatusCode::CheckFailed, "expects ", step.source->symbol,
@@ -190,7 +194,8 @@ void Interpreter::execute(const LaunchStep &step) {
     return;
   }
   auto start = std::chrono::steady_clock::now();
-  launch(step);
+  if (!profile_->estimateOnly)
+    launch(step);
   std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   profile_->launches.push_back(
       {step.source, taken.count(), values_[step.flops], values_[step.bytes]});

@@ -22,3 +22,5 @@ if(TARGET CUDA::cuda_driver AND TARGET CUDA::cublasLt)
     ATENC_DRIVER_STUB="${CUDAToolkit_LIBRARY_DIR}/stubs/libcuda.so"
     ATENC_CUBLASLT="$<TARGET_FILE:CUDA::cublasLt>" ATENC_PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
 endif()
+
+atenc_unit_test(hpu-simulator-test hpu LINK atenc-runtime)

@@ -1,5 +1,6 @@
 #include "dialects/kernel/Kernel.h"
 #include "lib/compiler/Pipeline.h"
+#include "lib/targets/hpu/Passes.h"
 #include "passes/Passes.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -7,10 +8,11 @@
 
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
-  registry
-      .insert<atenc::aten::AtenDialect, atenc::kernel::KernelDialect, mlir::func::FuncDialect>();
+  registry.insert<atenc::aten::AtenDialect, atenc::kernel::KernelDialect, atenc::hpu::HpuDialect,
+                  mlir::func::FuncDialect>();
   mlir::registerTransformsPasses();
   atenc::registerAtencPasses();
+  atenc::hpu::registerHpuPasses();
   atenc::compiler::registerPipelines();
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "atenc's passes\n", registry));
 }

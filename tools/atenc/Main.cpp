@@ -45,12 +45,14 @@ Model loadSource(const Arguments &arguments) {
   if (isCompiled(arguments.model))
     fail(StatusCode::InvalidArgument, arguments.model,
          ": expects a .pt2 or an .mlir, but it is already compiled");
-  return orThrow(Model::load(arguments.model));
+  return orThrow(arguments.has("--estimate") ? compiler::loadWithBlankWeights(arguments.model)
+                                             : Model::load(arguments.model));
 }
 
 CompileOptions compileOptionsOf(const Arguments &arguments) {
   CompileOptions options;
   options.target = targetOf(arguments).value_or(options.target);
+  options.machine = arguments.valueOf("--machine").value_or("");
   if (std::optional<std::string> names = arguments.valueOf("--disable-pass"))
     for (std::istringstream list(*names); std::getline(list, *names, ',');) {
       requireOneOf("optional pass", *names, compiler::optionalPasses());
@@ -68,9 +70,10 @@ Executable compileSource(const Arguments &arguments) {
 }
 
 Executable loadOrCompile(const Arguments &arguments) {
-  // `compileSource` refuses a compiled file, for which the flag would come too late.
-  return isCompiled(arguments.model) && !arguments.has("--disable-pass") ? loadCompiled(arguments)
-                                                                         : compileSource(arguments);
+  // `compileSource` refuses a compiled file, for which these flags would come too late.
+  bool hasOptions = arguments.has("--disable-pass") || arguments.has("--machine");
+  return isCompiled(arguments.model) && !hasOptions ? loadCompiled(arguments)
+                                                    : compileSource(arguments);
 }
 
 /// The value of `-o`, where `-` is standard output.
@@ -121,8 +124,10 @@ void inspectCommand(const Arguments &arguments) {
 std::map<std::string, Command> allCommands() {
   const Flag disablePass{"--disable-pass", "NAMES",
                          "leave out optional passes, such as aten-hoist-cpu-scalars"};
+  const Flag machine{"--machine", "FILE", "for hpu-sim: JSON that describes another machine"};
   Command run = runCommand("atenc run", "model.pt2", loadOrCompile);
   run.flags.push_back(disablePass);
+  run.flags.push_back(machine);
   return {{"run", run},
           {"compile",
            {.name = "atenc compile",
@@ -130,7 +135,8 @@ std::map<std::string, Command> allCommands() {
             .flags = {{"-o", "FILE", "where to write; - prints a stage"},
                       {"--target", "TARGET", "the device to compile for (default: cpu)"},
                       {"--emit", "STAGE", "stop at aten, kernels, llvm, asm or ptx, and give text"},
-                      disablePass},
+                      disablePass,
+                      machine},
             .examples = {"model.pt2 -o model.atenc", "model.pt2 --emit kernels -o -"},
             .body = compileCommand}},
           {"import",

@@ -2,6 +2,7 @@
 
 #include "runtime/core/LoadedProgram.h"
 #include "support/Error.h"
+#include "tools/common/Simulation.h"
 #include "tools/common/Timing.h"
 #include "tools/common/Values.h"
 
@@ -57,16 +58,30 @@ std::vector<Tensor> matchByName(const std::vector<runtime::Input> &inputs,
   return matched;
 }
 
+/// For an estimate, which needs only shapes: a tensor without values for each input that has one.
+NamedTensors blankInputsOf(const runtime::Program &program) {
+  NamedTensors blanks;
+  for (const runtime::Input &input : program.inputs) {
+    std::vector<std::int64_t> shape;
+    for (const SymInt &size : input.shape)
+      shape.push_back(size.constant().value_or(-1));
+    if (!input.value && std::ranges::count(shape, -1) == 0)
+      blanks.emplace_back(input.name, orThrow(Tensor::empty(input.dtype, shape)));
+  }
+  return blanks;
+}
+
 std::optional<NamedTensors> readIfGiven(const Arguments &arguments, const std::string &flag) {
   std::optional<std::string> path = arguments.valueOf(flag);
   return path ? std::optional(runtime::readSafetensors(*path)) : std::nullopt;
 }
 
 /// The outputs, and then the inputs that the run wrote to.
-NamedTensors runOnce(const Workload &workload) {
+NamedTensors runOnce(const Workload &workload, runtime::Profile *profile) {
   const Executable &executable = workload.executable;
   std::vector<Tensor> inputs = workload.freshInputs();
-  std::vector<Tensor> outputs = orThrow(executable.run(inputs, workload.options));
+  std::vector<Tensor> outputs =
+      runtime::LoadedProgram::of(executable).run(inputs, workload.options, profile);
   NamedTensors results;
   for (std::size_t i = 0; i < outputs.size(); ++i)
     results.emplace_back(executable.outputs()[i].name, outputs[i]);
@@ -79,7 +94,7 @@ NamedTensors runOnce(const Workload &workload) {
 void run(const Arguments &arguments, const std::function<Executable(const Arguments &)> &load) {
   // Whatever is wrong with the flags or the files should show before a long compile.
   RunOptions options{.threads = threadsOf(arguments)};
-  targetOf(arguments);
+  checkSimulationFlags(arguments, targetOf(arguments).value_or(std::string(simulatedTarget)));
   std::optional<NamedTensors> given = readIfGiven(arguments, "--inputs");
   std::optional<NamedTensors> expected = readIfGiven(arguments, "--expect");
 
@@ -87,18 +102,23 @@ void run(const Arguments &arguments, const std::function<Executable(const Argume
   Workload workload{.executable = load(arguments), .options = options};
   double loadSeconds = loading.seconds();
   const runtime::Program &program = runtime::LoadedProgram::of(workload.executable).program();
+  checkSimulationFlags(arguments, program.target);
+  bool estimates = arguments.has("--estimate");
   if (given)
     workload.inputs = matchByName(program.inputs, *given, arguments.flags.at("--inputs"));
   else if (program.exampleInputs.empty())
     workload.inputs =
-        matchByName(program.inputs, {}, "the model has no examples, so give --inputs");
+        matchByName(program.inputs, estimates ? blankInputsOf(program) : NamedTensors(),
+                    "the model has no examples, so give --inputs");
   else
     workload.inputs = program.exampleInputs;
 
-  NamedTensors results = runOnce(workload);
+  std::optional<runtime::Profile> simulation =
+      program.target == simulatedTarget ? simulationProfileFor(arguments) : std::nullopt;
+  NamedTensors results = runOnce(workload, simulation ? &*simulation : nullptr);
   if (std::optional<std::string> path = arguments.valueOf("--outputs"))
     runtime::writeSafetensors(*path, results);
-  else
+  else if (!estimates)
     for (const auto &[name, tensor] : results)
       std::cout << name << ": " << summarize(tensor) << '\n';
   if (expected)
@@ -108,7 +128,9 @@ void run(const Arguments &arguments, const std::function<Executable(const Argume
     std::cout << "prepare: " << durationText(loadSeconds) << '\n';
     printBenchmark(workload);
   }
-  if (arguments.has("--profile"))
+  if (simulation)
+    reportSimulation(arguments, *simulation);
+  else if (arguments.has("--profile"))
     printProfile(workload);
 }
 
@@ -143,7 +165,9 @@ Command runCommand(std::string name, const std::string &exampleModel,
                 {"--threads", "N", "the most threads to use (default: one for each CPU)"},
                 {"--bench", "", "print the time of a run"},
                 {"--profile", "",
-                 "print each kernel's time, and its share of the machine's limits"}},
+                 "print each kernel's time, and its share of the machine's limits"},
+                {"--estimate", "", "for hpu-sim: print the profile alone, and compute nothing"},
+                {"--trace", "FILE", "for hpu-sim: write a timeline that Perfetto opens"}},
       .examples = {exampleModel,
                    exampleModel + " --inputs in.safetensors --outputs out.safetensors",
                    exampleModel + " --bench --threads 4"},

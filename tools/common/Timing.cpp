@@ -77,6 +77,8 @@ std::string percentText(double part, double whole) {
                                : "";
 }
 
+} // namespace
+
 void printDeviceUse(const runtime::Profile &profile, std::int64_t runs) {
   auto print = [&](const char *direction, const runtime::Traffic &traffic) {
     std::cout << "transfers to the " << direction << ": " << traffic.transfers / runs << " ("
@@ -88,8 +90,6 @@ void printDeviceUse(const runtime::Profile &profile, std::int64_t runs) {
       profile.launches, [](const runtime::LaunchTime &time) { return !time.launch->onDevice; });
   std::cout << "ops run on the host: " << onHost / runs << '\n' << profile.deviceReport;
 }
-
-} // namespace
 
 std::string durationText(double seconds) {
   auto [scale, unit] = seconds < 1e-3 ? std::pair(1e6, " us")

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "atenc/Executable.h"
+#include "runtime/core/Profile.h"
 
 #include <chrono>
 #include <string>
@@ -36,5 +37,8 @@ void printBenchmark(const Workload &workload);
 
 /// Prints each kernel's time and its share of this machine's limits, slowest first.
 void printProfile(const Workload &workload);
+
+/// Prints the transfers and the host's ops in one of `runs`, and then the device's own report.
+void printDeviceUse(const runtime::Profile &profile, std::int64_t runs);
 
 } // namespace atenc::tools

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "lib/targets/Target.h"
+
+namespace atenc::hpu {
+
+/// For the machine that a JSON file describes, or the default one if the path is empty.
+std::unique_ptr<compiler::Target> createTarget(const std::filesystem::path &machine);
+
+} // namespace atenc::hpu

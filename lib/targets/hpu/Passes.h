@@ -1,0 +1,24 @@
+#pragma once
+
+#include "dialects/hpu/Hpu.h"
+#include "runtime/hpu/Machine.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace atenc::hpu {
+
+using runtime::hpu::Machine;
+
+inline constexpr llvm::StringLiteral deviceName = "hpu";
+/// Sorting by counting takes the square of a row's length, so the host sorts longer rows.
+inline constexpr std::int64_t maxSortLength = 2048;
+
+#define GEN_PASS_DECL
+#include "lib/targets/hpu/Passes.h.inc"
+
+#define GEN_PASS_REGISTRATION
+#include "lib/targets/hpu/Passes.h.inc"
+
+} // namespace atenc::hpu
