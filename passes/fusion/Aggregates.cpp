@@ -138,7 +138,7 @@ Value KernelBuilder::computeContraction(aten::PrimMatmulOp matmul, const Shape &
                         [&](const SymInt &part) { return part.strideOf(loop.name).has_value(); });
   });
   if (!isPlainIndex(index) || reduction_ || inner_ || !isLinear ||
-      !visitsAtMostOnce(top_.loops, matmul))
+      !visitsAtMostOnce(top_.loops, matmul) || group_.feedsReduction(matmul))
     store(group_.endOfEpilogue(matmul));
   if (hasContraction_)
     store(matmul);

@@ -63,6 +63,15 @@ int Group::costOf(Value value) { return summarize(value).cost; }
 
 bool Group::holdsReduction(Value value) { return summarize(value).reduces; }
 
+bool Group::feedsReduction(Operation *op) const {
+  llvm::SetVector<Operation *> reached;
+  reached.insert(op);
+  for (size_t next = 0; next < reached.size(); ++next)
+    if (reached[next] != root_)
+      reached.insert_range(reached[next]->getUsers());
+  return llvm::any_of(reached, [](Operation *user) { return roleOf(user) == Role::Reduction; });
+}
+
 Group::Summary Group::summarize(Value value, int depth) {
   if (auto found = summaries_.find(value); found != summaries_.end())
     return found->second;

@@ -44,6 +44,8 @@ public:
   int costOf(mlir::Value value);
   /// Whether a reduction would be inlined into `value`.
   bool holdsReduction(mlir::Value value);
+  /// Whether the result of `op`, which would be inlined, goes into a reduction before the root.
+  bool feedsReduction(mlir::Operation *op) const;
 
   /// The last op of the chain of pointwise ops that alone use `op`'s result, short of the root.
   mlir::Operation *endOfEpilogue(mlir::Operation *op) const;

@@ -109,6 +109,19 @@ func.func @bias_and_activation_are_a_matmuls_epilogue(%x: !x, %weight: !x, %bias
   return %result : !x
 }
 
+// CHECK-LABEL: func @norm_after_a_matmul_is_one_more_kernel(
+// CHECK:           kernel.contract
+// CHECK:           arith.addf
+// CHECK:         kernel.call
+// CHECK-COUNT-3:   kernel.sweep
+// CHECK-NOT:     kernel.call
+func.func @norm_after_a_matmul_is_one_more_kernel(%x: !x, %weight: !x, %bias: !bias) -> !x {
+  %linear = aten.linear %x, %weight, %bias : !x, !x, !bias
+  %sum = aten.add %linear, %x : !x, !x
+  %result = aten.layer_norm %sum, %bias, %bias {normalized_shape = [6]} : !x, !bias, !bias
+  return %result : !x
+}
+
 // -----
 
 !table = !aten.tensor<[10, 4], f32, "cpu">
