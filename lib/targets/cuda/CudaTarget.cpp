@@ -1,6 +1,7 @@
 #include "lib/targets/cuda/CudaTarget.h"
 
 #include "lib/targets/cuda/Schedules.h"
+#include "lib/targets/cuda/SkipLoads.h"
 #include "lib/targets/cuda/Sort.h"
 #include "lib/targets/cuda/ptx/Backend.h"
 #include "support/Error.h"
@@ -36,7 +37,11 @@ public:
 
   bool takesHostScalars() const override { return true; }
 
+  /// A kernel has room for 512 parameters, and each input may bring sizes of its own.
+  unsigned maxKernelInputs() const override { return 96; }
+
   void schedule(func::FuncOp function, compiler::Weights &) const override {
+    llvm::for_each(kernel::kernelsOn(function, device()), skipDiscardedLoads);
     wrapSorts(function, device());
   }
 

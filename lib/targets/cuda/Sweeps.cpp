@@ -173,8 +173,10 @@ private:
     Int first = (number * stepGroups) + plan_.team.memberIn(frame_);
     Points step = points_.inside(pace.walk, spaced(first, pace.groupsEach, plan_.team.size),
                                  pace.steps * stepGroups == pace.walk.groups());
-    if (hasScan(sweep))
+    if (hasScan(sweep)) {
+      frame_.allowManyRegisters();
       loadAhead(sweep, step);
+    }
     size_t carry = sweep.getResult() ? points_.size() : 0;
     for (auto scan : sweep.getOps<ScanOp>())
       step.define(scan, emitScan(scan, step, pace.walk.width, state[carry++]));

@@ -36,6 +36,12 @@ DeviceCode::DeviceCode(Operation *module, StringRef name, TypeRange parameters, 
 
 void DeviceCode::barrier() { gpu::BarrierOp::create(*this); }
 
+void DeviceCode::allowManyRegisters() {
+  constexpr int64_t registersInAll = 65536, registersEach = 128;
+  int64_t blocks = std::max<int64_t>(registersInAll / registersEach / threads_, 1);
+  body_->getParentOp()->setAttr("nvvm.minctasm", getI32IntegerAttr(static_cast<int32_t>(blocks)));
+}
+
 Value DeviceCode::shuffle(Value value, Partner partner, Int operand) {
   constexpr std::array modes = {gpu::ShuffleMode::XOR, gpu::ShuffleMode::UP, gpu::ShuffleMode::IDX};
   Int width = integer(getI32Type(), warpSize);

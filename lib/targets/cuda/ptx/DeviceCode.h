@@ -35,6 +35,9 @@ public:
   Int threadInBlock() const { return thread_; }
   Int blockInGrid() const { return block_; }
   void barrier();
+  /// Tells the assembler that a thread may have 128 registers. Left to guess, it spills a few
+  /// values to fit one more block on a multiprocessor.
+  void allowManyRegisters();
 
   /// Which lane of the warp a shuffle reads: `lane ^ operand`, `lane - operand` or `operand`.
   enum class Partner { Opposite, Earlier, Numbered };
