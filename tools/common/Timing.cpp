@@ -115,8 +115,10 @@ std::vector<Tensor> Workload::freshInputs() const {
 void printBenchmark(const Workload &workload) {
   std::vector<double> times = repeat(workload, 10'000, nullptr);
   std::ranges::sort(times);
+  bool isEmulated = runtime::LoadedProgram::of(workload.executable).program().target == "cuda-emu";
   std::cout << "run: " << durationText(times[times.size() / 2]) << " (median of " << times.size()
-            << "; fastest " << durationText(times.front()) << ")\n";
+            << "; fastest " << durationText(times.front()) << ")"
+            << (isEmulated ? " in an emulation on the host, which says nothing of a GPU\n" : "\n");
 }
 
 void printProfile(const Workload &workload) {
