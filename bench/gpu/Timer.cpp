@@ -71,8 +71,9 @@ public:
       return tensor;
     std::int64_t bytes = std::ssize(memoryOf(tensor));
     std::shared_ptr<void> memory = allocateHost(bytes);
-    context_.check(driver_.copyToHost(memory.get(), cuda::addressOf(tensor.data()), bytes, stream()),
-                   "copy to the host");
+    context_.check(
+        driver_.copyToHost(memory.get(), cuda::addressOf(tensor.data()), bytes, stream()),
+        "copy to the host");
     context_.check(driver_.streamSynchronize(stream()), "copy to the host");
     return like(tensor, memory, Memory::Host);
   }

@@ -1,1 +1,1 @@
-"""The portable GPU check, which docs/cuda-runtime.md describes."""
+"""The portable GPU check, which docs/cuda.md describes."""

@@ -102,7 +102,9 @@ def pack_timed(name: str, folder: Path, target: str) -> None:
     program = torch.export.export(Function(workload.fn), inputs)
     program.example_inputs = None
     _compile(program, folder, target)
-    _save(folder / "samples.safetensors", _input_names(program), [x.sample for x in workload.inputs])
+    _save(
+        folder / "samples.safetensors", _input_names(program), [x.sample for x in workload.inputs]
+    )
     outputs = [_spread(x) for x in tree_leaves(workload.fn(*inputs))]
     _save(folder / "expected.safetensors", _output_names(outputs), outputs)
     if workload.traffic:

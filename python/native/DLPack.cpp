@@ -57,7 +57,8 @@ Tensor borrowCapsule(nanobind::handle capsule, const std::string &name) {
   const dlpack::dltensor &given = managed->tensor;
   bool isOnCuda = given.device.device_type == nanobind::device::cuda::value;
   if (!isOnCuda && given.device.device_type != nanobind::device::cpu::value)
-    fail(StatusCode::Unsupported, "unsupported device: input '", name, "' is neither on the cpu nor on cuda");
+    fail(StatusCode::Unsupported, "unsupported device: input '", name,
+         "' is neither on the cpu nor on cuda");
   std::optional<DType> dtype = fromDLPack(given.dtype);
   if (!dtype)
     fail(StatusCode::InvalidArgument, "expects input '", name,
@@ -66,7 +67,8 @@ Tensor borrowCapsule(nanobind::handle capsule, const std::string &name) {
   if (given.strides)
     strides.assign(given.strides, given.strides + given.ndim);
   return orThrow(Tensor::view(static_cast<std::byte *>(given.data) + given.byte_offset, *dtype,
-                              {given.shape, given.shape + given.ndim}, std::move(strides), nullptr, isOnCuda ? Memory::Cuda : Memory::Host));
+                              {given.shape, given.shape + given.ndim}, std::move(strides), nullptr,
+                              isOnCuda ? Memory::Cuda : Memory::Host));
 }
 
 nanobind::object intoCapsule(Tensor tensor) {
@@ -74,7 +76,9 @@ nanobind::object intoCapsule(Tensor tensor) {
   const Tensor &kept = exported->tensor;
   exported->managed = {
       .tensor = {.data = kept.data(),
-                 .device = {.device_type = kept.memory() == Memory::Cuda ? nanobind::device::cuda::value : nanobind::device::cpu::value},
+                 .device = {.device_type = kept.memory() == Memory::Cuda
+                                               ? nanobind::device::cuda::value
+                                               : nanobind::device::cpu::value},
                  .ndim = static_cast<std::int32_t>(kept.shape().size()),
                  .dtype = toDLPack(kept.dtype()),
                  .shape = const_cast<std::int64_t *>(kept.shape().data()),

@@ -98,7 +98,8 @@ nb::object toNumber(const Tensor &tensor) {
   }
 }
 
-nb::list run(const Executable &executable, const nb::list &values, int threads, std::uintptr_t stream) {
+nb::list run(const Executable &executable, const nb::list &values, int threads,
+             std::uintptr_t stream) {
   const runtime::Program &program = programOf(executable);
   if (values.size() != program.inputs.size())
     throw nb::type_error(concat("expects ", program.inputs.size(),
@@ -112,7 +113,8 @@ nb::list run(const Executable &executable, const nb::list &values, int threads, 
 
   std::vector<Tensor> outputs = [&] {
     nb::gil_scoped_release unlocked;
-    return orThrow(executable.run(inputs, {.threads = threads, .cudaStream = reinterpret_cast<void *>(stream)}));
+    return orThrow(executable.run(
+        inputs, {.threads = threads, .cudaStream = reinterpret_cast<void *>(stream)}));
   }();
 
   nb::list results;

@@ -7,10 +7,12 @@
 namespace atenc::runtime::cuda {
 namespace {
 
-/// Kernels come in the order of their modules, so the search starts at the `latest` one to have any.
+/// Kernels come in the order of their modules, so the search starts at the `latest` one to have
+/// any.
 Kernel findKernel(const Context &context, std::span<const std::shared_ptr<OpaqueModule>> modules,
                   std::size_t &latest, const std::string &name) {
-  for (std::size_t tried = 0; tried < modules.size(); ++tried, latest = (latest + 1) % modules.size()) {
+  for (std::size_t tried = 0; tried < modules.size();
+       ++tried, latest = (latest + 1) % modules.size()) {
     const std::shared_ptr<OpaqueModule> &module = modules[latest];
     Function function = nullptr;
     Outcome outcome = context.driver.moduleGetFunction(&function, module.get(), name.c_str());
@@ -77,9 +79,10 @@ LoadedCode CudaDevice::load(const Code &code) {
     modules.push_back(context().loadModule(ptx));
   auto entries = std::make_shared<std::vector<LoadedEntry>>();
   for (std::size_t i = 0, latest = 0; i < image.entries.size(); ++i)
-    entries->push_back({image.entries[i], image.entries[i].gemm
-                                              ? Kernel()
-                                              : findKernel(context(), modules, latest, code.entries[i])});
+    entries->push_back(
+        {image.entries[i], image.entries[i].gemm
+                               ? Kernel()
+                               : findKernel(context(), modules, latest, code.entries[i])});
   LoadedCode loaded{.owner = entries};
   for (LoadedEntry &entry : *entries)
     loaded.entries.push_back(&entry);

@@ -32,7 +32,12 @@ enum class Outcome : unsigned {
   LaunchFailed = 719,
   StreamCaptureUnsupported = 900,
 };
-enum class DeviceAttribute : unsigned { MemoryKilohertz = 36, MemoryBusBits = 37, CapabilityMajor = 75, CapabilityMinor = 76 };
+enum class DeviceAttribute : unsigned {
+  MemoryKilohertz = 36,
+  MemoryBusBits = 37,
+  CapabilityMajor = 75,
+  CapabilityMinor = 76
+};
 enum class PointerAttribute : unsigned { MemoryType = 2, DeviceOrdinal = 9 };
 /// `Pageable` is memory that the driver does not know.
 enum class MemoryType : unsigned { Pageable = 0, PageLocked = 1, Device = 2 };
