@@ -4,6 +4,7 @@ add_subdirectory(runtime)
 
 if(ATENC_BUILD_COMPILER)
   atenc_unit_test(cpu-backend-test targets/cpu/llvm LINK atenc-cpu-backend)
+  atenc_unit_test(hpu-target-test targets/hpu LINK atenc-compiler)
   atenc_unit_test(import-test import LINK atenc-compiler)
   add_test(NAME lit COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -sv -D build=${PROJECT_BINARY_DIR}
                             -D llvm_tools=${LLVM_TOOLS_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR})

@@ -172,12 +172,11 @@ void Interpreter::assign(BufferId buffer, Allocation allocation) {
 }
 
 void Interpreter::execute(const BindStep &step) {
-  std::int64_t value = step.range.min;
-  if (!profile_ || !profile_->estimateOnly)
+  std::int64_t value = 0;
+  if (profile_ && profile_->estimateOnly)
+    value = valueWithoutData(plan_.program, *step.source);
+  else
     std::memcpy(&value, addresses_[step.source->buffer], sizeof value);
-  else if (step.range.min != step.range.max)
-    fail(StatusCode::InvalidArgument, "cannot estimate without data, on which ",
-         step.source->symbol, " depends; --profile gives the estimate of a run with data");
   // Later guards and sizes were simplified on the strength of this range.
   if (value < step.range.min || value > step.range.max)
     fail(StatusCode::CheckFailed, "expects ", step.source->symbol,

@@ -37,4 +37,10 @@ struct Profile {
   std::optional<std::string> trace;
 };
 
+/// The op and its source line. The path of an installed package starts at the package.
+std::string labelOf(const Origin &origin);
+
+/// For `estimateOnly`: the one value that the program's guards let `bind` find. Throws `Error`.
+std::int64_t valueWithoutData(const Program &program, const Bind &bind);
+
 } // namespace atenc::runtime

@@ -46,15 +46,15 @@ struct Body {
   double load = 0, store = 0, scalar = 0, vector = 0;
   /// Starting the loops inside it.
   double overhead = 0;
-  Cost traffic;
+  /// For each of the job's tensors.
+  std::array<double, maxTensors> bytes{};
 
   double cycles() const { return std::max({load, store, scalar, vector, 1.0}) + overhead; }
 };
 
 class BodyCosts {
 public:
-  BodyCosts(const Machine &machine, const Operands &tensors, const VectorJob &job)
-      : machine_(machine), tensors_(tensors), job_(job) {}
+  BodyCosts(const Machine &machine, const VectorJob &job) : machine_(machine), job_(job) {}
 
   /// Arranged as `Turns` are.
   std::vector<Body> compute() const {
@@ -103,12 +103,11 @@ private:
     bool isAdjacent = instruction.namesSize() && job_.sizeNamedBy(instruction) == 1;
     (instruction.hasResult() ? body.load : body.store) +=
         isAdjacent ? stepsOf(bytes, vectorBytes) : lanes;
-    addTraffic(body.traffic, tensors_[instruction.tensor],
-               wholeLines(machine_, isAdjacent ? bytes : bytes / machine_.tpc.gatherEfficiency));
+    body.bytes[instruction.tensor] +=
+        wholeLines(machine_, isAdjacent ? bytes : bytes / machine_.tpc.gatherEfficiency);
   }
 
   const Machine &machine_;
-  const Operands &tensors_;
   const VectorJob &job_;
 };
 
@@ -165,15 +164,26 @@ Cost costOfProduct(const Machine &machine, const Operands &tensors) {
 
 Cost costOfProgram(const Machine &machine, const Operands &tensors, const VectorJob &job,
                    const std::vector<Turns> &turnsOfEachCore) {
-  std::vector<Body> bodies = BodyCosts(machine, tensors, job).compute();
+  std::vector<Body> bodies = BodyCosts(machine, job).compute();
   Cost cost = startOf(machine, tensors);
   for (const Turns &turns : turnsOfEachCore) {
     double cycles = 0;
+    std::array<double, maxTensors> bytes{};
     for (std::size_t at = 0; at < bodies.size(); ++at) {
       auto count = static_cast<double>(turns[at]);
       cycles += count * bodies[at].cycles();
-      cost.hbmBytes += count * bodies[at].traffic.hbmBytes;
-      cost.sramBytes += count * bodies[at].traffic.sramBytes;
+      for (std::size_t tensor = 0; tensor < tensors.size(); ++tensor)
+        bytes[tensor] += count * bodies[at].bytes[tensor];
+    }
+    // The inputs take the core's local memory in order, while they fit.
+    auto room = static_cast<double>(machine.tpc.localBytes);
+    for (std::size_t at = 0; at < tensors.size(); ++at) {
+      double whole = trafficOf(machine, tensors[at]);
+      if (at + 1 < tensors.size() && whole < bytes[at] && whole <= room) {
+        bytes[at] = whole;
+        room -= whole;
+      }
+      addTraffic(cost, tensors[at], bytes[at]);
     }
     cost.engineSeconds = std::max(cost.engineSeconds, cycles / machine.tpc.hertz);
   }

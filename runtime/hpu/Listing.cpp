@@ -1,5 +1,6 @@
 #include "runtime/hpu/Recipe.h"
 
+#include "runtime/core/Profile.h"
 #include "support/Error.h"
 
 #include <bit>
@@ -94,8 +95,7 @@ private:
     line() << nameOf(job.engine);
     if (job.engine == Engine::Tpc)
       out_ << " program" << job.program << " $" << text(job.sizes);
-    out_ << "  ; " << job.origin.op << (job.origin.source.empty() ? "" : " ") << job.origin.source
-         << '\n';
+    out_ << "  ; " << labelOf(job.origin) << '\n';
     for (const Descriptor &tensor : job.tensors) {
       std::string base = tensor.base == Descriptor::Base::Argument ? concat("arg", tensor.argument)
                          : tensor.base == Descriptor::Base::Sram   ? "sram"

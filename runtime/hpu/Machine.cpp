@@ -89,6 +89,7 @@ Machine Machine::parse(std::string_view text) {
                           .efficiency = read.share("/mme/efficiency")},
                   .tpc = {.cores = read.count("/tpc/cores"),
                           .hertz = read.rate("/tpc/hertz"),
+                          .localBytes = read.count("/tpc/localBytes", 1e15),
                           .loopCycles = read.delay("/tpc/loopCycles"),
                           .divideCycles = read.slowdown("/tpc/divideCycles"),
                           .mathCycles = read.slowdown("/tpc/mathCycles"),

@@ -38,6 +38,8 @@ struct Machine {
   struct {
     std::int64_t cores = 0;
     double hertz = 0;
+    /// A core fetches a tensor of up to this size once, however often it reads it.
+    std::int64_t localBytes = 0;
     double loopCycles = 0, divideCycles = 0, mathCycles = 0, crossLaneCycles = 0;
     double i64Slowdown = 0, gatherEfficiency = 0;
   } tpc;

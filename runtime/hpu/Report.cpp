@@ -25,11 +25,6 @@ std::string mebibytes(auto bytes) {
   return concat(std::fixed, std::setprecision(3), static_cast<double>(bytes) / (1 << 20), " MiB");
 }
 
-std::string labelOf(const Origin &origin) {
-  return concat(origin.op.empty() ? "(unnamed)" : origin.op, origin.source.empty() ? "" : "  ",
-                origin.source);
-}
-
 /// The sums of some jobs.
 struct Total {
   Cost cost;
@@ -47,6 +42,8 @@ struct Total {
 
   std::string_view limit(const Machine &machine) const {
     double seconds = cost.secondsAlone(machine);
+    if (seconds < cost.startSeconds)
+      return "latency";
     if (seconds == cost.engineSeconds)
       return "engine";
     return seconds == cost.hbmBytes / machine.hbm.bytesPerSecond ? "HBM" : "SRAM";

@@ -37,7 +37,9 @@ def test_products_in_slabs(rows, dtype, vector_bytes, monkeypatch):
     monkeypatch.setenv("ATENC_VECTOR_BYTES", vector_bytes)
     module = Products(dtype)
     args = small_integers(rows, 1301, dtype=dtype), small_integers(270, 1301, dtype=dtype).T
-    assert_same(atenc.compile(torch.export.export(module, args))(*args), module(*args), rtol=0, atol=0)
+    assert_same(
+        atenc.compile(torch.export.export(module, args))(*args), module(*args), rtol=0, atol=0
+    )
 
 
 def test_product_of_any_size():

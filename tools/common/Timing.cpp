@@ -41,15 +41,6 @@ struct ProfileRow {
   }
 };
 
-/// The op and its source line. The path of an installed package starts at the package.
-std::string labelOf(const runtime::Origin &origin) {
-  std::string_view source = origin.source;
-  for (std::string_view folder : {"/site-packages/", "/dist-packages/"})
-    if (std::size_t at = source.rfind(folder); at != std::string_view::npos)
-      source.remove_prefix(at + folder.size());
-  return concat(origin.op.empty() ? "(unnamed)" : origin.op, source.empty() ? "" : "  ", source);
-}
-
 /// One row for the launches that have the same origin, code and sizes, as repeated layers do.
 std::vector<ProfileRow> groupByKernel(const std::vector<runtime::LaunchTime> &times) {
   using Kernel = std::tuple<std::string_view, std::string_view, bool, std::size_t, std::size_t>;

@@ -172,7 +172,7 @@ private:
     Loop &outer = dimension.loops.front();
     if (dimension.step == outer.extent)
       return;
-    SymInt start = SymInt::index(concat("start_", outer.name), outer.extent);
+    SymInt start = SymInt::symbol(concat("start_", outer.name), {0, outer.extent.range().max});
     SymInt length = dimension.step;
     if (!length.isConstant() || mod(outer.extent, length) != 0)
       length = SymInt::symbol(concat("length_", outer.name), {1, length.range().max});

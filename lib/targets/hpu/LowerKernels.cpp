@@ -1,6 +1,7 @@
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/Expr.h"
 #include "lib/targets/hpu/Lowering.h"
+#include "passes/lowering/Arithmetic.h"
 
 namespace atenc::hpu {
 #define GEN_PASS_DEF_LOWERKERNELS
@@ -23,7 +24,17 @@ void replaceLoops(CallOp call, const llvm::StringMap<SymInt> &replacements) {
 
 namespace {
 
-/// The matrix engine takes only floats, so a product of integers becomes a reduction.
+/// The matrix engine takes only floats. It is slow enough in f32 that the vector cores beat it
+/// where no element of a matrix is used twice.
+bool suitsMatrixEngine(kernel::ContractOp contract, const kernel::Loops &domain) {
+  Type type = contract.getLhs().getType().getElementType();
+  auto isUsedOnce = [&](const SymInt &index) {
+    return kernel::volumeOf(kernel::loopsUsedBy({index}, domain)) == kernel::volumeOf(domain);
+  };
+  return isa<FloatType>(type) && !(type.isF32() && (isUsedOnce(contract.getLhsIndex()) ||
+                                                    isUsedOnce(contract.getRhsIndex())));
+}
+
 void replaceWithSweep(kernel::ContractOp contract) {
   ImplicitLocOpBuilder builder(contract.getLoc(), contract);
   auto sweep = kernel::SweepOp::create(
@@ -36,7 +47,7 @@ void replaceWithSweep(kernel::ContractOp contract) {
   };
   Value lhs = load(contract.getLhs(), contract.getLhsIndex());
   Value rhs = load(contract.getRhs(), contract.getRhsIndex());
-  kernel::YieldOp::create(builder, arith::MulIOp::create(builder, lhs, rhs));
+  kernel::YieldOp::create(builder, lowering::combine(builder, kernel::Combiner::Mul, lhs, rhs));
   contract.replaceAllUsesWith(sweep.getResult());
   contract.erase();
 }
@@ -75,12 +86,15 @@ public:
     if (kernel::volumeOf(call->getDomain()) == 0 || call->getBody()->empty())
       return;
 
-    for (auto contract : llvm::to_vector(call->getOps<kernel::ContractOp>())) {
-      if (isa<FloatType>(contract.getType()))
+    if (auto contracts = call->getOps<kernel::ContractOp>(); !contracts.empty()) {
+      kernel::ContractOp contract = *contracts.begin();
+      if (suitsMatrixEngine(contract, call->getDomain()))
         return lowerContraction(site, *call, contract);
       replaceWithSweep(contract);
+      return lowerToVectorCores(site, *call, /*sumsPlainly=*/true);
     }
-    lowerToVectorCores(site, *call);
+    if (!lowerTranspose(site, *call))
+      lowerToVectorCores(site, *call);
   }
 
 private:

@@ -15,8 +15,11 @@ struct KernelSite {
   llvm::DenseMap<mlir::Value, std::pair<mlir::Value, SymInt>> buffers{0};
 };
 
-/// For a kernel without a contraction.
-void lowerToVectorCores(KernelSite &site, kernel::CallOp call);
+/// For a kernel without a contraction. One that had one sums plainly, as the matrix engine would.
+void lowerToVectorCores(KernelSite &site, kernel::CallOp call, bool sumsPlainly = false);
+
+/// Gives the kernel to the DMA engine if all that it does is to transpose, and returns whether.
+bool lowerTranspose(KernelSite &site, kernel::CallOp call);
 
 /// Tiles for the matrix engine, each followed by its epilogue on the vector cores.
 void lowerContraction(KernelSite &site, kernel::CallOp call, kernel::ContractOp contract);

@@ -35,17 +35,18 @@ void retypeIfF64(Value value) {
         aten::Meta{Expr(value).shape(), DType::F64, hostDevice.str()}.type(value.getContext()));
 }
 
-bool needsF64(Operation *op) {
-  return llvm::any_of(op->getResults(), isF64) || llvm::any_of(op->getOperands(), isF64) ||
-         aten::infer(aten::Arguments(op)).commonDType == DType::F64;
-}
-
 class HostMover {
 public:
   explicit HostMover(func::FuncOp function)
       : function_(function), state_(function), mover_(function) {}
 
   LogicalResult run() {
+    // Inference refuses an op once some of its operands have moved and others have not.
+    if (failed(aten::forEachOp(function_, [&](Operation *op) {
+          if (fusion::isScalarOp(op))
+            commonDTypes_[op] = aten::infer(aten::Arguments(op)).commonDType;
+        })))
+      return failure();
     function_.walk([](Block *block) { llvm::for_each(block->getArguments(), retypeIfF64); });
     function_.walk([](Operation *op) {
       if (op->getNumRegions())
@@ -91,7 +92,8 @@ private:
     }
     if (llvm::any_of(op->getResults(), isOnDevice))
       roundOperands(op);
-    if (!needsF64(op))
+    if (llvm::none_of(op->getResults(), isF64) && llvm::none_of(op->getOperands(), isF64) &&
+        commonDTypes_.lookup(op) != DType::F64)
       return;
     if (computesForDevice(op))
       note(op, needF64_);
@@ -100,11 +102,9 @@ private:
 
   /// An f64 operand of an op that computes in another dtype is converted first, as the op would.
   void roundOperands(Operation *op) {
-    std::optional<DType> dtype;
+    std::optional<DType> dtype = commonDTypes_.lookup(op);
     if (isa<aten::ToCopyOp, aten::CopyInPlaceOp>(op))
       dtype = Expr(op->getResult(0)).dtype();
-    else if (fusion::isScalarOp(op))
-      dtype = aten::infer(aten::Arguments(op)).commonDType;
     if (!dtype || dtype == DType::F64 ||
         (isa<aten::ToCopyOp>(op) && Expr(op->getOperand(0)).rank()))
       return;
@@ -190,6 +190,7 @@ private:
   func::FuncOp function_;
   aten::FunctionState state_;
   aten::Mover mover_;
+  DenseMap<Operation *, std::optional<DType>> commonDTypes_;
   /// For a copy on the device, the host's value; and for a number, the device's tensor.
   DenseMap<Value, Value> originals_, items_;
   Names needF64_, longSorts_;

@@ -76,12 +76,9 @@ Value ProgramBuilder::repeat(Operation *op, SmallVector<Value> operands) {
   return result;
 }
 
-Accumulator::Accumulator(kernel::Combiner combiner, Type type, const SymInt &turns)
-    : combiner_(combiner), type_(type) {
-  constexpr int64_t maxPlainTurns = 128;
-  compensates_ = combiner == kernel::Combiner::Add && isa<FloatType>(type) &&
-                 turns.range().max > maxPlainTurns;
-}
+Accumulator::Accumulator(kernel::Combiner combiner, Type type, bool isLong)
+    : combiner_(combiner), type_(type),
+      compensates_(isLong && combiner == kernel::Combiner::Add && isa<FloatType>(type)) {}
 
 Value Accumulator::identity(ProgramBuilder &builder) const {
   return lowering::identityOf(builder, combiner_, type_);

@@ -43,8 +43,8 @@ private:
 /// rounding error too, as Kahan showed, because the device has no wider type to sum in.
 class Accumulator {
 public:
-  /// `turns` is how many values it will be given, and `type` is their element type.
-  Accumulator(kernel::Combiner combiner, mlir::Type type, const SymInt &turns);
+  /// `type` is the element type of the values that it will be given.
+  Accumulator(kernel::Combiner combiner, mlir::Type type, bool isLong);
 
   kernel::Combiner combiner() const { return combiner_; }
   mlir::Value identity(ProgramBuilder &builder) const;

@@ -35,9 +35,10 @@ Loops indexSpaceOf(kernel::CallOp call, const LaneChoice &choice) {
 
 class Vectorizer {
 public:
-  Vectorizer(kernel::CallOp call, const LaneChoice &choice, TpcOp program, IRMapping tensors)
+  Vectorizer(kernel::CallOp call, const LaneChoice &choice, TpcOp program, IRMapping tensors,
+             bool sumsPlainly)
       : call_(call), choice_(choice), builder_(call.getLoc(), program.getBody(), choice.lanes),
-        values_(std::move(tensors)) {}
+        values_(std::move(tensors)), sumsPlainly_(sumsPlainly) {}
 
   void run() {
     State none;
@@ -207,9 +208,11 @@ private:
     if (acrossLanes_)
       turns.back() = ceilDiv(turns.back(), builder_.lanes());
 
+    constexpr int64_t maxPlainTurns = 128;
+    bool isLong = !sumsPlainly_ && numel(turns).range().max > maxPlainTurns;
     State state;
     auto start = [&](Operation *op, kernel::Combiner combiner, Type type, bool inVectors) {
-      accumulators_.try_emplace(op, combiner, type, numel(turns))
+      accumulators_.try_emplace(op, combiner, type, isLong)
           .first->second.start(builder_, inVectors, state);
     };
     for (auto scan : sweep.getOps<kernel::ScanOp>())
@@ -257,6 +260,7 @@ private:
   const LaneChoice &choice_;
   ProgramBuilder builder_;
   IRMapping values_;
+  const bool sumsPlainly_;
   DenseMap<Operation *, Accumulator> accumulators_;
 
   /// The loops around the op at hand, and their indices in the first lane.
@@ -270,7 +274,7 @@ private:
 
 } // namespace
 
-void lowerToVectorCores(KernelSite &site, kernel::CallOp call) {
+void lowerToVectorCores(KernelSite &site, kernel::CallOp call, bool sumsPlainly) {
   SmallVector<Value> arguments, views;
   for (Value argument : call.getBody()->getArguments()) {
     if (argument.use_empty() && argument != call.getOutputBuffer())
@@ -286,7 +290,7 @@ void lowerToVectorCores(KernelSite &site, kernel::CallOp call) {
   IRMapping tensors;
   for (auto [argument, view] : llvm::zip_equal(arguments, views))
     tensors.map(argument, body.addArgument(view.getType(), program.getLoc()));
-  Vectorizer(call, choice, program, std::move(tensors)).run();
+  Vectorizer(call, choice, program, std::move(tensors), sumsPlainly).run();
   tidyProgram(program);
 }
 

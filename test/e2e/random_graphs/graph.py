@@ -27,6 +27,11 @@ MACHINES = {
     "narrow": {"ATENC_CPU": "x86-64-v2"},
     "wide": {"ATENC_VECTOR_BYTES": "64"},
 }
+# What differs from the default machine of hpu-sim. On the small one, small graphs need many tiles.
+HPUS = {
+    "hpu": {},
+    "small-hpu": {"sram": {"bytes": 4096}, "mme": {"shapes": [[2, 2]]}, "tpc": {"cores": 3}},
+}
 
 
 def operands_of(expression):

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import warnings
 import zipfile
 from pathlib import Path
 from unittest import mock
@@ -17,7 +18,8 @@ from atenc import _native
 from atenc._graph import outputs_of
 from atenc._runner import Runner
 from atenc._serialize import serialize
-from random_graphs.graph import MACHINES, evaluate, is_given, memory_of, strides_of
+from harness import tool
+from random_graphs.graph import HPUS, MACHINES, evaluate, is_given, memory_of, strides_of
 from random_graphs.oracle import IllPosedError, Oracle
 
 
@@ -88,17 +90,24 @@ def write_archive(path, module, names, weights):
         archive.writestr("model/models/model.json", json.dumps(model))
 
 
+def compile_for(machine, path):
+    if machine in MACHINES:
+        with mock.patch.dict(os.environ, MACHINES[machine]):
+            return _native.compile_file(path, "cpu")
+    description, compiled = path.with_suffix(".json"), path.with_suffix(".atenc")
+    description.write_text(json.dumps(HPUS[machine]))
+    tool("atenc", "compile", path, "--target=hpu-sim", "--machine", description, "-o", compiled)
+    return _native.load(compiled)
+
+
 def build(graph):
     """A function from the values of `Graph.given` and the symbols to the outputs, and its sizes."""
     module, names, allowed = trace(graph)
     weights = {name: x for name, x in graph.given(graph.sizes[0]).items() if name[0] == "w"}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, MACHINES[graph.machine]),
-    ):
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         path = Path(folder, "model.pt2")
         write_archive(path, module, names, weights)
-        program = Runner(_native.compile_file(path, "cpu"))
+        program = Runner(compile_for(graph.machine, path))
 
     def call(values, threads):
         before = torch.get_num_threads()

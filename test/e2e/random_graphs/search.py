@@ -1,16 +1,19 @@
 """Looks for faults, seed by seed."""
 
+from dataclasses import replace
+
 from random_graphs.graph import Graph
 from random_graphs.rules import generate
 from random_graphs.shrink import shrink
 from random_graphs.worker import Worker
 
 
-def search(seeds, counts):
+def search(seeds, counts, machine=None):
     """Yields a report of each fault, and adds to `counts` what was compared."""
     with Worker() as worker:
         for seed in seeds:
             graph = generate(seed)
+            graph = replace(graph, machine=machine or graph.machine)
             verdict = worker.judge(graph)
             counts.update(verdict.counts)
             outcome = "failed" if verdict.fault else "ill-posed" if verdict.ill_posed else "passed"
