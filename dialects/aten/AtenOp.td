@@ -191,6 +191,13 @@ class Aten_PointwiseOp<string mnemonic, dag parameters, list<string> operands,
 class Aten_UnaryOp<string mnemonic, Promotion promotion = Promoted, string dtypes = "Any">
     : Aten_PointwiseOp<mnemonic, (ins Tensor:$self), ["self"], promotion, dtypes>;
 
+// A function of one real number.
+class Aten_FunctionOp<string mnemonic, string text, list<string> names = [], string operand = "self">
+    : Aten_PointwiseOp<mnemonic, !dag(ins, [Tensor], [operand]), [operand], IntToFloat> {
+  let summary = text;
+  let aliases = names;
+}
+
 class Aten_BinaryOp<string mnemonic, Promotion promotion = Promoted, string dtypes = "Any">
     : Aten_PointwiseOp<mnemonic, (ins TensorOrScalar:$self, TensorOrScalar:$other),
                        ["self", "other"], promotion, dtypes>;

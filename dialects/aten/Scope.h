@@ -38,6 +38,8 @@ public:
   static Scope &current();
 
   mlir::OpBuilder &builder() const { return builder_; }
+  mlir::Location location() const { return location_; }
+  FunctionState &state() const { return state_; }
   const std::string &device() const { return device_; }
 
   /// Builds an op with the result types that its rules infer; a null operand becomes `aten.none`

@@ -59,6 +59,8 @@ Result<Model> compiler::importGraph(std::string_view json) {
   });
 }
 
+bool compiler::hasOp(std::string_view name) { return aten::findSchema(name) != nullptr; }
+
 std::string compiler::printModel(const Model &model) {
   const Source &source = Source::of(model);
   std::scoped_lock lock(source.mutex);

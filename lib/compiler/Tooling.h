@@ -16,6 +16,9 @@ Result<Model> importGraph(std::string_view json);
 /// `Profile::estimateOnly`.
 Result<Model> loadWithBlankWeights(const std::filesystem::path &path);
 
+/// Whether the `aten` dialect has an op for a name such as `aten.add.Tensor`, in some form.
+bool hasOp(std::string_view name);
+
 /// The model as `aten` dialect text, as it was exported.
 std::string printModel(const Model &model);
 

@@ -192,7 +192,10 @@ llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema
     }
   }
   const Argument *out = node.find("out");
-  bool hasOut = out && out->is(Item::Kind::Tensor);
+  // A backward op may have an operand of this name.
+  bool hasOut =
+      out && out->is(Item::Kind::Tensor) &&
+      llvm::none_of(schema.parameters, [](const Parameter &x) { return x.name == "out"; });
   if (autocast.isEnabled() && !hasOut)
     autocast.castOperands(exported, frame.graph().recordedDType(exported), operands);
   if (factor)

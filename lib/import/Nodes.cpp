@@ -48,8 +48,6 @@ Role roleOf(const Node &node) {
 /// A note on an op of a family that atenc lacks as a whole, or nothing.
 StringRef familyNoteOf(StringRef target) {
   StringRef name = target.split('.').second.split('.').first.trim('_');
-  if (name.contains("backward"))
-    return ": a backward op, but atenc is for inference";
   if (name.contains("fft") || name.ends_with("stft"))
     return ": a Fourier transform";
   if (name.starts_with("rand") ||

@@ -8,13 +8,6 @@ using namespace mlir;
 namespace atenc::importer {
 namespace {
 
-/// Expands `op`, and the ops of its formula in turn.
-void expandFully(Operation *op, aten::FunctionState &state) {
-  for (auto next = op->getIterator(), end = std::next(next); next != end;)
-    if (Operation *part = &*next++; aten::schemaOf(part))
-      next = aten::expandOnce(part, state).value_or(next);
-}
-
 /// An in-place op has no formula, so this builds the op that computes its value.
 Operation *functionalFormOf(Operation *op, aten::FunctionState &state) {
   const aten::OpSchema &schema = *aten::schemaOf(op);
@@ -41,7 +34,10 @@ void tallyRefusals(func::FuncOp function, Tally &missing) {
   });
   for (Operation *op : ops) {
     aten::Origin origin = aten::originOf(op);
-    Status status = guarded([&] { expandFully(functionalFormOf(op, state), state); });
+    Status status = guarded([&] {
+      Block::iterator whole = functionalFormOf(op, state)->getIterator();
+      aten::expandFully(whole, std::next(whole), state);
+    });
     if (status.code() == StatusCode::Unsupported)
       missing.add(origin.op + ": " + featureOf(status), origin.source);
   }

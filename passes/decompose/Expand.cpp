@@ -83,4 +83,10 @@ std::optional<Block::iterator> expandOnce(Operation *op, FunctionState &state) {
   return previous ? std::next(previous->getIterator()) : builder.getInsertionBlock()->begin();
 }
 
+void expandFully(Block::iterator first, Block::iterator last, FunctionState &state) {
+  while (first != last)
+    if (Operation *op = &*first++; schemaOf(op))
+      first = expandOnce(op, state).value_or(first);
+}
+
 } // namespace atenc::aten

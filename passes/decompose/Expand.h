@@ -9,6 +9,9 @@ namespace atenc::aten {
 /// there is none. The new ops may be composite. Throws `Error`.
 std::optional<mlir::Block::iterator> expandOnce(mlir::Operation *op, FunctionState &state);
 
+/// Expands the ops from `first` up to `last`, and the ops of their formulas in turn.
+void expandFully(mlir::Block::iterator first, mlir::Block::iterator last, FunctionState &state);
+
 /// The first step alone, for an op that stays whole.
 void guardOperands(mlir::Operation *op, FunctionState &state);
 

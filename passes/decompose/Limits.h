@@ -7,6 +7,7 @@
 namespace atenc::aten {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double notANumber = std::numeric_limits<double>::quiet_NaN();
 
 /// The value that no element of `dtype` is below: -infinity for a float.
 inline Scalar lowestOf(DType dtype) {

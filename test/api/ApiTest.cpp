@@ -206,7 +206,7 @@ TEST_F(Api, ReportsAMissingFile) {
 
 TEST_F(Api, NamesAnUnsupportedOp) {
   EXPECT_THAT(Model::load(ATENC_FIXTURES "/unsupported.pt2").status(),
-              fails(Unsupported, "aten.special_airy_ai"));
+              fails(Unsupported, "aten.linalg_inv"));
 }
 
 TEST_F(Api, RefusesAnUnknownTarget) {

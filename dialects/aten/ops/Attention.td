@@ -22,3 +22,13 @@ def Aten_FlashAttentionForCpuOp : Aten_Op<"_scaled_dot_product_flash_attention_f
   let summary = "`scaled_dot_product_attention`, with the logsumexp of each query's scores";
   let results = (outs Aten_Value:$output, Aten_Value:$logsumexp);
 }
+
+def Aten_FlashAttentionBackwardOp : Aten_Op<"_scaled_dot_product_flash_attention_for_cpu_backward",
+    (ins Tensor:$grad_out, Tensor:$query, Tensor:$key, Tensor:$value, Tensor:$out, Tensor:$logsumexp,
+         Float:$dropout_p, Bool:$is_causal, MaybeTensor:$attn_mask, Maybe<Float>:$scale),
+    [Rule<"for (const Expr &operand : {grad_out, query, key, value, out}) expectRank(operand, 4)">,
+     Rule<"expectBroadcastsTo(grad_out, attentionShape(query, key, value, attn_mask, /*sharesHeads=*/true))">,
+     Rule<"result.all = {query.meta(), key.meta(), value.meta()}">]> {
+  let summary = "The gradients of `query`, `key` and `value`";
+  let results = (outs Aten_Value:$grad_query, Aten_Value:$grad_key, Aten_Value:$grad_value);
+}

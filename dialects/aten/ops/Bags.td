@@ -26,3 +26,10 @@ let formula = "EmbeddingBagKernel" in {
 def Aten_EmbeddingBagKernelOp : Aten_BagOp<"_embedding_bag", Default<Int, "-1">, "padding_idx >= 0", false>;
 def Aten_EmbeddingBagForwardOp : Aten_BagOp<"_embedding_bag_forward_only", Default<Int, "-1">, "padding_idx >= 0", true>;
 }
+
+def Aten_EmbeddingRenormOp : Aten_Op<"embedding_renorm",
+    (ins Tensor:$self, Tensor:$indices, Float:$max_norm, Float:$norm_type),
+    [Expect<"self", "Float">, Rule<"expectRank(self, 2)">, Expect<"indices", "Index">]> {
+  let summary = "Shortens to `max_norm` the longer of the rows that `indices` name";
+}
+def Aten_EmbeddingRenormInPlaceOp : Aten_InPlaceOp<Aten_EmbeddingRenormOp>;

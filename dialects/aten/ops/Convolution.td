@@ -23,6 +23,20 @@ def Aten_ConvolutionOp : Aten_Op<"convolution",
   let summary = "A convolution of a batch over any number of dimensions, or its transpose";
 }
 
+def Aten_ConvolutionBackwardOp : Aten_Op<"convolution_backward",
+    (ins Tensor:$grad_output, Tensor:$input, Tensor:$weight, Maybe<Sizes>:$bias_sizes, Sizes:$stride,
+         Sizes:$padding, Sizes:$dilation, Bool:$transposed, Sizes:$output_padding, Size:$groups,
+         Bools:$output_mask),
+    [Expect<"input", "Float">, SameDType<["grad_output", "input"]>, Rule<"Expr bias">] # Aten_ConvolutionOp.rules #
+    [Rule<[{require(sameShape(grad_output.shape(), result.shape), "expects ", grad_output, " to have shape ",
+                    result.shape, ", but it has ", grad_output.shape());
+      Meta biases = result.with(Shape{result.shape[1]});
+      result.shape = input.shape();
+      result.all = {result, weight.meta(), biases};}]>]> {
+  let summary = "The gradients of the input, the weight and the bias of `convolution`";
+  let results = (outs Aten_Value:$grad_input, Aten_Value:$grad_weight, Aten_Value:$grad_bias);
+}
+
 foreach count = 1...3 in {
 
 def Aten_Conv # count # dOp : Aten_Op<"conv" # count # "d",

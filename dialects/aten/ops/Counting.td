@@ -78,3 +78,5 @@ def Aten_UniqueConsecutiveOp : Aten_DistinctOp<"unique_consecutive", "One of eac
 }
 def Aten_UniqueOp : Aten_DistinctOp<"_unique2", "The distinct elements in order",
     (ins Default<Bool, "true">:$sorted, Flag:$return_inverse, Flag:$return_counts), "std::nullopt">;
+def Aten_UniqueSlicesOp : Aten_DistinctOp<"unique_dim", "The distinct slices in lexicographic order",
+    (ins Int:$dim, Default<Bool, "true">:$sorted, Flag:$return_inverse, Flag:$return_counts), "dim">;

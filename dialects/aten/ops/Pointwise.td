@@ -29,6 +29,7 @@ def Aten_SignOp : Aten_Unary<"sign", "-1, 0 or 1; 0 for NaN", Promoted, "Any", [
 def Aten_FracOp : Aten_Unary<"frac", "self - trunc(self)", Promoted, "Float">;
 def Aten_ReciprocalOp : Aten_Unary<"reciprocal", "1 / self", IntToFloat>;
 def Aten_SincOp : Aten_Unary<"sinc", "sin(pi * self) / (pi * self)", IntToFloat, "Any", ["special_sinc"]>;
+def Aten_AngleOp : Aten_Unary<"angle", "pi for a negative number, and otherwise 0", IntToFloat>;
 def Aten_Deg2radOp : Aten_Unary<"deg2rad", "Degrees to radians", IntToFloat>;
 def Aten_Rad2degOp : Aten_Unary<"rad2deg", "Radians to degrees", IntToFloat>;
 

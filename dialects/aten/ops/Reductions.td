@@ -69,6 +69,12 @@ class Aten_RunningExtremeOp<string mnemonic, string text> : Aten_Op<mnemonic, (i
 def Aten_CummaxOp : Aten_RunningExtremeOp<"cummax", "largest">;
 def Aten_CumminOp : Aten_RunningExtremeOp<"cummin", "smallest">;
 
+def Aten_LogcumsumexpOp : Aten_Op<"logcumsumexp", (ins Tensor:$self, Int:$dim),
+    [Expect<"self", "Float">, Rule<"wrapDim(dim, self.rank())">]> {
+  let summary = "log(cumsum(e ** self)) along a dimension";
+  let aliases = ["_logcumsumexp"];
+}
+
 // Unlike the others, these reduce nothing when `dim` is an empty list.
 class Aten_QuantifierOp<string mnemonic, string text, Aten_Attribute dims>
     : Aten_Op<mnemonic, (ins Tensor:$self, dims:$dim, Keepdim:$keepdim),

@@ -65,4 +65,30 @@ static std::array<Expr, 2> decomposeFlashAttentionForCpu(Expr query, Expr key, E
           asResult(where(eq(weights.total, 0), 0, weights.peak + log(weights.total)), 1)};
 }
 
+/// The weights are computed again, so that the forward op need not keep them.
+static std::array<Expr, 3> decomposeFlashAttentionBackward(Expr gradOut, Expr query, Expr key,
+                                                           Expr value, Expr out, Expr logsumexp,
+                                                           double dropoutP, bool isCausal,
+                                                           Expr attnMask,
+                                                           std::optional<double> scale) {
+  if (dropoutP > 0)
+    unsupported("attention with dropout, which draws random numbers");
+  Expr keys = shareHeads(key, query);
+  Expr weights = exp(scoresOf(query, keys, attnMask, isCausal, scale) - unsqueeze(logsumexp, -1));
+  Expr ofWeights = primMatmul(gradOut, transpose(shareHeads(value, query), -1, -2));
+  Expr ofScores = weights * (ofWeights - sumOver(widen(gradOut) * widen(out), {3})) *
+                  (scale ? *scale : defaultScale(query));
+  ofScores = castTo(ofScores, query.dtype());
+  // The heads that share a key are summed by the product, as if they were more queries.
+  auto overQueries = [&](Expr lhs, Expr rhs, Expr shared) {
+    SymInt rows = floorDiv(query.size(1), max(shared.size(1), 1)) * query.size(2);
+    auto grouped = [&](Expr x) {
+      return reshapeTo(x, {x.size(0), shared.size(1), rows, x.size(3)});
+    };
+    return primMatmul(transpose(grouped(lhs), -1, -2), grouped(rhs));
+  };
+  return {primMatmul(ofScores, keys), overQueries(ofScores, query, key),
+          overQueries(castTo(weights, value.dtype()), gradOut, value)};
+}
+
 } // namespace atenc::aten

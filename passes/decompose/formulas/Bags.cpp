@@ -65,4 +65,11 @@ static std::array<Expr, 4> decomposeEmbeddingBag(Expr weight, Expr indices, Expr
   return poolBags(weight, indices, offsets, mode, perSampleWeights, ne(indices, padding));
 }
 
+static Expr decomposeEmbeddingRenorm(Expr self, Expr indices, double maxNorm, double normType) {
+  Expr isNamed = indexFill(newZeros(self, {self.size(0), 1}, DType::Bool), 0,
+                           castTo(flatten(indices), DType::I64), true);
+  Expr lengths = vectorNorm(widen(self), normType, Dims{1}, /*keepdim=*/true);
+  return where(isNamed & (lengths > maxNorm), widen(self) * (maxNorm / (lengths + 1e-7)), self);
+}
+
 } // namespace atenc::aten

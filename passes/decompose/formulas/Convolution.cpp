@@ -64,41 +64,55 @@ static Expr convolveDepthwise(Expr input, Expr weight, const Windows &windows,
   return sumOver(widen(patches) * widen(filters), dimsBetween(firstTap, firstTap + count));
 }
 
-/// A row of the product is a place, and the channels go last in both its operand and its result.
-/// Fusion keeps them so in memory, and then a patch is a few contiguous runs.
-static Expr convolveDense(Expr input, Expr weight, const Windows &windows, const SymInt &groups) {
-  std::int64_t count = std::ssize(windows);
-  Shape batch = withoutLast(input.shape(), count + 1), taps = tapsOf(windows),
-        places = placesOf(windows);
-  SymInt samples = numel(batch), channels = weight.size(1), depth = channels * numel(taps);
-  SymInt filters = floorDiv(weight.size(0), groups);
-  auto inOrder = [](Expr value, const std::vector<Dims> &parts) {
-    Dims order;
-    for (const Dims &part : parts)
-      llvm::append_range(order, part);
-    return permute(value, order);
-  };
+static Expr inOrder(Expr value, const std::vector<Dims> &parts) {
+  Dims order;
+  for (const Dims &part : parts)
+    llvm::append_range(order, part);
+  return permute(value, order);
+}
 
+/// A matrix for each group, with a row for each sample and place, of its taps and then channels.
+static Expr patchRows(Expr input, const Windows &windows, const SymInt &groups,
+                      const SymInt &channels) {
+  std::int64_t count = std::ssize(windows);
+  Shape taps = tapsOf(windows), places = placesOf(windows);
+  SymInt samples = numel(withoutLast(input.shape(), count + 1));
   Expr patches =
       reshapeTo(patchesOf(input, windows), joinShapes({{samples, groups, channels}, taps, places}));
   patches = inOrder(
       patches, {{1, 0}, dimsBetween(3 + count, 3 + (2 * count)), dimsBetween(3, 3 + count), {2}});
+  return reshapeTo(patches, {groups, samples * numel(places), channels * numel(taps)});
+}
+
+/// A row of the product is a place, and the channels go last in both its operand and its result.
+/// Fusion keeps them so in memory, and then a patch is a few contiguous runs.
+static Expr convolveDense(Expr input, Expr weight, const Windows &windows, const SymInt &groups) {
+  std::int64_t count = std::ssize(windows);
+  SymInt samples = numel(withoutLast(input.shape(), count + 1));
+  SymInt filters = floorDiv(weight.size(0), groups);
+  Expr rows = patchRows(input, windows, groups, weight.size(1));
   weight = inOrder(weight, {{0}, dimsBetween(2, 2 + count), {1}});
-  Expr product = primMatmul(reshapeTo(patches, {groups, samples * numel(places), depth}),
-                            permute(reshapeTo(weight, {groups, filters, depth}), {0, 2, 1}));
-  product =
-      reshapeTo(permute(product, {1, 0, 2}), joinShapes({{samples}, places, {groups * filters}}));
+  Expr product =
+      primMatmul(rows, permute(reshapeTo(weight, {groups, filters, rows.size(2)}), {0, 2, 1}));
+  product = reshapeTo(permute(product, {1, 0, 2}),
+                      joinShapes({{samples}, placesOf(windows), {groups * filters}}));
   return inOrder(product, {{0, count + 1}, dimsBetween(1, count + 1)});
+}
+
+static bool isDepthwise(Expr weight, const SymInt &groups) {
+  return weight.size(1) == 1 && groups != 1;
+}
+
+static Expr convolveAt(Expr input, Expr weight, const Windows &windows, const SymInt &groups) {
+  return asResult(isDepthwise(weight, groups) ? convolveDepthwise(input, weight, windows, groups)
+                                              : convolveDense(input, weight, windows, groups));
 }
 
 /// `padding` is sizes or a name.
 static Expr convolve(Expr input, Expr weight, Expr bias, const Shape &stride, const auto &padding,
                      const Shape &dilation, const SymInt &groups) {
   Windows windows = kernelWindows(input, weight, stride, padding, dilation);
-  Expr result = weight.size(1) == 1 && groups != 1
-                    ? convolveDepthwise(input, weight, windows, groups)
-                    : convolveDense(input, weight, windows, groups);
-  return addBias(asResult(result), bias, windows);
+  return addBias(convolveAt(input, weight, windows, groups), bias, windows);
 }
 
 /// Each element of `input` makes a patch. Convolving a dilated input would multiply mostly zeros.
@@ -120,6 +134,47 @@ static Expr decomposeConvolution(Expr input, Expr weight, Expr bias, const Shape
                                  const Shape &, const SymInt &groups) {
   return transposed ? convolveTransposed(input, weight, bias, stride, padding, dilation, groups)
                     : convolve(input, weight, bias, stride, padding, dilation, groups);
+}
+
+/// For each element of `weight`, the sum of what it sees of `image` times `atPlaces`.
+static Expr correlate(Expr image, Expr atPlaces, Expr weight, const Windows &windows,
+                      const SymInt &groups) {
+  std::int64_t count = std::ssize(windows);
+  SymInt samples = image.size(0), filters = floorDiv(weight.size(0), groups);
+  Shape taps = tapsOf(windows), places = placesOf(windows);
+  if (isDepthwise(weight, groups)) {
+    Expr patches =
+        reshapeTo(patchesOf(image, windows), joinShapes({{samples, groups, 1}, taps, places}));
+    atPlaces =
+        reshapeTo(atPlaces, joinShapes({{samples, groups, filters}, Shape(count, 1), places}));
+    Dims summed = dimsBetween(3 + count, 3 + (2 * count));
+    summed.push_back(0);
+    return reshapeTo(sumOver(widen(patches) * widen(atPlaces), summed), weight.shape());
+  }
+  Expr rows = patchRows(image, windows, groups, weight.size(1));
+  Expr columns =
+      permute(reshapeTo(atPlaces, {samples, groups, filters, numel(places)}), {1, 2, 0, 3});
+  Expr product = primMatmul(reshapeTo(columns, {groups, filters, rows.size(1)}), rows);
+  product = reshapeTo(product, joinShapes({{weight.size(0)}, taps, {weight.size(1)}}));
+  return inOrder(product, {{0, count + 1}, dimsBetween(1, count + 1)});
+}
+
+/// A convolution and its transpose give each other's gradients.
+static std::array<Expr, 3> decomposeConvolutionBackward(Expr gradOutput, Expr input, Expr weight,
+                                                        const std::optional<Shape> &,
+                                                        const Shape &stride, const Shape &padding,
+                                                        const Shape &dilation, bool transposed,
+                                                        const Shape &, const SymInt &groups,
+                                                        const std::vector<bool> &) {
+  auto [image, atPlaces] = transposed ? std::pair(gradOutput, input) : std::pair(input, gradOutput);
+  Windows windows = transposedWindows(atPlaces, weight, stride, padding, dilation);
+  Dims others = allDims(gradOutput.rank());
+  std::erase(others, 1);
+  return {transposed
+              ? convolveAt(gradOutput, weight, windows, groups)
+              : convolveTransposed(gradOutput, weight, {}, stride, padding, dilation, groups),
+          correlate(image, atPlaces, weight, windows, groups),
+          asResult(sumOver(widen(gradOutput), others), 2)};
 }
 
 static Expr decomposeConv(Expr input, Expr weight, Expr bias, const Shape &stride,

@@ -1,5 +1,6 @@
 #include "passes/decompose/Formula.h"
 #include "passes/decompose/Reduce.h"
+#include "passes/decompose/Repeat.h"
 
 #include "dialects/aten/ops/Counting.formulas.inc"
 
@@ -88,6 +89,19 @@ static std::array<Expr, 3> decomposeUnique(Expr self, bool, bool returnInverse, 
   auto [sorted, order] = sort(flatten(self));
   auto [distinct, runs, counts] = uniqueConsecutive(sorted, returnInverse, returnCounts);
   return {distinct, returnInverse ? asResult(primScatter(runs, {order}, runs), 1) : 0, counts};
+}
+
+/// Stable sorts by each element of the slices, from the last to the first, put the slices in order.
+static std::array<Expr, 3> decomposeUniqueSlices(Expr self, std::int64_t dim, bool, bool, bool) {
+  SymInt length = self.size(dim), width = numel(withSize(self.shape(), dim, 1));
+  Expr rows = reshapeTo(movedim(self, dim, 0), {length, width});
+  Expr order = repeatWhile(
+      {iota(length), castTo(width - 1, DType::I64)}, [](const Carried &at) { return at[1] >= 0; },
+      [&](const Carried &at) -> Carried {
+        return {primGather(at[0], {argsort(primGather(rows, {at[0], at[1]}))}), at[1] - 1};
+      })[0];
+  auto [distinct, runs, counts] = uniqueConsecutive(indexSelect(self, dim, order), true, true, dim);
+  return {distinct, primScatter(runs, {order}, runs), counts};
 }
 
 } // namespace atenc::aten

@@ -42,6 +42,9 @@ static Expr decomposeSquare(Expr self) { return self * self; }
 static Expr decomposeFloatPower(Expr self, Expr exponent) { return pow(self, exponent); }
 static Expr decomposeDeg2rad(Expr self) { return self * (pi / 180); }
 static Expr decomposeRad2deg(Expr self) { return self * (180 / pi); }
+static Expr decomposeAngle(Expr self) {
+  return where(isNan(self), self, castTo(self < 0, self.dtype()) * pi);
+}
 static Expr decomposeSinc(Expr self) { return where(eq(self, 0), 1, sin(self * pi) / (self * pi)); }
 
 static Expr decomposeFmax(Expr self, Expr other) {

@@ -2,6 +2,7 @@
 #include "passes/decompose/Formula.h"
 #include "passes/decompose/Limits.h"
 #include "passes/decompose/Reduce.h"
+#include "passes/decompose/Repeat.h"
 
 #include "dialects/aten/ops/Reductions.formulas.inc"
 
@@ -231,6 +232,22 @@ static Expr decomposeNamedNorm(Expr self, const std::string &ord, const MaybeDim
 
 static Expr decomposeNorm(Expr self, const MaybeScalar &p, const MaybeDims &dim, bool, MaybeDType) {
   return asResult(normOver(termsOf(self), p.value_or(2), reducedDims(self, dim)));
+}
+
+/// No one shift keeps every prefix from underflowing, so each step doubles what an element covers.
+static Expr decomposeLogcumsumexp(Expr self, std::int64_t dim) {
+  if (self.rank() == 0)
+    return self;
+  return repeatWhile(
+      {widen(self), castTo(1, DType::I64)},
+      [&](const Carried &at) { return at[1] < self.size(dim); },
+      [&](const Carried &at) -> Carried {
+        std::vector<Expr> earlier = indicesOf(self.shape());
+        Expr &position = earlier[wrapDim(dim, self.rank())];
+        position = position - at[1];
+        return {logaddexp(at[0], primGather(at[0], earlier, {}, castTo(-infinity, at[0].dtype()))),
+                at[1] * 2};
+      })[0];
 }
 
 } // namespace atenc::aten

@@ -4,8 +4,6 @@
 
 #include "dialects/aten/ops/Sorting.formulas.inc"
 
-#include <limits>
-
 namespace atenc::aten {
 
 using Ordered = std::array<Expr, 2>;
@@ -85,7 +83,7 @@ static Ordered decomposeMode(Expr self, std::int64_t dim, bool) {
 /// The elements as a vector. With none, it holds the NaN that stands in for them.
 static Expr elementsOrNan(Expr self) {
   // Eager converts NaN to an integer as x86 does.
-  Scalar nan = isFloat(self.dtype())       ? Scalar(std::numeric_limits<double>::quiet_NaN())
+  Scalar nan = isFloat(self.dtype())       ? Scalar(notANumber)
                : bytesOf(self.dtype()) < 4 ? Scalar(0)
                                            : lowestOf(self.dtype());
   Expr none = castTo(nan, self.dtype());

@@ -1,0 +1,9 @@
+// The relatives of the error function that are not primitives.
+
+include "dialects/aten/AtenOp.td"
+
+def Aten_ErfinvOp : Aten_FunctionOp<"erfinv", "The inverse of `erf`", ["special_erfinv"]>;
+def Aten_NdtriOp : Aten_FunctionOp<"special_ndtri", "The quantile of the standard normal distribution">;
+def Aten_ErfcxOp : Aten_FunctionOp<"special_erfcx", "e ** (self * self) * erfc(self)">;
+
+def Aten_ErfinvInPlaceOp : Aten_InPlaceOp<Aten_ErfinvOp>;
