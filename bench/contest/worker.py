@@ -19,11 +19,11 @@ def as_list(outputs: Any) -> list[Any]:
     return list(outputs) if isinstance(outputs, tuple | list) else [outputs]
 
 
-def _mib(field: str) -> float:
+def mib(field: str) -> float:
     return int(re.findall(field + r":\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def _forget_peak() -> None:
+def forget_peak() -> None:
     """Gives back what compiling and loading have freed, and starts the peak from what is left."""
     gc.collect()
     ctypes.CDLL("libc.so.6").malloc_trim(0)
@@ -36,13 +36,13 @@ def serve(parent: Connection) -> None:
     assert isinstance(job, Job)
     contender = CONTENDERS[name]
     contender.start(job)
-    _forget_peak()
-    before = _mib("VmRSS")
+    forget_peak()
+    before = mib("VmRSS")
     call, seconds = contender.load(job)
-    _forget_peak()
+    forget_peak()
     call()
     call()
-    peak = _mib("VmHWM") - before
+    peak = mib("VmHWM") - before
 
     for output, expected in zip(as_list(call()), job.load("expected"), strict=True):
         if output.shape != expected.shape or not np.allclose(output, expected, 1e-3, 1e-3):

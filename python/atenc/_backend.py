@@ -10,11 +10,13 @@ from torch import Tensor
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.guards import GuardBuilder, install_guard
 from torch._dynamo.source import TensorProperty, TensorPropertySource
+from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
+from atenc._decompose import decompose, decompose_refused
 from atenc._graph import CompiledGraph, compile_graph, gpus_of
 from atenc._native import UnsupportedError
-from atenc._views import split_final_views
+from atenc._regions import in_regions
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,15 @@ def backend(
     """Compiles what Dynamo captured. AOTAutograd makes ATen graphs of it, forward and backward."""
     if mode is not None:
         raise ValueError(f"expects no mode, but got {mode!r}")
-    compiler = partial(_compile, _parse(options or {}))
+    chosen = _parse(options or {})
     if any(_gives_storage_offset(node) for node in module.graph.nodes):
         _guard_storage_offsets(module)
-    lower = aot_autograd(fw_compiler=compiler, keep_inference_input_mutations=True)
+    lower = aot_autograd(
+        fw_compiler=partial(_compile, chosen),
+        inference_compiler=partial(_compile_inference, chosen),
+        partition_fn=_partition,
+        keep_inference_input_mutations=True,
+    )
     return lower(module, example_inputs)
 
 
@@ -69,36 +76,50 @@ def _parse(options: dict[str, Any]) -> Options:
     return Options(**options)
 
 
+def _partition(joint: GraphModule, *args: Any, **kwargs: Any) -> tuple[GraphModule, GraphModule]:
+    """Decomposes first, so that what is cheap to compute again need not be saved."""
+    decompose(joint, may_guard=True)
+    return min_cut_rematerialization_partition(joint, *args, **kwargs)
+
+
 def _compile(options: Options, module: GraphModule, _: Sequence[Any]) -> CompiledGraph:
-    compiled: CompiledGraph
     target = options.target or ("cuda" if gpus_of(module) else "cpu")
+    compile = partial(compile_graph if options.strict else _compile_with_fallback, target=target)
     try:
-        compiled = _compile_with_views(module, target)
-    except UnsupportedError as error:
-        # Raised by the call, since Dynamo would hide an error raised now inside one of its own.
-        compiled = partial(_refuse, str(error))
-    if not options.strict:
-        compiled = _with_fallback(compiled, module)
+        compiled = in_regions(module, compile)
+    except UnsupportedError:
+        refused = decompose_refused(module, target)
+        try:
+            compiled = in_regions(module, compile)
+        except UnsupportedError as error:
+            if options.strict:
+                # The call raises it, since Dynamo would hide an error inside one of its own.
+                compiled = partial(_refuse, str(error))
+            else:
+                _warn(error)
+                compiled = in_regions(module, partial(_compile_or_keep, compile), refused)
+    boxed = partial(compiled)
     # Tells AOTAutograd to pass the arguments as one list.
-    compiled._boxed_call = True  # type: ignore[union-attr]
-    return compiled
+    boxed._boxed_call = True  # type: ignore[attr-defined]
+    return boxed
 
 
-def _compile_with_views(module: GraphModule, target: str) -> CompiledGraph:
-    parts = split_final_views(module)
-    if parts is None:
-        return compile_graph(module, target)
-    body, ending = compile_graph(parts[0], target), parts[1].forward
-    return lambda args: ending(args, body(args))
+def _compile_inference(options: Options, module: GraphModule, _: Sequence[Any]) -> CompiledGraph:
+    decompose(module, may_guard=True)
+    return _compile(options, module, _)
 
 
 def _refuse(message: str, _: Sequence[Any]) -> list[Any]:
     raise UnsupportedError(message)
 
 
-def _with_fallback(compiled: CompiledGraph, module: GraphModule) -> CompiledGraph:
-    """Runs `module` in eager when `compiled` refuses, which it does before it writes anything."""
-    warned = False
+def _warn(error: UnsupportedError) -> None:
+    warnings.warn(f"atenc leaves part of a graph to eager: {error}", stacklevel=1)
+
+
+def _compile_with_fallback(region: GraphModule, target: str) -> CompiledGraph:
+    """Runs `region` in eager if a call is refused, which happens before anything is written."""
+    compiled, warned = compile_graph(region, target), False
 
     def call(args: Sequence[Any]) -> list[Any]:
         nonlocal warned
@@ -107,7 +128,17 @@ def _with_fallback(compiled: CompiledGraph, module: GraphModule) -> CompiledGrap
         except UnsupportedError as error:
             if not warned:
                 warned = True
-                warnings.warn(f"atenc runs a graph in eager: {error}", stacklevel=1)
-        return list(module.forward(*args))
+                _warn(error)
+        return list(region(*args))
 
     return call
+
+
+def _compile_or_keep(
+    compile: Callable[[GraphModule], CompiledGraph], region: GraphModule
+) -> CompiledGraph:
+    """For a region that may be refused as a whole, though none of its nodes is."""
+    try:
+        return compile(region)
+    except UnsupportedError:
+        return lambda args: list(region(*args))

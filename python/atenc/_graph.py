@@ -27,27 +27,18 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
     for gpu in gpus:
         if target != "cuda" or gpu.index:
             raise _native.UnsupportedError(f"unsupported device {gpu} for the target {target}")
-    graph = module.graph
-    placeholders = graph.find_nodes(op="placeholder")
-    examples = {
-        node: node.meta["val"]
-        for node in placeholders
-        if isinstance(node.meta.get("val"), (Tensor, *SYMBOLIC))
-    }
-    attributes = {
-        node: value
-        for node in graph.find_nodes(op="get_attr")
-        if isinstance(value := operator.attrgetter(node.target)(module), Tensor)
-    }
-    calls = [node for node in graph.nodes if node.op.startswith("call_")]
+    placeholders = module.graph.find_nodes(op="placeholder")
+    attributes = _tensor_attributes(module)
+    inputs = _examples(module) | attributes
     returned = outputs_of(module)
     given = {*placeholders, *attributes}
     computed = list(dict.fromkeys(x for x in returned if isinstance(x, Node) and x not in given))
 
-    with unset_fake_temporarily():
-        text = serialize(examples | attributes, calls, computed)
+    text = _serialize(module, inputs, computed)
     # A graph that only hands back its inputs needs no code.
-    run: CompiledGraph = Runner(_native.compile_graph(text, target)) if calls else lambda _: []
+    run: CompiledGraph = (
+        Runner(_native.compile_graph(text, target)) if _calls(module) else lambda _: []
+    )
     if gpus:
         run = _with_results_on_their_devices(run, computed)
 
@@ -58,7 +49,7 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
     first_result = len(placeholders) + len(constants)
     literal_places = iter(range(len(place), first_result))
     place |= {node: first_result + index for index, node in enumerate(computed)}
-    input_places = [place[node] for node in examples | attributes]
+    input_places = [place[node] for node in inputs]
     output_places = [place[x] if isinstance(x, Node) else next(literal_places) for x in returned]
     count = len(placeholders)
 
@@ -70,6 +61,35 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
         return [values[index] for index in output_places]
 
     return call
+
+
+def check_graph(module: GraphModule, target: str) -> None:
+    """Raises what `compile_graph` would for the graph's ops and dtypes, and generates no code."""
+    inputs = _examples(module) | _tensor_attributes(module)
+    _native.check_graph(_serialize(module, inputs, []), target)
+
+
+def _examples(module: GraphModule) -> dict[Node, Any]:
+    """The values of the placeholders that tracing has not fixed."""
+    values = {node: node.meta.get("val") for node in module.graph.find_nodes(op="placeholder")}
+    return {node: x for node, x in values.items() if isinstance(x, (Tensor, *SYMBOLIC))}
+
+
+def _tensor_attributes(module: GraphModule) -> dict[Node, Tensor]:
+    return {
+        node: value
+        for node in module.graph.find_nodes(op="get_attr")
+        if isinstance(value := operator.attrgetter(node.target)(module), Tensor)
+    }
+
+
+def _calls(module: GraphModule) -> list[Node]:
+    return [node for node in module.graph.nodes if node.op.startswith("call_")]
+
+
+def _serialize(module: GraphModule, inputs: dict[Node, Any], outputs: Sequence[Node]) -> str:
+    with unset_fake_temporarily():
+        return serialize(inputs, _calls(module), outputs)
 
 
 def gpus_of(module: GraphModule) -> set[torch.device]:

@@ -38,3 +38,9 @@ def load(path: str | PathLike[str], /) -> Executable: ...
 def compile_file(path: str | PathLike[str], target: str, /) -> Executable: ...
 def compile_graph(json: str, target: str, /) -> Executable:
     """Compiles the text of an archive's `model.json`, which may name no weights."""
+
+def check_graph(json: str, target: str, /) -> None:
+    """Raises what `compile_graph` would for an op or a dtype, without generating code."""
+
+def has_op(name: str, /) -> bool:
+    """Whether atenc has some form of an op such as `aten.add.Tensor`."""

@@ -12,6 +12,7 @@ import torch
 
 from atenc import _native
 from atenc._archive import save_archive
+from atenc._exported import editable_copy
 from atenc._runner import Runner
 from atenc._signature import Signature
 from atenc._variants import Variants
@@ -80,6 +81,28 @@ def _compile_exported(
     # Export wraps indexing under `torch.vmap` in a call that it cannot save until it is retraced.
     if any(str(node.target) == "flat_apply" for node in model.graph.nodes):
         model = model.run_decompositions({})
+    try:
+        return _compile_archived(model, target)
+    except _native.UnsupportedError:
+        return _compile_archived(_decomposed(model, target), target)
+
+
+def _decomposed(model: torch.export.ExportedProgram, target: str) -> torch.export.ExportedProgram:
+    # Not at the top, since PyTorch's tracing takes a second to import.
+    from atenc._decompose import decompose, decompose_refused
+
+    model = editable_copy(model)
+    # A program is a function of its inputs and its buffers, and so has no source of random keys.
+    decompose(model.graph_module, may_guard=False, may_draw=False)
+    for module in model.graph_module.modules():
+        if isinstance(module, torch.fx.GraphModule):
+            decompose_refused(module, target, may_draw=False)
+    return model
+
+
+def _compile_archived(
+    model: torch.export.ExportedProgram, target: str
+) -> tuple[Program, mmap.mmap]:
     # A mapping of a file, such as the executable's, outlives the file's name.
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.pt2")

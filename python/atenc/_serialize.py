@@ -55,13 +55,18 @@ def serialize(inputs: dict[Node, Any], calls: Sequence[Node], outputs: Sequence[
     )
 
 
+def source_of(node: Node) -> str:
+    """Such as " at model.py:12", for the innermost frame outside PyTorch, or nothing."""
+    frames = re.findall(r'File "(.*)", line (\d+)', node.stack_trace or "")
+    frames = [frame for frame in frames if not frame[0].startswith(f"{torch.__path__[0]}/")]
+    return f" at {':'.join(frames[-1])}" if frames else ""
+
+
 def _describe(node: Node) -> str:
     if node.op != "call_function":
         return f"in input '{node.name}'"
-    frames = re.findall(r'File "(.*)", line (\d+)', node.stack_trace or "")
-    frames = [frame for frame in frames if not frame[0].startswith(f"{torch.__path__[0]}/")]
     name = node.target if isinstance(node.target, OpOverload) else f"'{node.name}'"
-    return f"in {name}" + (f" at {':'.join(frames[-1])}" if frames else "")
+    return f"in {name}{source_of(node)}"
 
 
 def _number_kind(value: Any) -> str:

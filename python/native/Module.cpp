@@ -179,6 +179,10 @@ Executable compileGraph(std::string_view json, const std::string &target) {
   return orThrow(compile(orThrow(compiler::importGraph(json)), {.target = target}));
 }
 
+void checkGraph(std::string_view json, const std::string &target) {
+  orThrow(compiler::emitStage(orThrow(compiler::importGraph(json)), "aten", {.target = target}));
+}
+
 void define(nb::module_ &module) {
   PyObject *unsupported = PyErr_NewExceptionWithDoc(
       "atenc.UnsupportedError", "The program is valid, but needs a feature that atenc lacks.",
@@ -206,6 +210,8 @@ void define(nb::module_ &module) {
   module.def("load", load, unlocked);
   module.def("compile_file", compileFile, unlocked);
   module.def("compile_graph", compileGraph, unlocked);
+  module.def("check_graph", checkGraph, unlocked);
+  module.def("has_op", compiler::hasOp);
 }
 
 } // namespace

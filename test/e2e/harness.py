@@ -23,8 +23,8 @@ BOOKKEEPING = {
     f"aten::{name}"
     for group in (
         "empty empty_like empty_strided lift_fresh to item _local_scalar_dense",
-        "alias detach detach_ as_strided view _unsafe_view t transpose permute expand",
-        "slice select narrow squeeze unsqueeze",
+        "alias detach detach_ as_strided as_strided_ view _unsafe_view t transpose permute expand",
+        "slice select narrow squeeze unsqueeze split unbind",
     )
     for name in group.split()
 }
@@ -44,12 +44,16 @@ def assert_same(got, expected, **tolerance):
     torch.testing.assert_close(tree_leaves(got), tree_leaves(expected), equal_nan=True, **tolerance)
 
 
-def assert_native(call):
-    """`call` runs none of PyTorch's compute kernels."""
+def eager_ops(call):
+    """The compute kernels of PyTorch that `call` runs."""
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         call()
     ran = {event.name for event in profile.events() if event.name.startswith("aten::")}
-    assert not ran - BOOKKEEPING
+    return ran - BOOKKEEPING
+
+
+def assert_native(call):
+    assert not eager_ops(call)
 
 
 def tool(name, *args, status=0, stdin=None):

@@ -71,13 +71,14 @@ def test_refused_forms_are_listed_when_every_op_is_known(tmp_path):
     assert_lists(tool("atenc", "inspect", tmp_path / "model.pt2").stdout, forward, entries)
 
 
-def test_import_goes_on_after_a_form_that_it_refuses():
+def test_import_goes_on_after_a_form_that_it_refuses(tmp_path):
     def forward(_, x):
         y = functional.leaky_relu(x, x.mean().item())
         return triple(y)
 
+    torch.export.save(export_forward(forward, torch.ones(4)), tmp_path / "model.pt2")
     with pytest.raises(atenc.UnsupportedError) as caught:
-        atenc.compile(export_forward(forward, torch.ones(4)))
+        atenc.compile(tmp_path / "model.pt2")
     entries = [
         ("aten.leaky_relu: a value of 'negative_slope' that depends", 1, "leaky_relu"),
         ("elsewhere.triple.default", 1, "triple"),
@@ -85,19 +86,13 @@ def test_import_goes_on_after_a_form_that_it_refuses():
     assert_lists(str(caught.value), forward, entries)
 
 
-def test_backward_op_is_explained():
-    x = torch.ones(2)
-    with pytest.raises(atenc.UnsupportedError, match=r"gelu_backward.*for inference"):
-        atenc.compile(export(torch.ops.aten.gelu_backward, x, x.clone()))
-
-
 def test_torch_compile_lists_all_that_is_missing():
     def fn(x):
-        return triple(x) + torch.fft.fft(x).abs() + torch.randn(4)
+        return triple(x) + torch.fft.fft(x).abs()
 
     with pytest.raises(atenc.UnsupportedError) as caught:
         strictly(fn)(torch.ones(4))
-    for part in ("elsewhere.triple", "Fourier", "complex64", "random", line_of(fn, "triple")):
+    for part in ("elsewhere.triple", "Fourier", "complex64", line_of(fn, "triple")):
         assert part in str(caught.value)
 
 

@@ -34,7 +34,7 @@ UNSUPPORTED = [
     (r"resize_", "growing a tensor that has elements"),
     (r"as_strided.*", "a view of the storage around the elements of a tensor"),
     (r"tensor_split", "tensor_indices_or_sections"),
-    (r"_linalg_svd|embedding_renorm_|unique_dim", "what atenc lacks"),
+    (r"_linalg_svd", "what atenc lacks"),
     (r"conv.*", "a convolution of no channels"),
 ]
 
@@ -177,8 +177,8 @@ def name_of(target):
     return f"{getattr(target, 'namespace', target.__module__)}.{target.__name__}"
 
 
-def waiting_calls():
-    """The backward, random and FFT ops, with arguments that eager takes."""
+def backward_calls():
+    """The backward ops of Core ATen, with arguments that eager takes."""
     x, half, v = torch.randn(1, 2, 4, 4), torch.randn(1, 2, 2, 2), torch.ones(4)
     window, indices, every = [[2, 2], [2, 2], [0, 0]], torch.zeros_like(half).long(), [True] * 3
     filters, one, rows = torch.randn(2, 2, 1, 1), [1, 1], torch.ones(1, 2, 4, 1)
@@ -194,16 +194,29 @@ def waiting_calls():
             *(x, x, torch.ones(1, 2), torch.ones(1, 2), torch.ones(2), 1, 2, 16, 2, every),
         ),
         aten.native_layer_norm_backward.default: (x, x, [4], rows, rows, v, v, every),
+    }
+
+
+@pytest.mark.parametrize("op", backward_calls(), ids=str)
+def test_backward_op_in_an_exported_program(op):
+    args = backward_calls()[op]
+    args = [x.clone() if isinstance(x, torch.Tensor) else x for x in args]
+    assert_same(atenc.compile(export(op, *args))(*args), op(*args))
+
+
+def waiting_calls():
+    """The random and FFT ops. Only torch.compile has the former."""
+    return {
         aten.rand.default: ([3],),
         aten.randn.default: ([3],),
         aten.randperm.default: (3,),
-        aten._fft_r2c.default: (v, [0], 0, True),
-        aten._fft_c2r.default: (v.to(torch.complex64), [0], 0, 6),
+        aten._fft_r2c.default: (torch.ones(4), [0], 0, True),
+        aten._fft_c2r.default: (torch.ones(4, dtype=torch.complex64), [0], 0, 6),
     }
 
 
 @pytest.mark.parametrize("op", waiting_calls(), ids=str)
-def test_backward_random_and_fft_ops_are_refused_clearly(op):
+def test_random_and_fft_ops_are_refused_clearly(op):
     args = waiting_calls()[op]
     module = make_fx(lambda: op(*args))()
     with pytest.raises(
@@ -221,4 +234,5 @@ def test_each_required_overload_has_a_passing_case(everything):
     ]
     for program in programs:
         covered |= {name_of(n.target) for n in program.graph.nodes if n.op == "call_function"}
-    assert not set(read_list("required_ops.txt")) - covered - set(map(str, waiting_calls()))
+    covered |= set(map(str, backward_calls() | waiting_calls()))
+    assert not set(read_list("required_ops.txt")) - covered

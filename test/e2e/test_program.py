@@ -39,7 +39,7 @@ def double():
 
 def test_public_names():
     public = {name for name in dir(atenc) if not name.startswith("_")}
-    assert public == {"Program", "UnsupportedError", "compile", "load"}
+    assert public == {"Program", "UnsupportedError", "compile", "load", "verify"}
 
 
 def test_arguments_and_results_nest_as_the_modules_do(nested):
