@@ -1,4 +1,4 @@
-"""Packs compiled programs, their inputs and eager's outputs into a folder for a machine with a GPU."""
+"""Packs compiled programs, their inputs and eager's outputs for a machine with a GPU."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Times eager and Inductor as Timer.cpp times atenc, for the rows of its table on standard input."""
+"""Times eager and Inductor as Timer.cpp times atenc, for its rows on standard input."""
 
 import statistics
 import sys

@@ -1,4 +1,4 @@
-"""Functions whose kernels take each of the CUDA target's schedules, at sizes that choose among them."""
+"""Functions that take each of the CUDA target's schedules, at sizes that choose among them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ def pointwise(x, y, mask):
 
 @case(lambda n: (awkward(n), randn(n)), (70,))
 def functions(x, y):
-    names = "exp log tanh erf sin tan acos expm1 rsqrt round".split()
+    names = ["exp", "log", "tanh", "erf", "sin", "tan", "acos", "expm1", "rsqrt", "round"]
     return [getattr(v, name)() for v in (x, x.double()) for name in names], x**y, x % y
 
 
