@@ -48,7 +48,7 @@ class Hpu_CommandOp<string mnemonic, list<Trait> traits = []>
 def Hpu_TilesOp : Hpu_CommandOp<"tiles", [NoTerminator, NoRegionArguments, SingleBlock]> {
   let summary = "Repeats its body for each tile of `step` elements in `extent`";
   let description = [{
-    It defines the index `start` as the tile's first element. `length` is the step, or else a
+    It defines `start` as the tile's first element. `length` is the step, or else a
     symbol that it defines as the tile's length, which is less in the last.
   }];
   let arguments = (ins Kernel_SymInt:$start, Kernel_SymInt:$length, Kernel_SymInt:$extent,
