@@ -39,6 +39,10 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
     run: CompiledGraph = (
         Runner(_native.compile_graph(text, target)) if _calls(module) else lambda _: []
     )
+    is_direct = list(inputs) == placeholders and returned == computed and not gpus
+    examples = (node.meta.get("val") for node in (*inputs, *computed))
+    if isinstance(run, Runner) and is_direct and all(isinstance(x, Tensor) for x in examples):
+        return run.for_tensors()
     if gpus:
         run = _with_results_on_their_devices(run, computed)
 

@@ -1,7 +1,7 @@
 """Runs an executable on PyTorch's tensors."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -49,6 +49,19 @@ class Runner:
             elif not isinstance(results[index], int | float):
                 results[index] = _from_dlpack(results[index])
         return results
+
+    def for_tensors(self) -> Callable[[Sequence[Any]], list[Any]]:
+        """The same for inputs and results that are all dense tensors, with less work in a call."""
+        returns_input = any(source is not None for source in self._returned)
+        is_plain = not (returns_input or self._mutated or self._offsets or self._is_for_cuda)
+        run, threads, is_neg = self._run, torch.get_num_threads, Tensor.is_neg
+
+        def call(inputs: Sequence[Any]) -> list[Any]:
+            if not is_plain or True in map(is_neg, inputs):
+                return self(inputs)
+            return [*map(_from_dlpack, run([*map(_to_dlpack, inputs)], threads(), 0))]
+
+        return call
 
 
 def _current_stream(inputs: Sequence[Any]) -> int:
