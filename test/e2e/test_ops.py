@@ -34,7 +34,7 @@ UNSUPPORTED = [
     (r"resize_", "growing a tensor that has elements"),
     (r"as_strided.*", "a view of the storage around the elements of a tensor"),
     (r"tensor_split", "tensor_indices_or_sections"),
-    (r"_linalg_svd", "what atenc lacks"),
+    (r"_linalg_svd|i0_", "what atenc lacks"),
     (r"conv.*", "a convolution of no channels"),
 ]
 
