@@ -153,7 +153,7 @@ def _trace(node: Node, op: OpOverload, table: Table, may_guard: bool) -> GraphMo
         given = iter(values)
         args, kwargs = map_arg((node.args, node.kwargs), lambda _: next(given))
         if functional := _functional_form(op):
-            return args[0].copy_(functional(*args, **kwargs))
+            return values[0].copy_(functional(*args, **kwargs))
         results = op(*args, **kwargs)
         if any(result.alias_info for result in op._schema.returns):
             return results

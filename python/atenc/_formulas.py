@@ -34,8 +34,8 @@ def _bin_edges(
         is_valid = low.isfinite() & high.isfinite() & (low <= high)
         torch._assert_async(is_valid, "expects a finite range that does not fall")
         margin = (low == high) / 2
-        ends = low - margin, high + margin
-        edges.append(torch.linspace(*ends, count + 1, dtype=points.dtype, device=points.device))
+        low, high = low - margin, high + margin
+        edges.append(torch.linspace(low, high, count + 1, dtype=points.dtype, device=points.device))
     return edges
 
 

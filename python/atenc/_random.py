@@ -75,7 +75,8 @@ def _randn(size: Sequence[int], *, dtype: Any = None, device: Any = None, **_: A
     wide, bits = _wide(dtype), _bits(size, device)
     others = _bits(size, device) if wide == torch.float64 else bits >> 32
     radius = (-2 * (1 - _fraction(bits, wide)).log()).sqrt()
-    return (radius * (2 * math.pi * _fraction(others, wide)).cos()).to(dtype)
+    normal: Tensor = radius * (2 * math.pi * _fraction(others, wide)).cos()
+    return normal.to(dtype)
 
 
 def _randint(

@@ -94,7 +94,7 @@ def _is_complex(node: Node) -> bool:
 
 def _numbers_in(node: Node) -> list[Any]:
     """The symbolic expressions of a node's type."""
-    value = node.meta.get("val")
+    value: Any = node.meta.get("val")
     parts = [*value.shape, *value.stride()] if _is_dense(value) else [value]
     return [part.node.expr for part in parts if isinstance(part, torch.SymInt)]
 
