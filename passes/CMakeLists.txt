@@ -1,5 +1,7 @@
 atenc_mlir_library(atenc-passes
-  FOLDERS functionalize placement decompose decompose/formulas fusion memory lowering
-  LINK atenc-aten atenc-kernel)
+  FOLDERS functionalize placement decompose decompose/formulas sharding fusion memory lowering
+  LINK atenc-aten atenc-dist atenc-kernel)
 atenc_tablegen(atenc-passes mlir-tblgen Passes.td ${ATENC_GENERATED_DIR}/passes/Passes.h.inc
   -gen-pass-decls -name Atenc)
+atenc_tablegen(atenc-passes mlir-tblgen sharding/Passes.td
+  ${ATENC_GENERATED_DIR}/passes/sharding/Passes.h.inc -gen-pass-decls -name Sharding)

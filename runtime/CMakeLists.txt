@@ -1,4 +1,4 @@
-atenc_library(atenc-runtime FOLDERS core cpu cuda cuda/emulator hpu
+atenc_library(atenc-runtime FOLDERS core collectives cpu cuda cuda/emulator hpu
   LINK atenc-support nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 add_library(atenc::runtime ALIAS atenc-runtime)
 

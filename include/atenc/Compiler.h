@@ -27,15 +27,34 @@ private:
   std::shared_ptr<const compiler::Source> source_;
 };
 
+/// How to split a model among the ranks of a job. Each rank compiles its own program.
+struct Sharding {
+  struct Rule {
+    /// A glob over the names of inputs and parameters, with `*`, `?`, `[a-z]` and `{a,b}`.
+    std::string pattern;
+    /// A negative dimension counts from the end. A tensor that lacks it stays replicated.
+    Placement placement;
+  };
+
+  /// Null for a program that is not sharded.
+  std::shared_ptr<Communicator> ranks;
+  /// The last that matches a tensor holds. An input that none matches is replicated.
+  std::vector<Rule> rules;
+  /// Whether a rule for a dimension that all of its tensors lack is a warning, not an error.
+  bool allowsIdleRules = false;
+};
+
 struct CompileOptions {
   std::string target = "cpu";
   /// Optional passes to leave out, by their names in `atenc-opt`.
   std::vector<std::string> disabledPasses;
   /// For `hpu-sim`: a JSON file that describes another machine than the default.
   std::filesystem::path machine;
+  Sharding sharding;
 };
 
-/// Compiles in this process. Several threads may compile at once, even the same model.
+/// Compiles in this process. Several threads may compile at once, even the same model. All ranks
+/// of a sharded program call this together, and fail together.
 Result<Executable> compile(const Model &model, const CompileOptions &options = {});
 
 } // namespace atenc

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "atenc/Sharding.h"
 #include "atenc/Status.h"
 #include "atenc/Tensor.h"
 
@@ -24,6 +25,8 @@ struct TensorSpec {
   std::vector<std::optional<std::int64_t>> shape;
   /// An input that a run writes to.
   bool mutated = false;
+  /// In a sharded program, where `shape` is that of this rank's part.
+  Placement placement;
 };
 
 struct RunOptions {
@@ -38,7 +41,10 @@ struct RunOptions {
 class Executable {
 public:
   /// Maps an `.atenc` file. The file holds machine code, so trust it as you would a library.
-  static Result<Executable> load(const std::filesystem::path &path);
+  /// Each of the `ranks` of a sharded program loads its own; they call this together, as they do
+  /// `run`, and fail together.
+  static Result<Executable> load(const std::filesystem::path &path,
+                                 std::shared_ptr<Communicator> ranks = nullptr);
 
   /// Writes an `.atenc` file. On failure, an earlier file at `path` is left as it was.
   Status save(const std::filesystem::path &path) const;

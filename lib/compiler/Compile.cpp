@@ -5,9 +5,11 @@
 #include "lib/compiler/FoldConstants.h"
 #include "lib/compiler/HostPlan.h"
 #include "lib/compiler/Pipeline.h"
+#include "lib/compiler/Sharding.h"
 #include "lib/compiler/Tooling.h"
 #include "lib/import/Refusals.h"
 #include "lib/import/Text.h"
+#include "runtime/collectives/Parts.h"
 #include "runtime/core/LoadedProgram.h"
 #include "runtime/core/Memory.h"
 #include "runtime/core/StridedCopy.h"
@@ -43,6 +45,12 @@ public:
       : source_(Source::of(model)), lock_(source_.mutex),
         target_(createTarget(options.target, options.machine)),
         module_(source_.module.get().clone()), weights_(source_.weights) {
+    if (options.sharding.ranks) {
+      warnings_ = placeByName(function(), options.sharding);
+      rank_ = options.sharding.ranks->rank();
+    } else if (!options.sharding.rules.empty()) {
+      fail(StatusCode::InvalidArgument, "expects the ranks to shard for, but has only rules");
+    }
     skipPasses(options.disabledPasses);
     source_.context->enableMultithreading();
   }
@@ -55,7 +63,11 @@ public:
   }
 
   void toPrimitives() {
-    Status status = guarded([&] { run(addGraphPasses); });
+    Status status = guarded([&] {
+      run([&](OpPassManager &passes, const Target &target) {
+        addGraphPasses(passes, target, rank_);
+      });
+    });
     if (status.code() == StatusCode::Unsupported) {
       importer::Tally missing;
       importer::tallyRefusals(importer::functionOf(source_.module.get()), missing);
@@ -65,6 +77,7 @@ public:
   }
 
   void toKernels() {
+    addPartsOfWeights(function(), weights_);
     run(addKernelPasses);
     for (auto weight : function().getOps<aten::WeightOp>())
       if (auto found = weights_.find(weight.getKey()); found != weights_.end())
@@ -90,7 +103,10 @@ public:
   runtime::Program toProgram() {
     runtime::Program program = buildProgram(function(), weights_, *host_, *target_);
     program.warnings = warnings_;
-    program.exampleInputs = source_.exampleInputs;
+    // An example says nothing of how a partial input's terms would be.
+    if (auto parts =
+            guarded([&] { return runtime::partsOfInputs(program, source_.exampleInputs); }))
+      program.exampleInputs = *std::move(parts);
     return program;
   }
 
@@ -112,7 +128,7 @@ private:
         });
   }
 
-  void run(void (&addPasses)(OpPassManager &, const Target &)) {
+  void run(function_ref<void(OpPassManager &, const Target &)> addPasses) {
     PassManager passes(source_.context.get());
     addPasses(passes, *target_);
     aten::throwDiagnostics(source_.context.get(), [&] {
@@ -132,6 +148,7 @@ private:
   OwningOpRef<ModuleOp> module_;
   Weights weights_;
   std::vector<std::string> warnings_;
+  std::optional<int64_t> rank_;
 };
 
 } // namespace
@@ -154,12 +171,13 @@ Result<std::string> emitStage(const Model &model, std::string_view stage,
 } // namespace atenc::compiler
 
 atenc::Result<atenc::Executable> atenc::compile(const Model &model, const CompileOptions &options) {
-  return guarded([&] {
+  auto toProgram = [&] {
     compiler::Compilation compilation(model, options);
     compilation.toPrimitives();
     compilation.toKernels();
     runtime::Program program = compilation.toProgram();
     program.target = options.target;
-    return runtime::LoadedProgram::load(std::move(program));
-  });
+    return program;
+  };
+  return guarded([&] { return runtime::LoadedProgram::load(toProgram, options.sharding.ranks); });
 }

@@ -4,7 +4,9 @@
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/ops/Sorting.h"
+#include "dialects/dist/Dist.h"
 #include "lib/compiler/KernelCost.h"
+#include "lib/compiler/Sharding.h"
 #include "lib/targets/cpu/AttentionLaunch.h"
 #include "passes/memory/Buffers.h"
 #include "runtime/core/Library.h"
@@ -63,6 +65,7 @@ public:
             .value_or("");
     if (Attribute widened = function_->getAttr(aten::attr::widenedSymbols))
       program_.widenedSymbols = aten::decode<std::vector<std::string>>(widened);
+    program_.mesh = meshOfProgram(function_);
     return std::move(program_);
   }
 
@@ -78,6 +81,8 @@ private:
                 aten::CondOp, aten::WhileLoopOp, aten::YieldOp, kernel::CallOp, kernel::GroupOp,
                 kernel::TransferOp, kernel::AttentionOp, func::ReturnOp>(
               [&](auto known) { add(known); })
+          .Case<dist::AllReduceOp, dist::AllGatherOp, dist::ReduceScatterOp, dist::AllToAllOp>(
+              [&](Operation *collective) { addCollective(collective); })
           .Case<aten::NoneOp, aten::ContinueIfOp>([](auto) {})
           .Default([](Operation *other) {
             aten::unsupported(aten::originOf(other).op, " outside a kernel");
@@ -187,6 +192,14 @@ private:
                            .origin = stepOrigin(transfer)};
     for (auto [source, copy] : llvm::zip_equal(transfer.getSources(), transfer.getCopies()))
       step.parts.push_back({buffers_.at(source), addAllocated(copy), bytesOfDense(copy)});
+    steps_.emplace_back(std::move(step));
+  }
+
+  void addCollective(Operation *collective) {
+    runtime::Collective step = collectiveStep(collective);
+    step.from = buffers_.at(collective->getOperand(0));
+    step.to = addResult(collective->getResult(0));
+    step.origin = stepOrigin(collective);
     steps_.emplace_back(std::move(step));
   }
 

@@ -5,6 +5,7 @@
 #include "lib/targets/cuda/CudaTarget.h"
 #include "lib/targets/hpu/HpuTarget.h"
 #include "passes/Passes.h"
+#include "passes/sharding/Passes.h"
 #include "support/Error.h"
 
 #include "mlir/Pass/PassRegistry.h"
@@ -32,7 +33,7 @@ std::vector<std::string> optionalPasses() {
   return {"aten-hoist-cpu-scalars", "hpu-overlap", "hpu-place-in-sram"};
 }
 
-void addGraphPasses(OpPassManager &passes, const Target &target) {
+void addGraphPasses(OpPassManager &passes, const Target &target, std::optional<int64_t> rank) {
   passes.addNestedPass<func::FuncOp>(createFunctionalize());
   passes.addNestedPass<func::FuncOp>(createRetarget({.device = target.device()}));
   if (target.device() != aten::hostDevice) {
@@ -41,6 +42,10 @@ void addGraphPasses(OpPassManager &passes, const Target &target) {
   }
   passes.addNestedPass<func::FuncOp>(
       createDecompose({.keepAttention = target.device() == aten::hostDevice}));
+  if (rank) {
+    passes.addNestedPass<func::FuncOp>(dist::createPropagatePlacements());
+    passes.addNestedPass<func::FuncOp>(dist::createPartition({.rank = *rank}));
+  }
   target.addPrimitivePasses(passes);
 }
 

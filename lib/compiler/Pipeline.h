@@ -9,7 +9,9 @@ std::unique_ptr<Target> createTarget(const std::string &name,
                                      const std::filesystem::path &machine = {});
 
 /// Adds the passes, on functions, that take a graph as exported to primitives on the target.
-void addGraphPasses(mlir::OpPassManager &passes, const Target &target);
+/// With a `rank`, the function has a mesh, and they give that rank's part of it.
+void addGraphPasses(mlir::OpPassManager &passes, const Target &target,
+                    std::optional<std::int64_t> rank = std::nullopt);
 
 /// Adds the passes that take primitives to kernels.
 void addKernelPasses(mlir::OpPassManager &passes, const Target &target);

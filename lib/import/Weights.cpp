@@ -41,6 +41,15 @@ aten::Scalar firstElementOf(const Tensor &tensor) {
   return *tensor.data<double>();
 }
 
+mlir::Value tie(mlir::Value weight, std::string_view key) {
+  using Keys = std::vector<std::string>;
+  mlir::Operation *op = weight.getDefiningOp();
+  Keys keys = aten::Codec<Keys>::read(op->getAttr(tiedKeysAttr)).value_or(Keys());
+  keys.emplace_back(key);
+  op->setAttr(tiedKeysAttr, aten::encode(op->getContext(), keys));
+  return weight;
+}
+
 void replaceWithNumber(mlir::Value weight, const Tensor &data, aten::FunctionState &state) {
   mlir::OpBuilder builder(weight.getDefiningOp());
   aten::Scope scope(builder, weight.getLoc(), state);
@@ -79,7 +88,7 @@ Expr WeightImporter::import(const InputSpec &spec, Json type) {
     const Weight &other = weights_[position];
     if (data && other.data.dtype() == dtype && other.data.shape() == data->shape() &&
         other.data.strides() == data->strides() && Expr(other.value).device() == device)
-      return other.value;
+      return tie(other.value, spec.name);
   }
   Expr weight = aten::weight(std::string(spec.name), shape, dtype, device,
                              isRowMajor(shape, strides) ? std::nullopt : std::optional(strides));

@@ -8,6 +8,9 @@ namespace atenc::importer {
 /// Tensors by the keys of `aten.weight` ops.
 using Weights = std::map<std::string, Tensor, std::less<>>;
 
+/// On an `aten.weight`: the other names of the same tensor.
+inline constexpr llvm::StringLiteral tiedKeysAttr = "tied";
+
 /// The value whose memory `value` may view: the first that no view or in-place op gives.
 mlir::Value baseOf(mlir::Value value);
 

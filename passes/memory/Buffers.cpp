@@ -1,6 +1,7 @@
 #include "passes/memory/Buffers.h"
 
 #include "dialects/aten/ops/Primitives.h"
+#include "dialects/dist/Dist.h"
 #include "support/Error.h"
 
 using namespace mlir;
@@ -10,7 +11,7 @@ namespace atenc {
 bool needsBuffers(Operation *op) {
   if (auto call = dyn_cast<kernel::CallOp>(op))
     return !call.getInto();
-  return isa<kernel::GroupOp, kernel::AttentionOp>(op) ||
+  return isa<kernel::GroupOp, kernel::AttentionOp>(op) || dist::isCollective(op) ||
          (aten::schemaOf(op) && !isa<aten::WeightOp, aten::NoneOp>(op));
 }
 

@@ -1,7 +1,11 @@
 """Writes an exported program as a `.pt2` archive, for the importer."""
 
 import math
+import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 import torch
@@ -24,3 +28,15 @@ def save_archive(model: torch.export.ExportedProgram, path: Path) -> None:
             torch.export.save(model, path)
         finally:
             known -= added
+
+
+@contextmanager
+def archive_of(model: torch.export.ExportedProgram | str | PathLike[str]) -> Iterator[Path]:
+    """The model's file. A mapping of a temporary one outlives its name."""
+    if isinstance(model, str | PathLike):
+        yield Path(model)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.pt2")
+        save_archive(model, path)
+        yield path

@@ -1,17 +1,36 @@
 from os import PathLike
-from typing import Any
+from typing import Any, Protocol
 
 class UnsupportedError(NotImplementedError): ...
+
+# A placement: None for replicated, the sharded dimension, or the reduction of a partial tensor.
+_Placement = int | str | None
+
+class _Ranks(Protocol):
+    rank: int
+    size: int
+
+    def exchange(self, send: list[memoryview | None], receive: list[memoryview | None]) -> None:
+        """As `Communicator::exchange`, with None for no bytes."""
 
 class Executable:
     def run(self, inputs: list[Any], threads: int, cuda_stream: int, /) -> list[Any]:
         """Takes and gives DLPack capsules and numbers. An output that is an input is None."""
+
+    def refuse_run(self, message: str, /) -> None:
+        """In place of `run`: fails the run of the other ranks."""
 
     def save(self, path: str | PathLike[str], /) -> None: ...
     @property
     def returned_inputs(self) -> list[int | None]:
         """For each output, the position of the input that it is."""
 
+    @property
+    def input_parts(self) -> list[tuple[str, _Placement, int | None]]:
+        """In a sharded program: the name, and the fields of `Part` in runtime/core/Program.h."""
+
+    @property
+    def output_parts(self) -> list[tuple[str, _Placement, int | None]]: ...
     @property
     def mutated_inputs(self) -> list[int]: ...
     @property
@@ -36,6 +55,13 @@ class Executable:
 
 def load(path: str | PathLike[str], /) -> Executable: ...
 def compile_file(path: str | PathLike[str], target: str, /) -> Executable: ...
+def load_sharded(path: str | PathLike[str], ranks: _Ranks, /) -> Executable: ...
+def compile_sharded(
+    path: str | PathLike[str], target: str, ranks: _Ranks, rules: list[tuple[str, _Placement]], /
+) -> Executable: ...
+def refuse_compile(ranks: _Ranks, message: str, /) -> None:
+    """In place of `compile_sharded` or `load_sharded`: fails that of the other ranks."""
+
 def compile_graph(json: str, target: str, /) -> Executable:
     """Compiles the text of an archive's `model.json`, which may name no weights."""
 

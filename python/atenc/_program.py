@@ -1,21 +1,27 @@
 """Ahead-of-time compilation of exported programs."""
 
 import mmap
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 
 from atenc import _native
-from atenc._archive import save_archive
+from atenc._archive import archive_of
 from atenc._exported import editable_copy
 from atenc._runner import Runner
 from atenc._signature import Signature
 from atenc._variants import Variants
+
+# `torch.distributed.tensor` is slow to import, and not in every build of PyTorch.
+if TYPE_CHECKING:
+    from torch.distributed.device_mesh import DeviceMesh
+
+    from atenc._sharding import Placements
+
+T = TypeVar("T")
 
 
 class Program:
@@ -54,17 +60,26 @@ class Program:
 
 
 def compile(
-    model: torch.export.ExportedProgram | str | PathLike[str], target: str = "cpu"
+    model: torch.export.ExportedProgram | str | PathLike[str],
+    target: str = "cpu",
+    *,
+    mesh: "DeviceMesh | None" = None,
+    placements: "Placements | None" = None,
 ) -> Program:
-    """Compiles an exported program, or a `.pt2` or `.mlir` file, with its weights as they are."""
+    """Compiles an exported program, or a `.pt2` or `.mlir` file, with its weights as they are.
+
+    With a `mesh`, all of its ranks call this, and get a program that takes and returns DTensors.
+    `placements` maps globs over the names of inputs and parameters to how those are held.
+    """
+    if mesh is not None:
+        from atenc._sharding import compile_sharded
+
+        return compile_sharded(model, target, mesh, {} if placements is None else placements)
+    if placements is not None:
+        raise ValueError("expects a mesh for the placements")
     if isinstance(model, str | PathLike):
         return Program(_native.compile_file(model, target))
-    if not isinstance(model, torch.export.ExportedProgram):
-        raise TypeError(
-            "expects the result of torch.export.export or a path, "
-            f"but got a value of type {type(model).__name__}"
-        )
-    program, archive = _compile_exported(model, target)
+    program, archive = compile_exported(model, target, _compile_archived)
     # A variant could not share the program's state.
     executable = program._executable
     if program._signature and executable.may_refuse_layouts and not executable.has_state:
@@ -74,17 +89,24 @@ def compile(
     return program
 
 
-def _compile_exported(
-    model: torch.export.ExportedProgram, target: str
-) -> tuple[Program, mmap.mmap]:
-    """The program, and the archive that it was compiled from."""
+def compile_exported(
+    model: torch.export.ExportedProgram,
+    target: str,
+    attempt: Callable[[torch.export.ExportedProgram, str], T],
+) -> T:
+    """Attempts the model as it is, and then with PyTorch's decompositions of what atenc lacks."""
+    if not isinstance(model, torch.export.ExportedProgram):
+        raise TypeError(
+            "expects the result of torch.export.export or a path, "
+            f"but got a value of type {type(model).__name__}"
+        )
     # Export wraps indexing under `torch.vmap` in a call that it cannot save until it is retraced.
     if any(str(node.target) == "flat_apply" for node in model.graph.nodes):
         model = model.run_decompositions({})
     try:
-        return _compile_archived(model, target)
+        return attempt(model, target)
     except _native.UnsupportedError:
-        return _compile_archived(_decomposed(model, target), target)
+        return attempt(_decomposed(model, target), target)
 
 
 def _decomposed(model: torch.export.ExportedProgram, target: str) -> torch.export.ExportedProgram:
@@ -103,19 +125,23 @@ def _decomposed(model: torch.export.ExportedProgram, target: str) -> torch.expor
 def _compile_archived(
     model: torch.export.ExportedProgram, target: str
 ) -> tuple[Program, mmap.mmap]:
-    # A mapping of a file, such as the executable's, outlives the file's name.
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.pt2")
-        save_archive(model, path)
-        with path.open("rb") as file:
-            archive = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    """The program, and the archive that it was compiled from."""
+    with archive_of(model) as path, path.open("rb") as file:
+        archive = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         return Program(_native.compile_file(path, target)), archive
 
 
 def _compile_variant(model: torch.export.ExportedProgram, target: str) -> Program:
-    return _compile_exported(model, target)[0]
+    return compile_exported(model, target, _compile_archived)[0]
 
 
-def load(path: str | PathLike[str]) -> Program:
-    """Loads an `.atenc` file. It holds machine code, so trust it as you would a library."""
+def load(path: str | PathLike[str], *, mesh: "DeviceMesh | None" = None) -> Program:
+    """Loads an `.atenc` file. It holds machine code, so trust it as you would a library.
+
+    With a `mesh`, each rank loads the file that has its number for `{rank}` in the path.
+    """
+    if mesh is not None:
+        from atenc._sharding import load_sharded
+
+        return load_sharded(path, mesh)
     return Program(_native.load(path))

@@ -1,8 +1,9 @@
 """Cuts a graph into regions that atenc compiles, and leaves what lies between them to PyTorch.
 
-That is the nodes that atenc refuses, and the views that those read or that the graph returns. A
-region's results have memory of their own, but a caller may write through a returned view, and
-AOTAutograd rebuilds such a view from its strides and storage offset, so it must be a real one.
+That is the nodes that atenc refuses, the collectives of DTensor code, and the views that those read
+or that the graph returns. A region's results have memory of their own, but a caller may write
+through a returned view, and AOTAutograd rebuilds such a view from its strides and storage offset,
+so it must be a real one.
 """
 
 import itertools
@@ -31,7 +32,7 @@ def in_regions(
     eager: Collection[Node] = (),
 ) -> CompiledGraph:
     """The graph as a function that empties its list of arguments, so that each is freed early."""
-    return _Stitcher(module, compile, eager).stitch()
+    return _Stitcher(module, compile, {*eager, *filter(_communicates, module.graph.nodes)}).stitch()
 
 
 def refused_nodes(module: GraphModule, target: str) -> list[Node]:
@@ -72,6 +73,14 @@ def _refuses(module: GraphModule, target: str) -> bool:
         # A fault of the program is for the compilation of the whole to report.
         return isinstance(error, UnsupportedError)
     return False
+
+
+def _communicates(node: Node) -> bool:
+    """Whether it is a collective, which needs the process groups that only PyTorch knows."""
+    op = node.target
+    if op is operator.getitem:
+        return _communicates(node.all_input_nodes[0])
+    return isinstance(op, OpOverload) and op.namespace in ("_c10d_functional", "_dtensor")
 
 
 def _is_free(node: Node) -> bool:

@@ -2,11 +2,13 @@
 
 #include "lib/compiler/Tooling.h"
 #include "python/native/DLPack.h"
+#include "python/native/Ranks.h"
 #include "runtime/core/LoadedProgram.h"
 #include "support/Error.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -179,6 +181,48 @@ Executable compileGraph(std::string_view json, const std::string &target) {
   return orThrow(compile(orThrow(compiler::importGraph(json)), {.target = target}));
 }
 
+Executable loadSharded(const std::filesystem::path &path, nb::handle group) {
+  std::shared_ptr<Communicator> ranks = communicatorOf(group);
+  nb::gil_scoped_release unlocked;
+  return orThrow(Executable::load(path, ranks));
+}
+
+Executable compileSharded(const std::filesystem::path &path, const std::string &target,
+                          nb::handle group,
+                          const std::vector<std::pair<std::string, nb::object>> &placements) {
+  CompileOptions options{.target = target, .sharding = {communicatorOf(group)}};
+  Result<Model> model = guarded([&] {
+    for (const auto &[pattern, placement] : placements)
+      options.sharding.rules.push_back({pattern, placementOf(placement)});
+    nb::gil_scoped_release unlocked;
+    return orThrow(Model::load(path));
+  });
+  nb::gil_scoped_release unlocked;
+  orThrow(shareStatus(*options.sharding.ranks, model.status()));
+  return orThrow(compile(*model, options));
+}
+
+void refuseCompile(nb::handle group, const std::string &message) {
+  (void)shareStatus(*communicatorOf(group), {StatusCode::InvalidArgument, message});
+}
+
+void refuseRun(const Executable &executable, const std::string &message) {
+  (void)guarded([&] {
+    runtime::LoadedProgram::of(executable)
+        .run({}, {}, nullptr, {StatusCode::InvalidArgument, message});
+  });
+}
+
+nb::list partsOf(const Executable &executable, bool ofInputs) {
+  const runtime::Mesh &mesh = programOf(executable).mesh;
+  const std::vector<runtime::Part> &parts = ofInputs ? mesh.inputs : mesh.outputs;
+  nb::list list;
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    list.append(nb::make_tuple((ofInputs ? executable.inputs() : executable.outputs())[i].name,
+                               spell(parts[i].placement), parts[i].wholeSize.constant()));
+  return list;
+}
+
 void checkGraph(std::string_view json, const std::string &target) {
   orThrow(compiler::emitStage(orThrow(compiler::importGraph(json)), "aten", {.target = target}));
 }
@@ -197,7 +241,10 @@ void define(nb::module_ &module) {
   nb::call_guard<nb::gil_scoped_release> unlocked;
   nb::class_<Executable>(module, "Executable")
       .def("run", run)
+      .def("refuse_run", refuseRun, unlocked)
       .def("save", save, unlocked)
+      .def_prop_ro("input_parts", [](const Executable &self) { return partsOf(self, true); })
+      .def_prop_ro("output_parts", [](const Executable &self) { return partsOf(self, false); })
       .def_prop_ro("returned_inputs", returnedInputs)
       .def_prop_ro("mutated_inputs", mutatedInputs)
       .def_prop_ro("storage_offsets", storageOffsets)
@@ -209,6 +256,9 @@ void define(nb::module_ &module) {
                    [](const Executable &self) { return programOf(self).callSignature; });
   module.def("load", load, unlocked);
   module.def("compile_file", compileFile, unlocked);
+  module.def("load_sharded", loadSharded);
+  module.def("compile_sharded", compileSharded);
+  module.def("refuse_compile", refuseCompile);
   module.def("compile_graph", compileGraph, unlocked);
   module.def("check_graph", checkGraph, unlocked);
   module.def("has_op", compiler::hasOp);

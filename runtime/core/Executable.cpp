@@ -6,12 +6,13 @@
 
 namespace atenc {
 
-Result<Executable> Executable::load(const std::filesystem::path &path) {
+Result<Executable> Executable::load(const std::filesystem::path &path,
+                                    std::shared_ptr<Communicator> ranks) {
   Result<runtime::Program> program = guarded([&] { return runtime::readProgram(path); });
-  if (!program)
-    return program.status();
-  Result<Executable> loaded =
-      guarded([&] { return runtime::LoadedProgram::load(std::move(*program)); });
+  if (Status read = ranks ? shareStatus(*ranks, program.status()) : program.status(); !read)
+    return read;
+  Result<Executable> loaded = guarded(
+      [&] { return runtime::LoadedProgram::load([&] { return *std::move(program); }, ranks); });
   return loaded ? loaded : loaded.status().withContext(path.string());
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/core/Interpreter.h"
 
+#include "runtime/collectives/Lockstep.h"
 #include "runtime/core/Memory.h"
 #include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
@@ -41,19 +42,28 @@ Interpreter::Interpreter(const Plan &plan)
       buffers_(plan.maxBuffers), sizes_(plan.maxSizes), host_(nullptr, {}), device_(nullptr, {}) {}
 
 std::vector<Tensor> Interpreter::run(std::span<const Tensor> inputs, const RunOptions &options,
-                                     Profile *profile) {
+                                     Profile *profile, Communicator *ranks, const Status &refusal) {
   struct Cleanup {
     Interpreter &interpreter;
     ~Cleanup() { interpreter.end(); }
   } cleanup{*this};
 
+  boundValues_ = 0;
+  if (ranks)
+    return Lockstep(*this, *ranks, profile).run(inputs, options, refusal);
+  orThrow(refusal);
+  enter(inputs, options, profile);
+  execute(plan_.body);
+  return finish(inputs);
+}
+
+void Interpreter::enter(std::span<const Tensor> inputs, const RunOptions &options,
+                        Profile *profile) {
   plan_.signature.bind(inputs, values_);
   execute(plan_.entryGuards);
   begin(options, profile);
   placeInputs(inputs);
   placeArena();
-  execute(plan_.body);
-  return finish(inputs);
 }
 
 void Interpreter::begin(const RunOptions &options, Profile *profile) {
@@ -150,7 +160,17 @@ void Interpreter::end() {
 
 void Interpreter::execute(const Block &block) {
   for (const auto &step : block)
-    std::visit([this](const auto &each) { execute(each); }, step);
+    executeOne(step);
+}
+
+void Interpreter::executeOne(const Block::value_type &step) {
+  std::visit(
+      [this]<typename Each>(const Each &each) {
+        // Only a sharded plan has collectives, and its `Lockstep` runs them.
+        if constexpr (!std::is_same_v<Each, CollectiveStep>)
+          execute(each);
+      },
+      step);
 }
 
 void Interpreter::execute(const GuardStep &step) {
@@ -185,6 +205,7 @@ void Interpreter::execute(const BindStep &step) {
                                 : concat("at most ", step.range.max),
          ", but it is ", value);
   values_.bind(step.symbol, value);
+  boundValues_ = (boundValues_ * 0x100000001b3) + static_cast<std::uint64_t>(value);
 }
 
 void Interpreter::execute(const LaunchStep &step) {

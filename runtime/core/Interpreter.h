@@ -12,14 +12,18 @@ public:
 
   /// As `LoadedProgram::run`.
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions &options,
-                          Profile *profile);
+                          Profile *profile, Communicator *ranks, const Status &refusal);
 
 private:
+  friend class Lockstep;
+
   struct Allocation {
     std::shared_ptr<void> memory;
     std::int64_t bytes = 0;
   };
 
+  /// All that comes before the plan's body.
+  void enter(std::span<const Tensor> inputs, const RunOptions &options, Profile *profile);
   void begin(const RunOptions &options, Profile *profile);
   void placeInputs(std::span<const Tensor> inputs);
   void placeArena();
@@ -33,6 +37,7 @@ private:
   void writeBackResident(const Tensor &copy, const Tensor &given);
 
   void execute(const Block &block);
+  void executeOne(const Block::value_type &step);
   void execute(const GuardStep &step);
   void execute(const AllocateStep &step);
   void execute(const BindStep &step);
@@ -73,6 +78,8 @@ private:
   /// A program for the CPU has only the first.
   Pool<Workspace>::Lease host_, device_;
   Profile *profile_ = nullptr;
+  /// A hash of the sizes that this run has read from data, which ranks compare.
+  std::uint64_t boundValues_ = 0;
   /// Where the outputs that the device computes go: to the host, unless an input is not there.
   Memory outputMemory_ = Memory::Host;
 };

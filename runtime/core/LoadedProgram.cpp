@@ -1,5 +1,6 @@
 #include "runtime/core/LoadedProgram.h"
 
+#include "runtime/collectives/Lockstep.h"
 #include "runtime/core/Interpreter.h"
 #include "support/Error.h"
 
@@ -13,6 +14,16 @@ TensorSpec specOf(std::string name, DType dtype, const Shape &shape, bool mutate
   for (const SymInt &size : shape)
     spec.shape.push_back(size.constant());
   return spec;
+}
+
+void expectRanks(const Mesh &mesh, const Communicator *ranks) {
+  auto describe = [](std::int64_t rank, std::int64_t count) {
+    return count ? concat("rank ", rank, " of ", count) : "a process on its own";
+  };
+  std::int64_t rank = ranks ? ranks->rank() : 0, count = ranks ? ranks->size() : 0;
+  if (mesh.rank != rank || mesh.ranks != count)
+    fail(StatusCode::InvalidArgument, "expects a program for ", describe(rank, count),
+         ", but it was compiled for ", describe(mesh.rank, mesh.ranks));
 }
 
 } // namespace
@@ -32,7 +43,7 @@ struct LoadedProgram::State {
   std::optional<Plan> plan;
   std::atomic<bool> hasPlan = false;
   Pool<Interpreter> interpreters;
-  /// Held by a run that reads and writes the program's state.
+  /// Held by a run that reads and writes the program's state, or that communicates.
   std::mutex stateInUse;
 };
 
@@ -45,6 +56,10 @@ LoadedProgram::LoadedProgram(Program program)
   for (const Output &output : program_.outputs)
     outputs_.push_back(
         specOf(concat("output_", outputs_.size()), output.dtype, output.shape, false));
+  for (auto [specs, parts] :
+       {std::pair(&inputs_, &program_.mesh.inputs), std::pair(&outputs_, &program_.mesh.outputs)})
+    for (std::size_t i = 0; i < std::min(specs->size(), parts->size()); ++i)
+      (*specs)[i].placement = (*parts)[i].placement;
 }
 
 LoadedProgram::~LoadedProgram() = default;
@@ -53,15 +68,37 @@ Executable LoadedProgram::load(Program program) {
   return Executable(std::shared_ptr<LoadedProgram>(new LoadedProgram(std::move(program))));
 }
 
+Executable LoadedProgram::load(const std::function<Program()> &make,
+                               std::shared_ptr<Communicator> ranks) {
+  Result<Executable> loaded = guarded([&] {
+    Program program = make();
+    expectRanks(program.mesh, ranks.get());
+    Executable executable = load(std::move(program));
+    // Each run would otherwise try again, and a rank that fails then cannot tell the others.
+    if (ranks)
+      executable.program_->state_->planFor(executable.program_->program_);
+    return executable;
+  });
+  if (ranks) {
+    agree(*ranks, {.status = loaded.status(),
+                   .digest = loaded ? digestOf(of(*loaded).program()) : Digest(),
+                   .subject = "model and placements"});
+    loaded->program_->ranks_ = std::move(ranks);
+  }
+  return orThrow(std::move(loaded));
+}
+
 std::vector<Tensor> LoadedProgram::run(std::span<const Tensor> inputs, const RunOptions &options,
-                                       Profile *profile) const {
+                                       Profile *profile, const Status &refusal) const {
+  Status refused = refusal;
   if (options.threads < 0)
-    fail(StatusCode::InvalidArgument, "expects 0 or more threads, but got ", options.threads);
+    refused = {StatusCode::InvalidArgument,
+               concat("expects 0 or more threads, but got ", options.threads)};
   const Plan &plan = state_->planFor(program_);
   std::unique_lock turn(state_->stateInUse, std::defer_lock);
-  if (plan.hasState)
+  if (plan.hasState || ranks_)
     turn.lock();
-  return state_->interpreters.take(plan)->run(inputs, options, profile);
+  return state_->interpreters.take(plan)->run(inputs, options, profile, ranks_.get(), refused);
 }
 
 } // namespace atenc::runtime

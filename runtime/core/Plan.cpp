@@ -1,5 +1,6 @@
 #include "runtime/core/Plan.h"
 
+#include "runtime/collectives/Combine.h"
 #include "runtime/core/Memory.h"
 #include "runtime/core/Recycling.h"
 #include "support/Error.h"
@@ -43,12 +44,22 @@ public:
     }
     for (const Output &output : program_.outputs)
       plan_.outputs.push_back(prepare(output));
+    expectPartsOf(program_.inputs, program_.mesh.inputs);
+    expectPartsOf(program_.outputs, program_.mesh.outputs);
   }
 
 private:
   void expectDevice(bool isNeeded) const {
     if (isNeeded && &plan_.target == &plan_.host)
       invalid("a program for the cpu uses a device");
+  }
+
+  template <typename Tensor>
+  static void expectPartsOf(const std::vector<Tensor> &tensors, const std::vector<Part> &parts) {
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      if (const Shape &shape = at(tensors, i, "tensor").shape;
+          parts[i].placement.kind == Placement::Kind::Shard)
+        at(shape, parts[i].placement.dim, "dimension");
   }
 
   void place(const Constant &constant) {
@@ -107,8 +118,11 @@ private:
 
   Block prepare(const std::vector<Step> &steps) {
     Block block;
-    for (const Step &step : steps)
+    for (const Step &step : steps) {
+      if (std::holds_alternative<Collective>(step))
+        invalid("a collective is in a branch or a loop");
       append(block, step);
+    }
     return block;
   }
 
@@ -129,6 +143,24 @@ private:
       step.bytes.push_back(plan_.sizes.add(part.bytes));
     }
     return step;
+  }
+
+  CollectiveStep prepare(const Collective &collective) {
+    if (program_.mesh.ranks < 1)
+      invalid("a program that is not sharded has a collective");
+    bool reduces = collective.kind == Collective::Kind::AllReduce ||
+                   collective.kind == Collective::Kind::ReduceScatter;
+    if (reduces && !isCombinable({collective.dtype, collective.reduction}))
+      invalid("no collective makes that reduction of ", nameOf(collective.dtype));
+    use(collective.from);
+    use(collective.to);
+    SizeTable &sizes = plan_.sizes;
+    return {&collective,
+            sizes.add(collective.bytes),
+            sizes.add(collective.fromPeriod),
+            sizes.add(collective.fromChunk),
+            sizes.add(collective.toPeriod),
+            sizes.add(collective.toChunk)};
   }
 
   Forward prepare(const Forward &forward) {

@@ -49,10 +49,16 @@ struct DefineStep {
   Size value;
 };
 
+struct CollectiveStep {
+  const Collective *source;
+  Size bytes, fromPeriod, fromChunk, toPeriod, toChunk;
+};
+
 struct BranchStep;
 struct LoopStep;
-using Block = std::vector<std::variant<GuardStep, AllocateStep, BindStep, LaunchStep, Forward,
-                                       Release, DefineStep, BranchStep, LoopStep, TransferStep>>;
+using Block =
+    std::vector<std::variant<GuardStep, AllocateStep, BindStep, LaunchStep, Forward, Release,
+                             DefineStep, BranchStep, LoopStep, TransferStep, CollectiveStep>>;
 
 struct BranchStep {
   Size condition;

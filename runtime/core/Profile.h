@@ -12,6 +12,15 @@ struct LaunchTime {
   std::int64_t flops = 0, bytes = 0;
 };
 
+struct CollectiveTime {
+  /// One of the program's steps, or null for the ranks' agreement on their status.
+  const Collective *collective = nullptr;
+  /// The wait for slower ranks counts.
+  double seconds = 0;
+  /// Of this rank's operand.
+  std::int64_t bytes = 0;
+};
+
 /// Copies in one direction between the host and a device.
 struct Traffic {
   std::int64_t transfers = 0, bytes = 0;
@@ -26,6 +35,7 @@ struct Traffic {
 struct Profile {
   /// The interpreter times those on the host, and a device's queue adds its own.
   std::vector<LaunchTime> launches;
+  std::vector<CollectiveTime> collectives;
   /// Inputs and outputs count. Constants, which move when a program is loaded, do not.
   Traffic toDevice, toHost;
   /// What the device has to say of the latest run, as lines of text.

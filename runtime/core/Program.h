@@ -1,5 +1,6 @@
 #pragma once
 
+#include "atenc/Sharding.h"
 #include "atenc/Tensor.h"
 #include "support/Files.h"
 #include "support/Shape.h"
@@ -153,10 +154,30 @@ struct Define {
   SymInt symbol, value;
 };
 
+/// Changes how the ranks hold a row-major tensor on the host. Never in a branch or a loop.
+struct Collective {
+  enum class Kind : std::uint8_t { AllReduce, AllGather, ReduceScatter, AllToAll };
+  static constexpr std::array<std::string_view, 4> kindNames{"all_reduce", "all_gather",
+                                                             "reduce_scatter", "all_to_all"};
+
+  Kind kind = Kind::AllReduce;
+  BufferId from = 0, to = 0;
+  DType dtype = DType::F32;
+  Placement::Reduction reduction = Placement::Reduction::Sum;
+  /// Of the whole tensor.
+  SymInt bytes;
+  /// Of each `period` bytes of the whole, rank r holds the r-th `chunk`. On a side that is not
+  /// sharded, both are `bytes`.
+  SymInt fromPeriod, fromChunk, toPeriod, toChunk;
+  Origin origin;
+
+  std::string_view name() const { return kindNames[static_cast<std::size_t>(kind)]; }
+};
+
 struct Branch;
 struct Loop;
-using Step =
-    std::variant<Guard, Allocate, Bind, Launch, Forward, Release, Define, Branch, Loop, Transfer>;
+using Step = std::variant<Guard, Allocate, Bind, Launch, Forward, Release, Define, Branch, Loop,
+                          Transfer, Collective>;
 
 struct Branch {
   SymInt condition;
@@ -179,6 +200,20 @@ struct Code {
   std::vector<std::string> features;
 };
 
+/// How the ranks hold one of the model's inputs or outputs.
+struct Part {
+  Placement placement;
+  /// Of a sharded dimension. If it varies, it is also passed as an int, after the model's own
+  /// inputs or outputs and in their order.
+  SymInt wholeSize;
+};
+
+struct Mesh {
+  /// No ranks if the program is not sharded.
+  std::int64_t ranks = 0, rank = 0;
+  std::vector<Part> inputs, outputs;
+};
+
 struct Program {
   std::string target;
   std::vector<Input> inputs;
@@ -197,6 +232,7 @@ struct Program {
   std::vector<Tensor> exampleInputs;
   /// JSON that tells Python how arguments and results nest; the runtime only stores it.
   std::string callSignature;
+  Mesh mesh;
 };
 
 } // namespace atenc::runtime

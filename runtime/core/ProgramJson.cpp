@@ -5,6 +5,7 @@
 #include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
 
+#include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -33,6 +34,17 @@ void forEachField(Record &r, Visitor field) {
     field("warnings", r.warnings);
     field("exampleInputs", r.exampleInputs);
     field("callSignature", r.callSignature);
+    field("mesh", r.mesh);
+  } else if constexpr (std::is_same_v<T, Mesh>) {
+    field("ranks", r.ranks);
+    field("rank", r.rank);
+    field("inputs", r.inputs);
+    field("outputs", r.outputs);
+  } else if constexpr (std::is_same_v<T, Part>) {
+    field("placement", r.placement.kind);
+    field("dim", r.placement.dim);
+    field("reduction", r.placement.reduction);
+    field("wholeSize", r.wholeSize);
   } else if constexpr (std::is_same_v<T, Input>) {
     field("name", r.name);
     field("dtype", r.dtype);
@@ -80,6 +92,18 @@ void forEachField(Record &r, Visitor field) {
     field("from", r.from);
     field("to", r.to);
     field("bytes", r.bytes);
+  } else if constexpr (std::is_same_v<T, Collective>) {
+    field("collective", r.kind);
+    field("from", r.from);
+    field("to", r.to);
+    field("dtype", r.dtype);
+    field("reduction", r.reduction);
+    field("bytes", r.bytes);
+    field("fromPeriod", r.fromPeriod);
+    field("fromChunk", r.fromChunk);
+    field("toPeriod", r.toPeriod);
+    field("toChunk", r.toChunk);
+    field("origin", r.origin);
   } else if constexpr (std::is_same_v<T, Bind>) {
     field("symbol", r.symbol);
     field("buffer", r.buffer);
@@ -130,9 +154,19 @@ constexpr std::array<std::string_view, std::variant_size_v<Buffer>> kindNames<Bu
     "input", "constant", "arena", "allocated"};
 template <>
 constexpr std::array<std::string_view, std::variant_size_v<Step>> kindNames<Step>{
-    "guard",   "allocate", "bind",   "launch", "forward",
-    "release", "define",   "branch", "loop",   "transfer"};
+    "guard",  "allocate", "bind", "launch",   "forward",   "release",
+    "define", "branch",   "loop", "transfer", "collective"};
 static_assert(!kindNames<Buffer>.back().empty() && !kindNames<Step>.back().empty());
+
+/// The name of each value of an enumeration, in order.
+constexpr std::array<std::string_view, 3> namesOf(Placement::Kind) {
+  return {"replicate", "shard", "partial"};
+}
+constexpr auto namesOf(Placement::Reduction) { return Placement::reductionNames; }
+constexpr auto namesOf(Collective::Kind) { return Collective::kindNames; }
+
+template <typename T>
+concept Named = requires(T value) { namesOf(value); };
 
 template <typename T>
 concept Plain = std::is_integral_v<T> || std::is_same_v<T, std::string>;
@@ -178,6 +212,11 @@ private:
   template <Plain T>
   json write(const T &value) {
     return value;
+  }
+
+  template <Named T>
+  json write(const T &value) {
+    return namesOf(value)[static_cast<std::size_t>(value)];
   }
 
   template <typename T>
@@ -305,6 +344,15 @@ private:
     if (source.is_number_float())
       invalid("expects an integer, but there is ", source.get<double>());
     source.get_to(value);
+  }
+
+  template <Named T>
+  void read(const json &source, T &value) {
+    auto names = namesOf(value);
+    auto found = std::ranges::find(names, get<std::string>(source));
+    if (found == names.end())
+      fail(StatusCode::Unsupported, "unsupported ", source, " in the plan; use a newer atenc");
+    value = static_cast<T>(found - names.begin());
   }
 
   template <typename T>

@@ -3,6 +3,7 @@
 #include "runtime/core/ProgramFile.h"
 #include "support/Error.h"
 #include "tools/common/InspectCompiled.h"
+#include "tools/common/Job.h"
 #include "tools/common/RunCommand.h"
 
 #include <algorithm>
@@ -42,11 +43,17 @@ bool isCompiled(const std::filesystem::path &path) {
 }
 
 Model loadSource(const Arguments &arguments) {
-  if (isCompiled(arguments.model))
-    fail(StatusCode::InvalidArgument, arguments.model,
-         ": expects a .pt2 or an .mlir, but it is already compiled");
-  return orThrow(arguments.has("--estimate") ? compiler::loadWithBlankWeights(arguments.model)
-                                             : Model::load(arguments.model));
+  std::optional<Model> model;
+  Job job(arguments);
+  job.together([&] {
+    std::string path = job.ownPath(arguments.model);
+    if (isCompiled(path))
+      fail(StatusCode::InvalidArgument, path,
+           ": expects a .pt2 or an .mlir, but it is already compiled");
+    model = orThrow(arguments.has("--estimate") ? compiler::loadWithBlankWeights(path)
+                                                : Model::load(path));
+  });
+  return *model; // NOLINT(bugprone-unchecked-optional-access): or else `together` has thrown
 }
 
 CompileOptions compileOptionsOf(const Arguments &arguments) {
@@ -58,22 +65,28 @@ CompileOptions compileOptionsOf(const Arguments &arguments) {
       requireOneOf("optional pass", *names, compiler::optionalPasses());
       options.disabledPasses.push_back(*names);
     }
+  for (const auto &[pattern, placement] : shardRulesOf(arguments))
+    options.sharding.rules.push_back({pattern, placement});
+  options.sharding.ranks = Job(arguments).ranks();
+  options.sharding.allowsIdleRules = true;
   return options;
 }
 
 Executable compileSource(const Arguments &arguments) {
   CompileOptions options = compileOptionsOf(arguments);
   Executable executable = orThrow(compile(loadSource(arguments), options));
-  for (const std::string &warning : executable.warnings())
-    std::cerr << "warning: " << warning << '\n';
+  if (Job(arguments).leads())
+    for (const std::string &warning : executable.warnings())
+      std::cerr << "warning: " << warning << '\n';
   return executable;
 }
 
 Executable loadOrCompile(const Arguments &arguments) {
   // `compileSource` refuses a compiled file, for which these flags would come too late.
-  bool hasOptions = arguments.has("--disable-pass") || arguments.has("--machine");
-  return isCompiled(arguments.model) && !hasOptions ? loadCompiled(arguments)
-                                                    : compileSource(arguments);
+  if (arguments.has("--disable-pass") || arguments.has("--machine") || arguments.has("--shard"))
+    return compileSource(arguments);
+  return Job(arguments).ranks() || isCompiled(arguments.model) ? loadCompiled(arguments)
+                                                               : compileSource(arguments);
 }
 
 /// The value of `-o`, where `-` is standard output.
@@ -88,22 +101,32 @@ std::string destinationOf(const Arguments &arguments) {
 void compileCommand(const Arguments &arguments) {
   std::string destination = destinationOf(arguments);
   std::optional<std::string> stage = arguments.valueOf("--emit");
+  if (arguments.has("--shard") && destination != "-" &&
+      destination.find(rankField) == std::string::npos)
+    throw UsageError(concat("expects ", rankField,
+                            " in the path after -o, since with --shard each rank writes its own"));
   if (!stage) {
     if (destination == "-")
       throw UsageError("expects -o FILE for the executable, or --emit STAGE for text");
-    orThrow(compileSource(arguments).save(destination));
+    Executable executable = compileSource(arguments);
+    Job job(arguments);
+    job.together([&] { orThrow(executable.save(job.ownPath(destination))); });
     return;
   }
   requireOneOf("stage", *stage, {"aten", "kernels", "llvm", "asm", "ptx"});
   CompileOptions options = compileOptionsOf(arguments);
-  std::string text = orThrow(compiler::emitStage(loadSource(arguments), *stage, options));
-  if (destination == "-") {
-    std::cout << text;
-    return;
-  }
-  AtomicFile file(destination);
-  file.write(std::as_bytes(std::span(text)));
-  file.commit();
+  Model model = loadSource(arguments);
+  Job job(arguments);
+  job.together([&] {
+    std::string text = orThrow(compiler::emitStage(model, *stage, options));
+    if (destination == "-") {
+      std::cout << (job.leads() ? text : "");
+      return;
+    }
+    AtomicFile file(job.ownPath(destination));
+    file.write(std::as_bytes(std::span(text)));
+    file.commit();
+  });
 }
 
 void importCommand(const Arguments &arguments) {
@@ -126,8 +149,9 @@ std::map<std::string, Command> allCommands() {
                          "leave out optional passes, such as aten-hoist-cpu-scalars"};
   const Flag machine{"--machine", "FILE", "for hpu-sim: JSON that describes another machine"};
   Command run = runCommand("atenc run", "model.pt2", loadOrCompile);
-  run.flags.push_back(disablePass);
-  run.flags.push_back(machine);
+  const Flag shard{"--shard", "NAME=DIM",
+                   "under mpirun, split the inputs and parameters that match a glob", true};
+  run.flags.insert(run.flags.end(), {disablePass, machine, shard});
   return {{"run", run},
           {"compile",
            {.name = "atenc compile",
@@ -136,7 +160,8 @@ std::map<std::string, Command> allCommands() {
                       {"--target", "TARGET", "the device to compile for (default: cpu)"},
                       {"--emit", "STAGE", "stop at aten, kernels, llvm, asm or ptx, and give text"},
                       disablePass,
-                      machine},
+                      machine,
+                      shard},
             .examples = {"model.pt2 -o model.atenc", "model.pt2 --emit kernels -o -"},
             .body = compileCommand}},
           {"import",

@@ -50,7 +50,7 @@ const Flag &findFlag(const Command &command, const std::string &name) {
 bool looksLikeFlag(const std::string &word) { return word.size() > 1 && word[0] == '-'; }
 
 /// Reads `--flag`, `--flag=value` or `--flag value`, and returns the number of words it took.
-std::size_t parseFlag(const Command &command, std::span<const std::string> words,
+std::size_t parseFlag(const Command &command, std::span<const std::string> words, bool followsModel,
                       Arguments &arguments) {
   std::size_t equals = words[0].find('=');
   bool attached = equals != std::string::npos;
@@ -62,9 +62,14 @@ std::size_t parseFlag(const Command &command, std::span<const std::string> words
     throw UsageError(concat(flag.name, " takes no value"));
   if (!flag.value.empty() && value.empty())
     throw UsageError(concat("expects ", flag.value, " after ", flag.name));
-  if (!arguments.flags.emplace(flag.name, value).second)
+  if (arguments.has(flag.name) && !flag.repeats)
     throw UsageError(concat(flag.name, " is given twice"));
-  return follows ? 2 : 1;
+  arguments.flags.emplace(flag.name, value);
+  std::size_t taken = follows ? 2 : 1;
+  while (flag.repeats && followsModel && taken < words.size() && !looksLikeFlag(words[taken]) &&
+         words[taken].find('=') != std::string::npos)
+    arguments.flags.emplace(flag.name, words[taken++]);
+  return taken;
 }
 
 Arguments parse(const Command &command, std::span<const std::string> words) {
@@ -76,7 +81,7 @@ Arguments parse(const Command &command, std::span<const std::string> words) {
       break;
     }
     if (looksLikeFlag(words[i]))
-      i += parseFlag(command, words.subspan(i), arguments);
+      i += parseFlag(command, words.subspan(i), !models.empty(), arguments);
     else
       models.push_back(words[i++]);
   }
@@ -90,7 +95,14 @@ Arguments parse(const Command &command, std::span<const std::string> words) {
 } // namespace
 
 std::optional<std::string> Arguments::valueOf(const std::string &flag) const {
-  return has(flag) ? std::optional(flags.at(flag)) : std::nullopt;
+  return has(flag) ? std::optional(flags.find(flag)->second) : std::nullopt;
+}
+
+std::vector<std::string> Arguments::allOf(const std::string &flag) const {
+  std::vector<std::string> values;
+  for (auto [at, end] = flags.equal_range(flag); at != end; ++at)
+    values.push_back(at->second);
+  return values;
 }
 
 int exitStatusOf(const std::string &commandName, const std::function<void()> &body) {
@@ -108,8 +120,9 @@ int exitStatusOf(const std::string &commandName, const std::function<void()> &bo
     std::cerr << "error: " << *misuse << "\nsee `" << commandName << " --help`\n";
     return 2;
   }
+  // In one piece, since the ranks of a job share the stream.
   if (!status)
-    std::cerr << "error: " << status.message() << '\n';
+    std::cerr << concat("error: ", status.message(), "\n");
   return status ? 0 : 1;
 }
 

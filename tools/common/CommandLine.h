@@ -21,14 +21,17 @@ struct Flag {
   /// What the help calls its value; empty if it takes none.
   std::string value;
   std::string help;
+  /// It may be given again. After the model, further words with `=` are more of its values.
+  bool repeats = false;
 };
 
 struct Arguments {
   std::string model;
-  std::map<std::string, std::string> flags;
+  std::multimap<std::string, std::string> flags;
 
   bool has(const std::string &flag) const { return flags.contains(flag); }
   std::optional<std::string> valueOf(const std::string &flag) const;
+  std::vector<std::string> allOf(const std::string &flag) const;
 };
 
 /// Something that the user can do to one model.

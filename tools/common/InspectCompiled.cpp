@@ -63,6 +63,8 @@ void printLaunches(std::ostream &report, const runtime::Program &program) {
 std::string inspectCompiled(const runtime::Program &program) {
   std::ostringstream report;
   report << "target: " << program.target << '\n';
+  if (program.mesh.ranks)
+    report << "rank: " << program.mesh.rank << " of " << program.mesh.ranks << '\n';
   if (!program.code.features.empty())
     report << "features: " << joined(program.code.features) << '\n';
   printSignature(report, program);

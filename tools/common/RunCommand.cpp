@@ -1,5 +1,6 @@
 #include "tools/common/RunCommand.h"
 
+#include "runtime/collectives/Parts.h"
 #include "runtime/core/LoadedProgram.h"
 #include "support/Error.h"
 #include "tools/common/Simulation.h"
@@ -37,8 +38,8 @@ std::optional<Tensor> fixedValueOf(const runtime::Input &input) {
   return tensor;
 }
 
-std::vector<Tensor> matchByName(const std::vector<runtime::Input> &inputs,
-                                const NamedTensors &given, const std::string &problem) {
+std::vector<Tensor> matchByName(std::span<const runtime::Input> inputs, const NamedTensors &given,
+                                const std::string &problem) {
   std::vector<std::string> names(inputs.size());
   std::ranges::transform(inputs, names.begin(), &runtime::Input::name);
   for (const auto &[name, tensor] : given)
@@ -61,9 +62,10 @@ std::vector<Tensor> matchByName(const std::vector<runtime::Input> &inputs,
 /// For an estimate, which needs only shapes: a tensor without values for each input that has one.
 NamedTensors blankInputsOf(const runtime::Program &program) {
   NamedTensors blanks;
-  for (const runtime::Input &input : program.inputs) {
+  for (std::size_t i = 0; i < program.inputs.size(); ++i) {
+    const runtime::Input &input = program.inputs[i];
     std::vector<std::int64_t> shape;
-    for (const SymInt &size : input.shape)
+    for (const SymInt &size : runtime::wholeShapeOf(program, i))
       shape.push_back(size.constant().value_or(-1));
     if (!input.value && std::ranges::count(shape, -1) == 0)
       blanks.emplace_back(input.name, orThrow(Tensor::empty(input.dtype, shape)));
@@ -76,62 +78,105 @@ std::optional<NamedTensors> readIfGiven(const Arguments &arguments, const std::s
   return path ? std::optional(runtime::readSafetensors(*path)) : std::nullopt;
 }
 
-/// The outputs, and then the inputs that the run wrote to.
+/// This rank's inputs: its parts of those that are `given`, or else the program's examples.
+std::vector<Tensor> inputsFor(const runtime::Program &program,
+                              const std::optional<NamedTensors> &given,
+                              const Arguments &arguments) {
+  if (!given && !program.exampleInputs.empty())
+    return program.exampleInputs;
+  std::span<const runtime::Input> inputs = program.inputs;
+  if (program.mesh.ranks)
+    inputs = inputs.first(program.mesh.inputs.size());
+  return runtime::partsOfInputs(
+      program,
+      matchByName(
+          inputs,
+          given                         ? *given
+          : arguments.has("--estimate") ? blankInputsOf(program)
+                                        : NamedTensors(),
+          arguments.valueOf("--inputs").value_or("the model has no examples, so give --inputs")));
+}
+
+/// The outputs, and then the inputs that the run wrote to. Of several ranks, the first gets them
+/// all.
 NamedTensors runOnce(const Workload &workload, runtime::Profile *profile) {
   const Executable &executable = workload.executable;
-  std::vector<Tensor> inputs = workload.freshInputs();
+  std::vector<Tensor> inputs;
+  workload.job.together([&] { inputs = workload.freshInputs(); });
   std::vector<Tensor> outputs =
       runtime::LoadedProgram::of(executable).run(inputs, workload.options, profile);
   NamedTensors results;
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    results.emplace_back(executable.outputs()[i].name, outputs[i]);
+  Communicator *ranks = workload.job.ranks().get();
+  auto add = [&](const TensorSpec &spec, const Tensor &part) {
+    if (auto whole = ranks ? runtime::collectOnFirstRank(*ranks, part, spec.placement) : part)
+      results.emplace_back(spec.name, *whole);
+  };
+  const runtime::Mesh &mesh = runtime::LoadedProgram::of(executable).program().mesh;
+  for (std::size_t i = 0; i < (ranks ? mesh.outputs.size() : outputs.size()); ++i)
+    add(executable.outputs()[i], outputs[i]);
   for (std::size_t i = 0; i < inputs.size(); ++i)
     if (executable.inputs()[i].mutated)
-      results.emplace_back(executable.inputs()[i].name, inputs[i]);
+      add(executable.inputs()[i], inputs[i]);
   return results;
+}
+
+void report(const NamedTensors &results, const std::optional<NamedTensors> &expected,
+            const Arguments &arguments) {
+  if (std::optional<std::string> path = arguments.valueOf("--outputs"))
+    runtime::writeSafetensors(*path, results);
+  else if (!arguments.has("--estimate"))
+    for (const auto &[name, tensor] : results)
+      std::cout << name << ": " << summarize(tensor) << '\n';
+  if (expected)
+    std::cout << concat("outputs match: the largest error is ", std::setprecision(3),
+                        compareOutputs(results, *expected), "\n");
 }
 
 void run(const Arguments &arguments, const std::function<Executable(const Arguments &)> &load) {
   // Whatever is wrong with the flags or the files should show before a long compile.
   RunOptions options{.threads = threadsOf(arguments)};
   checkSimulationFlags(arguments, targetOf(arguments).value_or(std::string(simulatedTarget)));
-  std::optional<NamedTensors> given = readIfGiven(arguments, "--inputs");
-  std::optional<NamedTensors> expected = readIfGiven(arguments, "--expect");
+  shardRulesOf(arguments);
+  Job job(arguments);
+  options.threads = options.threads ? options.threads : job.defaultThreads();
+  std::optional<NamedTensors> given, expected;
+  job.together([&] {
+    given = readIfGiven(arguments, "--inputs");
+    expected = job.leads() ? readIfGiven(arguments, "--expect") : std::nullopt;
+  });
 
   Stopwatch loading;
-  Workload workload{.executable = load(arguments), .options = options};
+  Workload workload{.executable = load(arguments), .options = options, .job = job};
   double loadSeconds = loading.seconds();
   const runtime::Program &program = runtime::LoadedProgram::of(workload.executable).program();
   checkSimulationFlags(arguments, program.target);
-  bool estimates = arguments.has("--estimate");
-  if (given)
-    workload.inputs = matchByName(program.inputs, *given, arguments.flags.at("--inputs"));
-  else if (program.exampleInputs.empty())
-    workload.inputs =
-        matchByName(program.inputs, estimates ? blankInputsOf(program) : NamedTensors(),
-                    "the model has no examples, so give --inputs");
-  else
-    workload.inputs = program.exampleInputs;
+  job.together([&] { workload.inputs = inputsFor(program, given, arguments); });
 
   std::optional<runtime::Profile> simulation =
       program.target == simulatedTarget ? simulationProfileFor(arguments) : std::nullopt;
   NamedTensors results = runOnce(workload, simulation ? &*simulation : nullptr);
-  if (std::optional<std::string> path = arguments.valueOf("--outputs"))
-    runtime::writeSafetensors(*path, results);
-  else if (!estimates)
-    for (const auto &[name, tensor] : results)
-      std::cout << name << ": " << summarize(tensor) << '\n';
-  if (expected)
-    std::cout << concat("outputs match: the largest error is ", std::setprecision(3),
-                        compareOutputs(results, *expected), "\n");
+  if (!job.ranks())
+    report(results, expected, arguments);
   if (arguments.has("--bench")) {
-    std::cout << "prepare: " << durationText(loadSeconds) << '\n';
+    if (job.leads())
+      std::cout << "prepare: " << durationText(loadSeconds) << '\n';
     printBenchmark(workload);
   }
   if (simulation)
-    reportSimulation(arguments, *simulation);
+    job.together([&] {
+      if (job.leads())
+        reportSimulation(arguments, *simulation);
+    });
   else if (arguments.has("--profile"))
     printProfile(workload);
+  if (!job.ranks())
+    return;
+  // Last, and once all ranks have got this far, so that a job that loses one leaves no file.
+  job.together([] {});
+  job.together([&] {
+    if (job.leads())
+      report(results, expected, arguments);
+  });
 }
 
 } // namespace
@@ -145,7 +190,8 @@ std::optional<std::string> targetOf(const Arguments &arguments) {
 
 Executable loadCompiled(const Arguments &arguments) {
   std::optional<std::string> target = targetOf(arguments);
-  Executable executable = orThrow(Executable::load(arguments.model));
+  Job job(arguments);
+  Executable executable = orThrow(Executable::load(job.ownPath(arguments.model), job.ranks()));
   const std::string &compiledFor = runtime::LoadedProgram::of(executable).program().target;
   if (target && *target != compiledFor)
     fail(StatusCode::InvalidArgument, arguments.model, ": expects code for ", *target,

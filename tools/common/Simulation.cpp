@@ -32,6 +32,8 @@ void reportSimulation(const Arguments &arguments, const runtime::Profile &profil
     printDeviceUse(profile, /*runs=*/1);
   else if (arguments.has("--bench"))
     std::cout << profile.deviceReport.substr(0, profile.deviceReport.find('\n') + 1);
+  if (arguments.has("--profile"))
+    printCollectives(profile, /*runs=*/1);
   if (std::optional<std::string> path = arguments.valueOf("--trace")) {
     AtomicFile file(*path);
     file.write(std::as_bytes(std::span(*profile.trace)));

@@ -19,8 +19,10 @@ std::vector<double> repeat(const Workload &workload, std::size_t maxRuns,
   constexpr std::size_t minRuns = 3;
   const auto &program = runtime::LoadedProgram::of(workload.executable);
   std::vector<double> times;
-  for (Stopwatch all; times.size() < minRuns || (times.size() < maxRuns && all.seconds() < 1);) {
-    std::vector<Tensor> inputs = workload.freshInputs();
+  for (Stopwatch all; times.size() < minRuns ||
+                      (times.size() < maxRuns && workload.job.follow(all.seconds() < 1));) {
+    std::vector<Tensor> inputs;
+    workload.job.together([&] { inputs = workload.freshInputs(); });
     Stopwatch one;
     program.run(inputs, workload.options, profile);
     times.push_back(one.seconds());
@@ -70,6 +72,32 @@ std::string percentText(double part, double whole) {
 
 } // namespace
 
+void printCollectives(const runtime::Profile &profile, std::size_t runs) {
+  struct Row {
+    std::string label;
+    std::int64_t bytes = 0;
+    std::size_t calls = 0;
+    double seconds = 0;
+  };
+  std::vector<Row> rows;
+  for (const auto &[collective, seconds, bytes] : profile.collectives) {
+    std::string label = collective ? concat(collective->name(), "  ", labelOf(collective->origin))
+                                   : "(agreeing on errors)";
+    auto row = std::ranges::find_if(
+        rows, [&](const Row &known) { return known.label == label && known.bytes == bytes; });
+    if (row == rows.end())
+      row = rows.insert(row, {label, bytes});
+    ++row->calls;
+    row->seconds += seconds;
+  }
+  if (!rows.empty())
+    std::cout << "       time  bytes a call   calls  collective\n";
+  for (const Row &row : rows)
+    std::cout << concat(std::setw(11), durationText(row.seconds / static_cast<double>(runs)),
+                        std::setw(14), row.bytes, std::setw(8), row.calls / runs, "  ", row.label,
+                        "\n");
+}
+
 void printDeviceUse(const runtime::Profile &profile, std::int64_t runs) {
   auto print = [&](const char *direction, const runtime::Traffic &traffic) {
     std::cout << "transfers to the " << direction << ": " << traffic.transfers / runs << " ("
@@ -105,6 +133,8 @@ std::vector<Tensor> Workload::freshInputs() const {
 
 void printBenchmark(const Workload &workload) {
   std::vector<double> times = repeat(workload, 10'000, nullptr);
+  if (!workload.job.leads())
+    return;
   std::ranges::sort(times);
   bool isEmulated = runtime::LoadedProgram::of(workload.executable).program().target == "cuda-emu";
   std::cout << "run: " << durationText(times[times.size() / 2]) << " (median of " << times.size()
@@ -115,6 +145,8 @@ void printBenchmark(const Workload &workload) {
 void printProfile(const Workload &workload) {
   runtime::Profile profile;
   std::size_t runs = repeat(workload, 100, &profile).size();
+  if (!workload.job.leads())
+    return;
   bool isCpu = runtime::LoadedProgram::of(workload.executable).program().target == "cpu";
   Limits limits = isCpu ? measureLimits(workload.options.threads) : Limits();
   ProfileRow all{concat("all kernels (mean of ", runs, " runs)")};
@@ -137,6 +169,7 @@ void printProfile(const Workload &workload) {
                         limits.bytesPerSecond / 1e9, " GB/s\n");
   else
     printDeviceUse(profile, static_cast<std::int64_t>(runs));
+  printCollectives(profile, runs);
 }
 
 } // namespace atenc::tools

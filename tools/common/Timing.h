@@ -2,11 +2,12 @@
 
 #include "atenc/Executable.h"
 #include "runtime/core/Profile.h"
+#include "tools/common/Job.h"
 
 #include <chrono>
 #include <string>
 
-/// Measuring runs. Functions throw `Error`.
+/// Measuring runs, which the ranks of a job do together. Functions throw `Error`.
 namespace atenc::tools {
 
 class Stopwatch {
@@ -27,6 +28,7 @@ struct Workload {
   Executable executable;
   std::vector<Tensor> inputs;
   RunOptions options;
+  const Job &job;
 
   /// The inputs, with a copy in place of each that a run writes to.
   std::vector<Tensor> freshInputs() const;
@@ -35,8 +37,12 @@ struct Workload {
 /// Prints the median and the fastest time of about a second of runs.
 void printBenchmark(const Workload &workload);
 
-/// Prints each kernel's time and its share of this machine's limits, slowest first.
+/// Prints each kernel's time and its share of this machine's limits, slowest first, and then
+/// each collective's bytes and time.
 void printProfile(const Workload &workload);
+
+/// Prints a row for the collectives that have the same kind, origin and size, in a run's order.
+void printCollectives(const runtime::Profile &profile, std::size_t runs);
 
 /// Prints the transfers and the host's ops in one of `runs`, and then the device's own report.
 void printDeviceUse(const runtime::Profile &profile, std::int64_t runs);

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "lib/targets/Target.h"
+
+/// What the driver adds for a sharded program. These throw `Error`.
+namespace atenc::compiler {
+
+/// Gives an imported function its mesh, and the inputs and weights that the rules name their
+/// placements. Returns warnings.
+std::vector<std::string> placeByName(mlir::func::FuncOp function, const Sharding &sharding);
+
+/// Makes each weight that partitioning has sharded an ordinary one: a view of this rank's part.
+void addPartsOfWeights(mlir::func::FuncOp function, Weights &weights);
+
+/// Of no ranks, unless the function has been partitioned.
+runtime::Mesh meshOfProgram(mlir::func::FuncOp function);
+
+/// The step for a collective, without its buffers and its origin.
+runtime::Collective collectiveStep(mlir::Operation *collective);
+
+} // namespace atenc::compiler

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "atenc/Sharding.h"
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+
+namespace atenc::python {
+
+/// The ranks behind a Python object with `rank`, `size` and `exchange`, or null for None. It takes
+/// the GIL when it needs it.
+std::shared_ptr<Communicator> communicatorOf(nanobind::handle ranks);
+
+/// A placement as Python spells it: None, the sharded dimension, or DTensor's name of a reduction.
+Placement placementOf(nanobind::handle spelled);
+nanobind::object spell(const Placement &placement);
+
+} // namespace atenc::python
