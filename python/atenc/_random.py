@@ -62,7 +62,8 @@ def _fraction(bits: Tensor, dtype: torch.dtype) -> Tensor:
     """The low bits as a number from 0 up to 1, of as many digits as `dtype` has."""
     digits = 1 - round(math.log2(torch.finfo(dtype).eps))
     kept = (bits if digits > 31 else bits.int()) & 2**digits - 1
-    return (kept.to(_wide(dtype)) * 2.0**-digits).to(dtype)
+    fraction: Tensor = kept.to(_wide(dtype)) * 2.0**-digits
+    return fraction.to(dtype)
 
 
 def _rand(size: Sequence[int], *, dtype: Any = None, device: Any = None, **_: Any) -> Tensor:
