@@ -26,6 +26,7 @@ from torch.distributed.tensor.parallel import (
     RowwiseParallel,
     parallelize_module,
 )
+from torch.multiprocessing.spawn import spawn
 
 import atenc
 import clock
@@ -95,7 +96,10 @@ def time_on_gloo(rank: int, size: str, folder: Path) -> None:
     }
     parallelize_module(llama.module, mesh, plan, src_data_rank=None)
     assert_close(program(*llama.args).to_local(), llama.module(*llama.args))
-    calls = {"atenc on gloo": program, "DTensor in eager on gloo": llama.module}
+    calls: dict[str, Callable[..., Any]] = {
+        "atenc on gloo": program,
+        "DTensor in eager on gloo": llama.module,
+    }
     times = clock.alternate(
         {name: partial(time_together, partial(call, *llama.args)) for name, call in calls.items()}
     )
@@ -110,7 +114,13 @@ def print_memory(folder: Path, weights: int) -> None:
         report = output_of(TOOLS / "atenc", "inspect", folder / SHARDED.format(rank=rank))
         held = int(re.findall(r"constants: \d+ in (\d+)", report)[0])
         print(f"  rank {rank} holds {held / 2**20:.0f} MiB, or {held / weights:.1%}")
-    measure = [sys.executable, "-S", "-c", PRINT_PEAK_OF_CHILD, TOOLS / "atenc-run"]
+    measure: list[str | Path] = [
+        sys.executable,
+        "-S",
+        "-c",
+        PRINT_PEAK_OF_CHILD,
+        TOOLS / "atenc-run",
+    ]
     alone = int(output_of(*measure, folder / ALONE))
     sharded = max(map(int, output_of(*MPIRUN, *measure, folder / SHARDED).split()))
     print(
@@ -137,7 +147,7 @@ def main() -> None:
                 "atenc on MPI": partial(time_tool, MPIRUN, folder / SHARDED),
             }
         )
-        torch.multiprocessing.spawn(time_on_gloo, (args.size, folder), nprocs=RANKS)
+        spawn(time_on_gloo, (args.size, folder), nprocs=RANKS)  # type: ignore[no-untyped-call]
         times |= json.loads((folder / "times.json").read_text())
     print("milliseconds, and the speedup over atenc on one rank:")
     for contender, taken in times.items():

@@ -116,8 +116,8 @@ LogicalResult verifyCollective(Operation *op, Kind from, Kind to) {
     if (from == Kind::Partial && (aten::opmathDType(whole.dtype) != whole.dtype ||
                                   movement.from.placement.reduction == Reduction::Avg))
       aten::refuse("reduces neither f16 nor bf16, and takes no average");
-    for (auto [local, distribution] : {std::pair(Expr(op->getOperand(0)), movement.from),
-                                       std::pair(Expr(op->getResult(0)), movement.to)}) {
+    for (const auto &[local, distribution] : {std::pair(Expr(op->getOperand(0)), movement.from),
+                                              std::pair(Expr(op->getResult(0)), movement.to)}) {
       Shape expected = meshOf(op).localShape(distribution, whole.shape);
       if (local.dtype() != whole.dtype || local.device() != aten::hostDevice ||
           aten::sameShape(local.shape(), expected).isFalse())

@@ -157,7 +157,7 @@ class ShardedProgram(Program):
         if isinstance(part.placement, Shard):
             size = part.whole_size
             shape[part.placement.dim] = next(whole_sizes) if size is None else size
-        order = sorted(range(local.dim()), key=lambda dim: -local.stride(dim))
+        order = sorted(range(local.dim()), key=lambda dim: -local.stride()[dim])
         if local.is_contiguous():
             order.sort()
         strides = torch.empty_permuted(shape, order, device="meta").stride()
