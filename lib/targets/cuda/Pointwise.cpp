@@ -70,8 +70,10 @@ private:
     for (const Access &access : all) {
       std::optional<SymInt> stride = body_.strideOf(access, stored_);
       bool isStrided = stride && kernel::typicalValue(*stride) * access.bytes() >= side;
-      if (!access.isStore() && isStrided && isLongEnough(loop) && body_.startOfRun(access, loop) &&
-          (bytes += access.bytes()) <= mostBytesForAPoint)
+      if (access.isStore() || !isStrided || !isLongEnough(loop) || !body_.startOfRun(access, loop))
+        continue;
+      bytes += access.bytes();
+      if (bytes <= mostBytesForAPoint)
         staged.push_back(access);
     }
     return staged;

@@ -121,8 +121,10 @@ Declaration parseDeclaration(Cursor &cursor) {
       declaration.alignment = isPointer ? declaration.alignment : alignment;
     } else if (word == "ptr" || isPointer) {
       isPointer = true;
-    } else if (!(type = Type::named(word))) {
-      cursor.refuse("unsupported '.", word, "' in a declaration");
+    } else {
+      type = Type::named(word);
+      if (!type)
+        cursor.refuse("unsupported '.", word, "' in a declaration");
     }
   }
   declaration.name = cursor.next();

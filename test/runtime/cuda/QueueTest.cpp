@@ -30,7 +30,7 @@ TEST(CudaQueue, RunsOnHostTensorsOfAnySize) {
 
 TEST(CudaQueue, ASteadyRunIsOneGraphWithNoAllocationOrUpdate) {
   Executable program = fiveAdds(3).load();
-  for (float i = 0; i < 5; ++i) {
+  for (float i : {0.F, 1.F, 2.F, 3.F, 4.F}) {
     Since since;
     EXPECT_THAT(valuesOf(runOne(program, {floats({i, 0, 1}), floats({1, 2, i})})),
                 ElementsAre(i + 5, 10, 5 * i + 1));

@@ -177,6 +177,7 @@ TEST(Toolkit, CublasLtTakesTheAttributesAsTheyAreGiven) {
 }
 
 TEST(Toolkit, PtxasAcceptsTheRuntimesKernels) {
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is fixed at build time
   FILE *ptxas = popen("'" ATENC_PTXAS "' --warning-as-error -arch=sm_80 -o /dev/null -", "w");
   ASSERT_TRUE(ptxas);
   fputs(Chores::ptx().c_str(), ptxas);
