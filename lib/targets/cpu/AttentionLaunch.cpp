@@ -29,15 +29,19 @@ runtime::Launch attentionLaunch(kernel::AttentionOp attention, std::size_t entry
   sizes.resize(sizeof(Sizes) / sizeof(std::int64_t));
 
   SymInt pitches = 0;
-  for (const SymInt &features : {extents[5], extents[6]})
-    pitches += ceilDiv(features, Sizes::pitchOf(1)) * Sizes::pitchOf(1);
+  for (const SymInt &width : {extents[5], extents[6]})
+    pitches += ceilDiv(width, Sizes::pitchOf(1)) * Sizes::pitchOf(1);
   SymInt floats = (queryBlock + Sizes::keyBlock) * pitches + 2 * queryBlock +
                   3 * Sizes::keyBlock * Sizes::widestPanel;
   // Loading the keys and values costs as much as a few queries do.
   SymInt cycles = floorDiv(heads * (queries + 4) * keys * pitches, 8);
+  SymInt features = extents[5] + extents[6];
   return {.phases = {{entry, heads * ceilDiv(queries, queryBlock), cycles}},
           .sizes = sizes,
-          .threadBytes = floats * bytesOf(DType::F32)};
+          .threadBytes = floats * bytesOf(DType::F32),
+          .flops = 2 * heads * queries * keys * features,
+          .bytes = (heads * queries + extents[0] * extents[1] * keys) * features *
+                   bytesOf(aten::Expr(attention.getQuery()).dtype())};
 }
 
 } // namespace atenc::cpu
