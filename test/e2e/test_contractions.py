@@ -42,14 +42,39 @@ def test_products_in_slabs(rows, dtype, vector_bytes, monkeypatch):
     )
 
 
+@each_vector_width
+@pytest.mark.parametrize(("rows", "depth"), [(1, 1302), (29, 1302), (29, 37)])
+def test_products_of_bfloat16(rows, depth, vector_bytes, monkeypatch):
+    """AVX-512 takes an even depth in pairs, from packed weights and from plain ones."""
+    monkeypatch.setenv("ATENC_VECTOR_BYTES", vector_bytes)
+    weight, x, plain = (small_integers(n, depth, dtype=torch.bfloat16) for n in (259, rows, 45))
+
+    def products(x, plain):
+        return x @ weight.T, x @ plain.T, x[:, 1:-1] @ plain[:, 2:].T, x @ plain.T.contiguous()
+
+    got = atenc.compile(export(products, x, plain))(x, plain)
+    assert_same(got, products(x, plain), rtol=0, atol=0)
+
+
 def test_product_of_any_size():
     rows, depth = Dim("rows", min=0), Dim("depth", min=0)
     shapes = (({0: rows, 1: depth}, {0: depth}),)
     example = torch.ones(5, 6), torch.ones(6, 300)
     program = atenc.compile(torch.export.export(Function(torch.mm), example, dynamic_shapes=shapes))
-    for size in [(0, 4), (3, 0), (1, 1), (7, 9), (241, 33), (13, 1029)]:
+    for size in [(0, 4), (3, 0), (1, 1), (7, 9), (8, 40), (12, 40), (241, 33), (13, 1029)]:
         args = small_integers(*size), small_integers(size[1], 300)
         assert_same(program(*args), torch.mm(*args), rtol=0, atol=0)
+
+
+def test_interleaved_product_of_any_number_of_rows():
+    weight = small_integers(40, 300)
+    function, shapes = Function(lambda x: x @ weight), (({0: Dim("rows", min=0)},),)
+    program = atenc.compile(
+        torch.export.export(function, (torch.ones(5, 40),), dynamic_shapes=shapes)
+    )
+    for rows in [*range(27), 241, 253]:
+        x = small_integers(rows, 40)
+        assert_same(program(x), x @ weight, rtol=0, atol=0)
 
 
 def test_product_has_the_same_bits_on_any_number_of_threads():

@@ -40,6 +40,8 @@ public:
         kernel::typicalValue(shape.depth.extent) < 32 || kernel::usesAnyOf(index, shape.batch) ||
         index.strideOf(shape.depth.name) != SymInt(1))
       return;
+    if (shape.isPaired || (shape.hasPairedRows && shape.panelWeight()))
+      return;
     Value source = matmul.getInputs()[input];
     Value interleaved = adaptProducer(source, shape);
     if (!interleaved)

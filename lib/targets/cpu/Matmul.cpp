@@ -7,6 +7,7 @@
 #include "lib/targets/cpu/MatmulShape.h"
 #include "lib/targets/cpu/Schedule.h"
 #include "lib/targets/cpu/TileCopy.h"
+#include "lib/targets/cpu/llvm/Lowering.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -23,14 +24,6 @@ constexpr int64_t maxGroupPanels = 8;
 /// With fewer independent sums than this, a tile waits for its own multiply-adds.
 constexpr int64_t minAccumulators = 8;
 
-Type elementOf(const MatmulShape::Operand &operand) {
-  return cast<kernel::BufferType>(operand.buffer.getType()).getElementType();
-}
-
-SymInt strideOf(const MatmulShape::Operand &operand, const kernel::Loop &loop) {
-  return operand.index.strideOf(loop.name).value_or(0);
-}
-
 /// Equal parts of `extent` of at most about `most`, each a multiple of `unit`.
 SymInt equalParts(const SymInt &extent, int64_t most, int64_t unit) {
   return ceilDiv(max(extent, 1), max(ceilDiv(extent, most), 1) * unit) * unit;
@@ -44,8 +37,8 @@ struct Blocking {
             std::min(maxGroupPanels, ceilDiv(shape.column.extent, shape.panelColumns).range().max) *
             shape.panelColumns) {
     int64_t typicalRows = shape.row.extent.isConstant() ? rows.offset() : maxBlockRows;
-    int64_t panelRowBytes = shape.panelColumns * Code::bytesOf(elementOf(shape.byPanels));
-    int64_t most = machine.l2Bytes / 2 / (typicalRows * Code::bytesOf(elementOf(shape.byRows)));
+    int64_t panelRowBytes = shape.panelColumns * Code::bytesOf(shape.byPanels.element());
+    int64_t most = machine.l2Bytes / 2 / (typicalRows * Code::bytesOf(shape.byRows.element()));
     // A panel that is packed on the spot is written and read while it is in the first cache.
     if (!shape.isPacked)
       most = std::min(most, machine.l1Bytes / 2 / panelRowBytes);
@@ -102,7 +95,7 @@ private:
                       .inside(shape_.column, column)
                       .inside(shape_.depth, step)
                       .bindings();
-    return code_.address(frame_.pointerTo(operand.buffer), elementOf(operand),
+    return code_.address(frame_.pointerTo(operand.buffer), operand.element(),
                          code_.evaluate(operand.index, at));
   }
 
@@ -120,57 +113,66 @@ private:
       panel_ = emitPacking(panel_);
     findNextPanel();
 
+    emitTiles();
+  }
+
+  void emitTiles() {
     int64_t tileRows = shape_.tileRows;
     SymInt left = mod(shape_.row.extent, tileRows);
-    // Where the number of rows left over is unknown, the last one is repeated to fill a tile.
+    // Where the number of rows left over is unknown, the last one is repeated to fill a tile, but
+    // a single row, as in decoding, has a tile of its own.
     bool padsLastTile = !left.isConstant() && shape_.isInterleaved;
-    Value endOfTiles =
-        padsLastTile
-            ? endRow_
-            : code_.add(firstRow_, code_.roundDown(code_.sub(endRow_, firstRow_), tileRows));
+    Value rows = code_.add(code_.sub(endRow_, firstRow_), padsLastTile ? tileRows - 2 : 0);
+    Value endOfTiles = code_.add(firstRow_, code_.roundDown(rows, tileRows));
     if (padsLastTile || !lt(shape_.row.extent, tileRows).isTrue())
       code_.loop(firstRow_, endOfTiles, tileRows,
                  [&](Value row) { emitTile(row, tileRows, false); });
-    if (left != 0 && !padsLastTile)
-      code_.when(code_.test(Code::Test::slt, endOfTiles, endRow_), [&] {
-        emitTile(endOfTiles, left.constant().value_or(tileRows - 1), !left.isConstant());
-      });
+    auto emitLastTile = [&](Code::Test test, int64_t count, int64_t height, bool mayOverhang) {
+      code_.when(code_.test(test, code_.sub(endRow_, endOfTiles), code_.i64(count)),
+                 [&] { emitTile(endOfTiles, height, mayOverhang); });
+    };
+    if (left != 0)
+      emitLastTile(Code::Test::eq, left.constant().value_or(1), left.constant().value_or(1), false);
+    if (!left.isConstant() && !padsLastTile)
+      emitLastTile(Code::Test::sgt, 1, tileRows - 1, true);
   }
 
   Value emitPacking(Value source) {
-    Type element = elementOf(shape_.byPanels);
+    StridedTile tile{source, shape_.byPanels.element(), shape_.byPanels.strideOf(shape_.depth),
+                     shape_.byPanels.strideOf(shape_.column), steps()};
+    if (shape_.isPaired)
+      tile = {source, code_.getI32Type(), 1, floorDiv(tile.columnStride, 2),
+              code_.make<arith::DivUIOp>(steps(), code_.i64(2))};
+    Type element = tile.element;
     int64_t pitch = shape_.panelColumns;
     Value panel =
         code_.address(frame_.threadScratch, code_.getI8Type(), evaluate(blocking_.sumsBytes));
-    Value columns = code_.i64(pitch);
+    tile.columns = code_.i64(pitch);
     if (mod(shape_.column.extent, pitch) != 0) {
-      columns = code_.min(code_.sub(endColumn_, column_), columns);
+      tile.columns = code_.min(code_.sub(endColumn_, column_), tile.columns);
       // The spare columns are never stored, but subnormals left in them would be slow.
-      code_.when(code_.test(Code::Test::slt, columns, code_.i64(pitch)), [&] {
+      code_.when(code_.test(Code::Test::slt, tile.columns, code_.i64(pitch)), [&] {
         Value zeros = arith::ConstantOp::create(
             code_, code_.getZeroAttr(lowering::storageTypeOf(Code::widened(element, pitch))));
-        code_.loop(code_.i64(0), steps(), 1, [&](Value k) {
+        code_.loop(code_.i64(0), tile.rows, 1, [&](Value k) {
           code_.store(zeros, code_.address(panel, element, code_.mul(k, pitch)));
         });
       });
     }
-    emitTileCopy(frame_,
-                 {source, element, strideOf(shape_.byPanels, shape_.depth),
-                  strideOf(shape_.byPanels, shape_.column), steps(), columns},
-                 panel, pitch);
+    emitTileCopy(frame_, tile, panel, pitch);
     return panel;
   }
 
   void emitTile(Value firstRow, int64_t rows, bool mayOverhang) {
     Value start = addressOf(shape_.byRows, firstRow, column_, firstStep_);
-    Value rowStride = evaluate(shape_.isInterleaved ? 1 : strideOf(shape_.byRows, shape_.row));
+    Value rowStride = evaluate(shape_.isInterleaved ? 1 : shape_.byRows.strideOf(shape_.row));
     Values rowStarts;
     for (int64_t row : llvm::seq(rows)) {
       Value offset = code_.i64(row);
       if (mayOverhang)
         offset = code_.min(offset, code_.add(code_.sub(endRow_, firstRow), -1));
       rowStarts.push_back(
-          code_.address(start, elementOf(shape_.byRows), code_.mul(offset, rowStride)));
+          code_.address(start, shape_.byRows.element(), code_.mul(offset, rowStride)));
     }
     int64_t vectors = shape_.panelColumns / shape_.lanes, count = rows * vectors;
     Values places;
@@ -180,20 +182,21 @@ private:
           code_.i64((sum / vectors * blocking_.sumsPitch) + (sum % vectors * shape_.lanes))));
 
     // A small tile has several sets of sums, which take the steps in turn.
-    int64_t sets = 1;
-    while (sets < unrolling && sets * count < minAccumulators)
+    int64_t sets = 1, atOnce = shape_.isPaired ? 2 : 1;
+    while (sets * atOnce < unrolling && sets * count < minAccumulators)
       sets *= 2;
     Values sums = initialSums(places, sets);
     SmallVector<int64_t> widths{unrolling};
     if (mod(shape_.depth.extent, unrolling) != 0)
-      widths.push_back(1);
+      widths.push_back(atOnce);
     sums = emitVectorLoops(code_, code_.i64(0), steps(), widths, sums,
                            [&](Value k, int64_t width, ValueRange carried) {
                              if (width == unrolling)
                                prefetchNextPanel(firstRow, k);
                              Values next(carried);
-                             for (int64_t step : llvm::seq(width))
-                               emitStep(rowStarts, code_.add(k, step), &next[step % sets * count]);
+                             for (int64_t turn : llvm::seq(width / atOnce))
+                               emitStep(rowStarts, code_.add(k, turn * atOnce),
+                                        &next[turn % sets * count]);
                              return next;
                            });
     for (auto [position, place] : llvm::enumerate(places)) {
@@ -216,19 +219,23 @@ private:
     return sums;
   }
 
-  /// sums[row] += rows[row][k] * panel[k]
+  /// sums[row] += rows[row][k] * panel[k], and for k + 1 too if the steps are paired.
   void emitStep(ArrayRef<Value> rowStarts, Value k, Value *sum) {
     auto load = [&](const MatmulShape::Operand &operand, Value start, Value index, int64_t width) {
-      Type element = elementOf(operand);
-      Value stored =
-          code_.load(code_.address(start, element, index), Code::widened(element, width));
+      Type element = operand.element();
+      Value address = code_.address(start, element, index);
+      if (shape_.isPaired)
+        return code_.load(address, Code::widened(code_.getI32Type(), width));
+      Value stored = code_.load(address, Code::widened(element, width));
       return code_.resize(lowering::fromStorage(code_, stored, element), type_);
     };
     Values vectors;
     for (int64_t column = 0; column < shape_.panelColumns; column += shape_.lanes)
-      vectors.push_back(load(shape_.byPanels, panel_,
-                             code_.add(code_.mul(k, shape_.panelColumns), column), shape_.lanes));
-    Value along = code_.mul(k, evaluate(strideOf(shape_.byRows, shape_.depth)));
+      vectors.push_back(
+          load(shape_.byPanels, panel_,
+               code_.add(code_.mul(k, shape_.panelColumns), shape_.isPaired ? 2 * column : column),
+               shape_.lanes));
+    Value along = code_.mul(k, evaluate(shape_.byRows.strideOf(shape_.depth)));
     for (Value rowStart : rowStarts) {
       Value scalar = code_.splat(load(shape_.byRows, rowStart, along, 1), shape_.lanes);
       for (Value vector : vectors) {
@@ -239,6 +246,16 @@ private:
   }
 
   Value multiplyAdd(Value lhs, Value rhs, Value sum) {
+    if (shape_.isPaired) {
+      auto halves = [&](Value pairs) -> Value {
+        return vector::BitCastOp::create(
+            code_, Code::widened(code_.getBF16Type(), 2 * shape_.lanes), pairs);
+      };
+      return LLVM::CallIntrinsicOp::create(code_, sum.getType(),
+                                           code_.getStringAttr(pairProductsIntrinsic),
+                                           ValueRange{sum, halves(lhs), halves(rhs)})
+          .getResult(0);
+    }
     if (isa<FloatType>(type_) && frame_.machine.hasFma)
       return math::FmaOp::create(code_, lhs, rhs, sum);
     return lowering::combine(code_, kernel::Combiner::Add, sum,
@@ -260,7 +277,7 @@ private:
   /// Weights come from memory, once each. The tiles share the work of fetching the next panel, so
   /// that it arrives at an even pace while this one is in use.
   void prefetchNextPanel(Value firstRow, Value k) {
-    int64_t bytes = Code::bytesOf(elementOf(shape_.byPanels));
+    int64_t bytes = Code::bytesOf(shape_.byPanels.element());
     int64_t tiles = std::max<int64_t>(
         kernel::typicalValue(min(shape_.row.extent, blocking_.rows)) / shape_.tileRows, 1);
     Value tile =
@@ -275,10 +292,10 @@ private:
       return prefetch(code_.mul(code_.add(code_.mul(tile, steps()), k), bytesPerStep));
     }
     // Each tile takes some of the runs that are contiguous: columns, or else steps.
-    bool isByColumns = strideOf(shape_.byPanels, shape_.depth) == 1;
-    Value along = code_.mul(k, evaluate(strideOf(shape_.byPanels, shape_.depth) * bytes));
+    bool isByColumns = shape_.byPanels.strideOf(shape_.depth) == 1;
+    Value along = code_.mul(k, evaluate(shape_.byPanels.strideOf(shape_.depth) * bytes));
     Value across =
-        evaluate(strideOf(shape_.byPanels, isByColumns ? shape_.column : shape_.depth) * bytes);
+        evaluate(shape_.byPanels.strideOf(isByColumns ? shape_.column : shape_.depth) * bytes);
     int64_t runs = isByColumns ? shape_.panelColumns : unrolling;
     int64_t share = std::min(llvm::divideCeilSigned(runs, tiles), unrolling);
     for (int64_t run : llvm::seq(share)) {

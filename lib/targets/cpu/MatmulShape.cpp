@@ -67,6 +67,20 @@ MatmulShape::MatmulShape(kernel::CallOp call, const Machine &machine)
     take(row, [&](const Loop &loop) {
       return belongsTo(loop, byRows, byPanels) ? kernel::typicalValue(loop.extent) : 0;
     });
+
+  hasPairedRows = machine.multipliesPairs && byRows.element().isBF16() &&
+                  byPanels.element().isBF16() && mod(depth.extent, 2) == 0 &&
+                  byRows.strideOf(depth) == 1;
+  isPaired =
+      hasPairedRows &&
+      (isPacked || (byPanels.strideOf(depth) == 1 && mod(byPanels.strideOf(column), 2) == 0));
+}
+
+aten::WeightOp MatmulShape::panelWeight() {
+  ValueRange inputs = contract.getParentOp().getInputs();
+  unsigned input = cast<BlockArgument>(byPanels.buffer).getArgNumber();
+  auto weight = input < inputs.size() ? inputs[input].getDefiningOp<aten::WeightOp>() : nullptr;
+  return weight && !kernel::isWritten(weight) ? weight : nullptr;
 }
 
 void MatmulShape::replaceOperand(const Operand &operand, Value tensor, const SymInt &index) {

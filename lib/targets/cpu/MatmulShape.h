@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dialects/aten/ops/Primitives.h"
 #include "dialects/kernel/Kernel.h"
 #include "lib/compiler/Source.h"
 #include "lib/targets/cpu/llvm/Machine.h"
@@ -27,8 +28,17 @@ struct MatmulShape {
     unsigned position = 0;
     mlir::Value buffer;
     SymInt index;
+
+    mlir::Type element() const {
+      return llvm::cast<kernel::BufferType>(buffer.getType()).getElementType();
+    }
+    SymInt strideOf(const kernel::Loop &loop) const {
+      return index.strideOf(loop.name).value_or(0);
+    }
   };
 
+  /// The weight that the panels come from, if no run changes it.
+  aten::WeightOp panelWeight();
   /// Makes the contraction read `index` of the dense `tensor` in place of `operand`.
   void replaceOperand(const Operand &operand, mlir::Value tensor, const SymInt &index);
 
@@ -42,6 +52,10 @@ struct MatmulShape {
   bool isPacked = false;
   /// Whether `byRows` lies in memory tile by tile, each transposed, and the last padded.
   bool isInterleaved = false;
+  /// Whether the rows are of bf16 that the machine could take two steps at a time.
+  bool hasPairedRows = false;
+  /// Whether it does so. In a panel, each column's two elements for those steps are neighbours.
+  bool isPaired = false;
 };
 
 /// Interleaves the rows of each contraction that is large enough to gain by it.

@@ -1,7 +1,6 @@
 #include "lib/targets/cpu/MatmulShape.h"
 
 #include "dialects/aten/Scope.h"
-#include "dialects/aten/ops/Primitives.h"
 #include "runtime/core/Memory.h"
 
 #include "mlir/IR/Threading.h"
@@ -15,6 +14,8 @@ namespace {
 struct Matrices {
   std::vector<int64_t> starts;
   int64_t depth = 0, columns = 0, depthStride = 0, columnStride = 0;
+  /// The steps whose elements lie together in each column of a panel.
+  int64_t group = 1;
 };
 
 /// Lays packed weights end to end on huge pages. Every run streams through all of them, which on
@@ -62,10 +63,12 @@ std::optional<Matrices> matricesOf(const MatmulShape &shape, const kernel::Loops
 template <typename Element>
 void packPanel(const Element *source, Element *panel, const Matrices &matrices, int64_t columns,
                int64_t pitch) {
-  for (int64_t k = 0; k < matrices.depth; ++k, panel += pitch, source += matrices.depthStride) {
-    for (int64_t column = 0; column < columns; ++column)
-      panel[column] = source[column * matrices.columnStride];
-    std::fill(panel + columns, panel + pitch, Element());
+  int64_t group = matrices.group, columnStride = matrices.columnStride;
+  for (int64_t k = 0; k < matrices.depth; k += group, panel += group * pitch) {
+    for (int64_t step = 0; step < group; ++step, source += matrices.depthStride)
+      for (int64_t column = 0; column < columns; ++column)
+        panel[(column * group) + step] = source[column * columnStride];
+    std::fill(panel + (columns * group), panel + (pitch * group), Element());
   }
 }
 
@@ -94,11 +97,8 @@ Tensor pack(MLIRContext *context, PanelMemory &memory, const Tensor &weight,
 void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine &machine,
                  aten::FunctionState &state, PanelMemory &memory) {
   MatmulShape shape(call, machine);
-  unsigned input = cast<BlockArgument>(shape.byPanels.buffer).getArgNumber();
-  auto weight = input < call.getInputs().size()
-                    ? call.getInputs()[input].getDefiningOp<aten::WeightOp>()
-                    : nullptr;
-  if (!weight || kernel::isWritten(weight) || !weights.contains(weight.getKey()) ||
+  aten::WeightOp weight = shape.panelWeight();
+  if (!weight || !weights.contains(weight.getKey()) ||
       !shape.byPanels.index.dependsOn(shape.column.name))
     return;
   kernel::Loops batch = kernel::loopsUsedBy({shape.byPanels.index}, shape.batch);
@@ -106,9 +106,9 @@ void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine 
   if (!matrices)
     return;
 
-  int64_t pitch = shape.panelColumns;
+  int64_t pitch = shape.panelColumns, group = matrices->group = shape.hasPairedRows ? 2 : 1;
   std::string key = concat(
-      weight.getKey(), " packed ",
+      weight.getKey(), group == 1 ? " packed " : " packed in pairs ",
       Shape{matrices->depth, matrices->columns, matrices->depthStride, matrices->columnStride},
       " from ", Shape(matrices->starts.begin(), matrices->starts.end()));
   if (!weights.contains(key))
@@ -119,10 +119,11 @@ void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine 
 
   OpBuilder builder(call);
   aten::Scope scope(builder, weight.getLoc(), state);
-  SymInt column = shape.column.index();
-  SymInt index = linearize(
-      {kernel::positionIn(batch), floorDiv(column, pitch), shape.depth.index(), mod(column, pitch)},
-      rowMajorStrides(packedShape));
+  SymInt column = shape.column.index(), step = shape.depth.index();
+  SymInt index =
+      linearize({kernel::positionIn(batch), floorDiv(column, pitch), floorDiv(step, group) * group,
+                 mod(column, pitch) * group + mod(step, group)},
+                rowMajorStrides(packedShape));
   shape.replaceOperand(
       shape.byPanels, aten::weight(key, packedShape, weight.getDtype(), weight.getDevice()).value(),
       index);

@@ -1,5 +1,5 @@
 // LLVM converts halves with helpers that libgcc may lack, and calls them even for a select or a
-// shuffle of bf16. So it gets to see integers only, apart from F16C's two instructions.
+// shuffle of bf16. So it gets to see integers only, apart from the instructions made for halves.
 
 #include "lib/targets/cpu/llvm/Lanes.h"
 #include "lib/targets/cpu/llvm/Lowering.h"
@@ -124,6 +124,24 @@ Lanes round(Lanes x, Type half, bool hasF16c) {
       .cast<arith::TruncIOp>(x.builder().getI16Type());
 }
 
+/// The instruction, or its formula where the CPU lacks it. The operands are i16 by now.
+Lanes addPairProducts(ImplicitLocOpBuilder &builder, LLVM::CallIntrinsicOp call, bool isNative) {
+  Lanes sum(builder, call.getArgs()[0]);
+  Lanes lhs(builder, call.getArgs()[1]), rhs(builder, call.getArgs()[2]);
+  if (isNative) {
+    auto halves = [&](Lanes x) { return x.cast<arith::BitcastOp>(builder.getBF16Type()).value(); };
+    return {builder,
+            LLVM::CallIntrinsicOp::create(builder, sum.type(), call.getIntrinAttr(),
+                                          ValueRange{sum.value(), halves(lhs), halves(rhs)})
+                .getResult(0)};
+  }
+  for (Lanes *pairs : {&lhs, &rhs})
+    *pairs = {builder, vector::BitCastOp::create(
+                           builder, withElement(sum.type(), builder.getI32Type()), pairs->value())};
+  auto upper = [](Lanes pairs) { return (pairs & 0xffff0000).asFloat(); };
+  return sum + (upper(lhs) * upper(rhs)) + (extendBf16(lhs) * extendBf16(rhs));
+}
+
 } // namespace
 
 void lowerHalves(ModuleOp module, const Machine &machine) {
@@ -149,6 +167,9 @@ void lowerHalves(ModuleOp module, const Machine &machine) {
 
   bool hasF16c = llvm::is_contained(machine.features, "f16c");
   replaceOps(module, [&](ImplicitLocOpBuilder &builder, Operation *op) -> std::optional<Lanes> {
+    if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op);
+        call && call.getIntrin() == pairProductsIntrinsic)
+      return addPairProducts(builder, call, llvm::is_contained(machine.features, "avx512bf16"));
     Type half = halfOf.lookup(op);
     if (!half)
       return std::nullopt;

@@ -8,6 +8,9 @@
 /// functions, since running a pass manager changes the context that the threads share.
 namespace atenc::cpu {
 
+/// Adds to each of 16 floats the products of a pair of bf16 from each of two vectors.
+inline constexpr llvm::StringLiteral pairProductsIntrinsic = "llvm.x86.avx512bf16.dpbf16ps.512";
+
 /// Leaves no arithmetic on f16 and bf16: their values become i16, and their ops work in f32.
 void lowerHalves(mlir::ModuleOp module, const Machine &machine);
 

@@ -76,6 +76,9 @@ Machine Machine::host(bool mayBeNamed) {
   Machine machine = describeProcessor(mayBeNamed);
   machine.vectorBytes = vectorBytesFor(machine);
   machine.vectorRegisters = machine.vectorBytes == 64 ? 32 : 16;
+  machine.multipliesPairs =
+      machine.vectorBytes == 64 &&
+      (machine.registerBytes < 64 || llvm::is_contained(machine.features, "avx512bf16"));
   return machine;
 }
 

@@ -16,6 +16,8 @@ struct Machine {
   std::int64_t vectorBytes = 16;
   std::int64_t vectorRegisters = 16;
   bool hasFma = false;
+  /// Whether products of bf16 take two steps at once, with AVX-512 BF16 or its emulation.
+  bool multipliesPairs = false;
   std::int64_t l1Bytes = 32 << 10;
   std::int64_t l2Bytes = 512 << 10;
 
