@@ -8,6 +8,7 @@
 #include "lib/compiler/KernelCost.h"
 #include "lib/compiler/Sharding.h"
 #include "lib/targets/cpu/AttentionLaunch.h"
+#include "lib/targets/cpu/Siblings.h"
 #include "passes/memory/Buffers.h"
 #include "runtime/core/Library.h"
 
@@ -166,6 +167,7 @@ private:
     launch.sizes.insert(launch.sizes.begin(), sizes.begin(), sizes.end());
     launch.flops = flopsOf(call);
     launch.bytes = trafficOf(call);
+    launch.runsWithNext = !device_ && cpu::isSiblingOfNext(call);
     addLaunch(std::move(launch), call);
   }
 

@@ -137,6 +137,9 @@ struct Launch {
   /// For profiles: the multiplies and adds of its contractions, and the least that it must read and
   /// write.
   SymInt flops, bytes;
+  /// The next step is a launch that may run at the same time, and has tasks whenever this one has.
+  /// Each has one phase, and no checks or shared scratch.
+  bool runsWithNext = false;
 };
 
 /// Makes each allocated buffer of `to` another name for the memory of that of `from`, all at once.

@@ -120,6 +120,7 @@ void forEachField(Record &r, Visitor field) {
     field("sizes", r.sizes);
     field("sharedBytes", r.sharedBytes);
     field("threadBytes", r.threadBytes);
+    field("runsWithNext", r.runsWithNext);
     field("flops", r.flops);
     field("bytes", r.bytes);
     field("checks", r.checks);

@@ -29,14 +29,28 @@ KernelFailure runTasks(const PhaseCall &call, std::int64_t begin, std::int64_t e
   return failure;
 }
 
-/// One phase on several threads.
+/// The same for a range of the tasks of all of `calls`, counted on from one to the next.
+KernelFailure runTasks(std::span<const PhaseCall> calls, std::int64_t begin, std::int64_t end) {
+  for (const PhaseCall &call : calls) {
+    if (begin < call.tasks && end > 0)
+      if (KernelFailure failure =
+              runTasks(call, std::max<std::int64_t>(begin, 0), std::min(end, call.tasks));
+          failure.check)
+        return failure;
+    begin -= call.tasks;
+    end -= call.tasks;
+  }
+  return {};
+}
+
+/// Independent phases on several threads.
 class ParallelPhase final : public ThreadPool::Work {
 public:
-  explicit ParallelPhase(const PhaseCall &call) : call_(call) {}
+  explicit ParallelPhase(std::span<const PhaseCall> calls) : calls_(calls) {}
 
   void run(std::int64_t begin, std::int64_t end) noexcept override {
     try {
-      KernelFailure failure = runTasks(call_, begin, end);
+      KernelFailure failure = runTasks(calls_, begin, end);
       if (!failure.check)
         return;
       std::scoped_lock lock(mutex_);
@@ -57,30 +71,59 @@ public:
   }
 
 private:
-  const PhaseCall call_;
+  std::span<const PhaseCall> calls_;
   std::mutex mutex_;
   KernelFailure failure_;
   std::int64_t failedAt_ = 0;
   std::exception_ptr error_;
 };
 
-KernelFailure runPhase(const PhaseCall &call, int maxThreads) {
-  std::int64_t useful = std::min(call.tasks, call.cycles / minCyclesPerThread);
+KernelFailure runPhases(std::span<const PhaseCall> calls, int maxThreads) {
+  std::int64_t tasks = 0, cycles = 0;
+  for (const PhaseCall &call : calls) {
+    tasks += call.tasks;
+    cycles += call.cycles;
+  }
+  std::int64_t useful = std::min(tasks, cycles / minCyclesPerThread);
   if (useful < 2 || maxThreads == 1)
-    return runTasks(call, 0, call.tasks);
+    return runTasks(calls, 0, tasks);
   ThreadPool &pool = ThreadPool::shared();
   auto threads = std::min<std::int64_t>(useful, maxThreads ? maxThreads : pool.cpuCount());
-  auto chunks = std::clamp<std::int64_t>(call.cycles / threads / cyclesPerChunk, 2, 8);
-  ParallelPhase phase(call);
-  pool.run(phase, call.tasks, static_cast<int>(threads), static_cast<int>(chunks));
+  auto chunks = std::clamp<std::int64_t>(cycles / threads / cyclesPerChunk, 2, 8);
+  ParallelPhase phase(calls);
+  pool.run(phase, tasks, static_cast<int>(threads), static_cast<int>(chunks));
   return phase.outcome();
 }
 
-/// Does everything at once.
+/// Phases that wait for the last of their siblings. Its memory lasts from run to run.
+class Siblings {
+public:
+  void add(const PhaseCall &call) {
+    if (arguments_.size() == calls_.size())
+      arguments_.emplace_back();
+    auto &[buffers, sizes] = arguments_[calls_.size()];
+    buffers.assign(call.buffers, call.buffers + call.launch->buffers.size());
+    sizes.assign(call.sizes, call.sizes + call.launch->sizes.size());
+    PhaseCall &kept = calls_.emplace_back(call);
+    kept.buffers = buffers.data();
+    kept.sizes = sizes.data();
+  }
+  std::span<const PhaseCall> calls() const { return calls_; }
+  void clear() { calls_.clear(); }
+
+private:
+  std::vector<PhaseCall> calls_;
+  std::vector<std::pair<std::vector<void *>, std::vector<std::int64_t>>> arguments_;
+};
+
+/// Does everything at once, but for siblings, which run together unless each is being timed.
 class CpuQueue final : public Queue {
 public:
-  void begin(const RunOptions &options, Profile *) override { threads_ = options.threads; }
-  void end() noexcept override {}
+  void begin(const RunOptions &options, Profile *profile) override {
+    threads_ = options.threads;
+    isProfiling_ = profile != nullptr;
+  }
+  void end() noexcept override { siblings_.clear(); }
 
   std::shared_ptr<void> allocate(std::int64_t bytes) override { return allocateRecycled(bytes); }
   void upload(void *to, const void *from, std::int64_t bytes) override {
@@ -91,7 +134,16 @@ public:
   }
 
   std::optional<FailedCheck> launch(const PhaseCall &call) override {
-    KernelFailure failure = runPhase(call, threads_);
+    bool waits = call.launch->runsWithNext && !isProfiling_;
+    std::span<const PhaseCall> calls(&call, 1);
+    if (waits || !siblings_.calls().empty()) {
+      siblings_.add(call);
+      calls = siblings_.calls();
+    }
+    if (waits)
+      return std::nullopt;
+    KernelFailure failure = runPhases(calls, threads_);
+    siblings_.clear();
     if (!failure.check)
       return std::nullopt;
     return FailedCheck{call.launch, static_cast<std::size_t>(failure.check - 1), failure.value,
@@ -101,6 +153,8 @@ public:
 
 private:
   int threads_ = 0;
+  bool isProfiling_ = false;
+  Siblings siblings_;
 };
 
 class CpuDevice final : public Device {

@@ -77,6 +77,28 @@ def test_interleaved_product_of_any_number_of_rows():
         assert_same(program(x), x @ weight, rtol=0, atol=0)
 
 
+def test_sibling_products_run_as_one_job(tmp_path):
+    weights = [small_integers(40, columns) for columns in (300, 21, 64)]
+
+    def projections(x, plain):
+        rows = x.relu()
+        query, key, value = (rows @ weight for weight in weights)
+        gate = rows @ plain
+        return query.sum(1), key.sum(1), value.sum(1), gate.sum(1), query + 1, key + 1, value + 1
+
+    shapes = (({0: Dim("rows", min=0)}, None),)
+    plain = small_integers(40, 33)
+    example = torch.ones(5, 40), plain
+    program = atenc.compile(
+        torch.export.export(Function(projections), example, dynamic_shapes=shapes)
+    )
+    program.save(tmp_path / "model.atenc")
+    assert (tmp_path / "model.atenc").read_bytes().count(b'"runsWithNext":true') >= 2
+    for rows in (0, 1, 7, 500):
+        x = small_integers(rows, 40)
+        assert_same(program(x, plain), projections(x, plain), rtol=0, atol=0)
+
+
 def test_product_has_the_same_bits_on_any_number_of_threads():
     args = torch.randn(50, 900), torch.randn(900, 700)
     program = atenc.compile(export(torch.mm, *args))
