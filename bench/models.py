@@ -36,7 +36,7 @@ def gflop_of(workload: Workload) -> float:
     """Of matmuls, convolutions and attention, which the counter sees only as plain matmuls."""
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         workload.module(*workload.args)
-    return counter.get_total_flops() / 1e9
+    return float(counter.get_total_flops()) / 1e9
 
 
 def note_failure(entry: Entry, failure: RuntimeError) -> None:
