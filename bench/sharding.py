@@ -114,15 +114,10 @@ def print_memory(folder: Path, weights: int) -> None:
         report = output_of(TOOLS / "atenc", "inspect", folder / SHARDED.format(rank=rank))
         held = int(re.findall(r"constants: \d+ in (\d+)", report)[0])
         print(f"  rank {rank} holds {held / 2**20:.0f} MiB, or {held / weights:.1%}")
-    measure: list[str | Path] = [
-        sys.executable,
-        "-S",
-        "-c",
-        PRINT_PEAK_OF_CHILD,
-        TOOLS / "atenc-run",
-    ]
-    alone = int(output_of(*measure, folder / ALONE))
-    sharded = max(map(int, output_of(*MPIRUN, *measure, folder / SHARDED).split()))
+    measure = partial(output_of, sys.executable, "-S", "-c", PRINT_PEAK_OF_CHILD)
+    alone = int(measure(TOOLS / "atenc-run", folder / ALONE))
+    # The peak of a process's descendants is that of the largest.
+    sharded = int(measure(*MPIRUN, TOOLS / "atenc-run", folder / SHARDED))
     print(
         f"  a rank's resident size peaks at {sharded / 1024:.0f} MiB; alone, {alone / 1024:.0f} MiB"
     )
@@ -147,7 +142,7 @@ def main() -> None:
                 "atenc on MPI": partial(time_tool, MPIRUN, folder / SHARDED),
             }
         )
-        spawn(time_on_gloo, (args.size, folder), nprocs=RANKS)  # type: ignore[no-untyped-call]
+        spawn(time_on_gloo, (args.size, folder), nprocs=RANKS)
         times |= json.loads((folder / "times.json").read_text())
     print("milliseconds, and the speedup over atenc on one rank:")
     for contender, taken in times.items():

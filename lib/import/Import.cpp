@@ -42,6 +42,9 @@ public:
          llvm::zip(program_.graph.inputs, program_.inputs, survey.isNeeded))
       if (isNeeded)
         attempt([&] { importInput(input, spec); });
+    for (auto [spec, isNeeded] : llvm::zip(program_.inputs, survey.isNeeded))
+      if (!isNeeded)
+        weights_.keepNameIfTied(spec);
     attempt([&] { importGuards(program_, symbols_, state_); });
     NodeImporter(builder_, state_, symbols_, survey).importNodes(frame_);
     if (!survey.missing.empty())

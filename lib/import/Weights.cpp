@@ -41,6 +41,11 @@ aten::Scalar firstElementOf(const Tensor &tensor) {
   return *tensor.data<double>();
 }
 
+/// For tensors at one address.
+bool isSameView(const Tensor &lhs, const Tensor &rhs) {
+  return lhs.dtype() == rhs.dtype() && lhs.shape() == rhs.shape() && lhs.strides() == rhs.strides();
+}
+
 mlir::Value tie(mlir::Value weight, std::string_view key) {
   using Keys = std::vector<std::string>;
   mlir::Operation *op = weight.getDefiningOp();
@@ -86,8 +91,7 @@ Expr WeightImporter::import(const InputSpec &spec, Json type) {
   auto [first, last] = byAddress_.equal_range(data ? data->data() : nullptr);
   for (auto [address, position] : llvm::make_range(first, last)) {
     const Weight &other = weights_[position];
-    if (data && other.data.dtype() == dtype && other.data.shape() == data->shape() &&
-        other.data.strides() == data->strides() && Expr(other.value).device() == device)
+    if (data && isSameView(other.data, *data) && Expr(other.value).device() == device)
       return tie(other.value, spec.name);
   }
   Expr weight = aten::weight(std::string(spec.name), shape, dtype, device,
@@ -100,6 +104,18 @@ Expr WeightImporter::import(const InputSpec &spec, Json type) {
     weights_.push_back({spec, weight.value(), *data});
   }
   return weight;
+}
+
+void WeightImporter::keepNameIfTied(const InputSpec &spec) {
+  // Nothing that is wrong with an unused weight matters.
+  auto read = guarded([&] { return archive_ ? archive_->weight(spec.name) : std::nullopt; });
+  std::optional<Tensor> data = read ? *read : std::nullopt;
+  if (!data)
+    return;
+  auto [first, last] = byAddress_.equal_range(data->data());
+  for (auto [address, position] : llvm::make_range(first, last))
+    if (isSameView(weights_[position].data, *data))
+      tie(weights_[position].value, spec.name);
 }
 
 Weights WeightImporter::finish(mlir::Block &body, aten::FunctionState &state) {

@@ -23,6 +23,9 @@ public:
   /// The weight, of a recorded type, in the current scope. Identical views are one value.
   aten::Expr import(const InputSpec &spec, Json type);
 
+  /// For a weight that no node reads: export gives all uses of a tied one to one of its names.
+  void keepNameIfTied(const InputSpec &spec);
+
   /// Once the body is complete: drops what it does not use, turns 0-d constants into numbers, and
   /// gives the data of the rest.
   Weights finish(mlir::Block &body, aten::FunctionState &state);

@@ -119,7 +119,7 @@ def test_masked_scatter_sends_one_count_at_any_size(tmp_path):
     )
 
 
-def test_a_llama_layer_needs_two_all_reduces_and_half_its_weights(tmp_path):
+def test_a_llama_layer_needs_two_all_reduces(tmp_path):
     workload = zoo.ZOO["llama"]("tiny")
     model = saved(torch.export.export(workload.module, workload.args), tmp_path)
     compiled = tmp_path / "model.{rank}.atenc"
@@ -144,6 +144,15 @@ def test_a_rank_holds_only_its_part_of_a_weight(tmp_path):
     for rank in range(2):
         report = tool("atenc", "inspect", tmp_path / f"{rank}.atenc").stdout
         assert 0.49 < int(re.search(r"constants: \d+ in (\d+)", report)[1]) / weights < 0.56
+
+
+def test_a_tied_weight_answers_to_each_name(tmp_path):
+    module = torch.nn.Sequential(torch.nn.Embedding(6, 4), torch.nn.Linear(4, 6, bias=False))
+    module[1].weight = module[0].weight
+    model = saved(torch.export.export(module, (torch.tensor([5, 0]),)), tmp_path)
+    for name in ("0.weight", "1.weight"):
+        done = mpirun(2, "compile", model, "--shard", f"{name}=0", "--emit", "aten", "-o", "-")
+        assert re.search(r'weight part", size = \[3, 4\]', done.stdout)
 
 
 def test_a_short_source_is_reported_on_all_ranks(tmp_path):
