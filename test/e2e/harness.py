@@ -1,8 +1,10 @@
 """What the end-to-end tests share."""
 
+import os
 import subprocess
 from pathlib import Path
 
+import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from torch.utils._pytree import tree_leaves
@@ -15,6 +17,9 @@ LLAVA = ROOT / "examples/llava/llava.pt2"
 LLAVA_OUTPUTS = ROOT / "examples/llava/expected.safetensors"
 # The tools of the build that the package comes from, which is in its folder python/atenc.
 BIN = Path(atenc.__file__).parents[2] / "bin"
+PTXAS = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda", "bin/ptxas")
+
+needs_toolkit = pytest.mark.skipif(not PTXAS.is_file(), reason="needs the CUDA Toolkit")
 
 MODEL_TOLERANCE = {"rtol": 1e-3, "atol": 1e-4}
 

@@ -4,7 +4,6 @@ import ctypes
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 import torch
@@ -16,16 +15,13 @@ from torch.utils.dlpack import DLDeviceType
 import atenc
 from cuda_cases import CASES
 from gpu.pack import pack
-from harness import MODEL_TOLERANCE, assert_same, export, save, tool
+from harness import MODEL_TOLERANCE, PTXAS, assert_same, export, needs_toolkit, save, tool
 from test_models import exported
 from workloads import kernels
 from workloads.case import Function
 from workloads.zoo import ZOO
 
-TOOLKIT = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
-PTXAS = TOOLKIT / "bin/ptxas"
-
-pytestmark = pytest.mark.skipif(not PTXAS.is_file(), reason="needs the CUDA Toolkit")
+pytestmark = needs_toolkit
 
 
 def emulated(fn, *args, dynamic=False):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 
@@ -10,7 +11,17 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from harness import BIN, LLAVA, LLAVA_OUTPUTS, MODEL_TOLERANCE, assert_same, export, tool
+from harness import (
+    BIN,
+    LLAVA,
+    LLAVA_OUTPUTS,
+    MODEL_TOLERANCE,
+    ROOT,
+    assert_same,
+    export,
+    needs_toolkit,
+    tool,
+)
 from sharded import cases
 from workloads import zoo
 from workloads.case import Function
@@ -92,7 +103,10 @@ def test_torch_distributed(folder, every_placement):
                     assert outcome.read_text() == "passed", outcome.read_text()
 
 
-@pytest.mark.parametrize(("dim", "target"), [(0, "cpu"), (1, "cpu"), (1, "cuda-emu")])
+@pytest.mark.parametrize(
+    ("dim", "target"),
+    [(0, "cpu"), (1, "cpu"), (1, "hpu-sim"), pytest.param(1, "cuda-emu", marks=needs_toolkit)],
+)
 def test_a_model_runs_with_everything_sharded(dim, target):
     flags = ["--shard", f"*={dim}", "--target", target, "--expect", LLAVA_OUTPUTS]
     assert mpirun(3, "run", LLAVA, *flags).stdout.count("outputs match") == 1
@@ -131,6 +145,15 @@ def test_a_llama_layer_needs_two_all_reduces(tmp_path):
     assert sum(calls for _, _, calls in rows) == 2 * zoo.TINY_LAYERS["num_hidden_layers"]
     expected = workload.module(*workload.args).detach()
     assert_same(outputs_in(tmp_path / "out")[0], expected, **MODEL_TOLERANCE)
+
+
+def test_the_example_runs_under_torchrun():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    address = ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    done = launch([*torchrun, *address, ROOT / "examples/tensor_parallel/llama.py"])
+    assert done.stdout.count("which match eager's") == 2
 
 
 def test_a_rank_holds_only_its_part_of_a_weight(tmp_path):
