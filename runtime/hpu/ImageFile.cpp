@@ -59,6 +59,7 @@ private:
   template <typename T>
   void write(const T &value) {
     if constexpr (Number<T>) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8_t is a number, and keeps its sign
       auto rest = static_cast<std::uint64_t>(value);
       for (; rest >= 0x80; rest >>= 7)
         bytes_.push_back(static_cast<std::byte>(rest | 0x80));

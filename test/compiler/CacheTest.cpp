@@ -1,6 +1,8 @@
 #include "lib/targets/cpu/llvm/ObjectCache.h"
 #include "test/compiler/Fixture.h"
 
+#include "llvm/Support/Program.h"
+
 #include <map>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -94,8 +96,9 @@ TEST_F(Cache, TellsKernelsAndCpusApart) {
 TEST_F(Cache, TellsBuildsOfTheCompilerApart) {
   compiled(modelOf("neg"));
   // This program and the tool differ in nothing that generates code but their build ids.
-  std::string command = concat(ATENC_TOOL, " compile ", folder / "m.mlir", " -o /dev/null");
-  ASSERT_EQ(std::system(command.c_str()), 0);
+  std::string model = folder / "m.mlir";
+  ASSERT_EQ(
+      llvm::sys::ExecuteAndWait(ATENC_TOOL, {ATENC_TOOL, "compile", model, "-o", "/dev/null"}), 0);
   EXPECT_THAT(entries(), SizeIs(2));
 }
 
