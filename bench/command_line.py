@@ -37,6 +37,12 @@ def compile_seconds(model: Path, compiled: Path) -> float:
     return seconds
 
 
+def run_milliseconds(report: str) -> float:
+    """The median time of a run, from what `--bench` prints."""
+    number, unit = re.findall(r"run: ([\d.]+) (\w+)", report)[0]
+    return float(number) * {"us": 1e-3, "ms": 1.0, "s": 1e3}[unit]
+
+
 def peak_gflops(threads: int) -> float:
     """The machine's FMA peak, as `--profile` measures it."""
     with tempfile.TemporaryDirectory() as folder:

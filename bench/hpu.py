@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from command_line import ROOT, TOOLS, peak_mib_of_run
+from command_line import ROOT, TOOLS, peak_mib_of_run, run_milliseconds
 from workloads.zoo import ZOO
 
 
@@ -127,10 +127,8 @@ def compare_with_cpu(model: Path, expected: torch.Tensor, folder: Path) -> None:
         compiled, outputs = folder / "bert.atenc", folder / "outputs.safetensors"
         atenc("compile", model, "--target", target, "-o", compiled)
         report = atenc("run", compiled, "--outputs", outputs, "--bench")
-        time, unit = re.findall(r"run: ([\d.]+) (\w+)", report)[0]
-        milliseconds = float(time) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit]
         error = (load_file(outputs)["output_0"] - expected).abs().max()
-        rows.append(np.array([milliseconds, peak_mib_of_run(compiled)]))
+        rows.append(np.array([run_milliseconds(report), peak_mib_of_run(compiled)]))
         print(f"{target:10}{rows[-1][0]:10.1f}{rows[-1][1]:10.1f}{error:8.3f}", flush=True)
     times, memories = rows[1] / rows[0]
     print(f"{'ratio':10}{times:10.1f}{memories:10.2f}")

@@ -30,13 +30,12 @@ from torch.multiprocessing.spawn import spawn
 
 import atenc
 import clock
-from command_line import PRINT_PEAK_OF_CHILD, TOOLS
+from command_line import PRINT_PEAK_OF_CHILD, TOOLS, run_milliseconds
 from workloads import tensor_parallel
 
 RANKS = 2
 # Fixed, since the ranks must make the same number.
 CALLS_PER_ROUND = 3
-MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3}
 MPIRUN = [*tensor_parallel.MPIRUN, "-n", str(RANKS)]
 ALONE, SHARDED = "alone.atenc", "{rank}.atenc"
 
@@ -64,8 +63,7 @@ def compile_both(size: str, folder: Path) -> int:
 
 def time_tool(launcher: Sequence[str], program: Path) -> float:
     report = output_of(*launcher, TOOLS / "atenc-run", program, "--threads=1", "--bench")
-    number, unit = re.findall(r"run: ([\d.]+) (\w+)", report)[0]
-    return float(number) * MILLISECONDS[unit]
+    return run_milliseconds(report)
 
 
 def time_together(call: Callable[[], Any]) -> float:
