@@ -27,15 +27,37 @@ Value BodyEmitter::emitLoad(kernel::LoadOp load) {
       address = code_.select(code_.test(Test::ult, index.base, extent), address, frame_.decoy);
     return code_.load(address, element);
   }
-  if (index.isContiguous() && !load.getPredicate())
-    return code_.load(unlessDiscarded(load, code_.address(pointer, element, index.base)),
-                      Code::widened(element, width_));
+  if (index.isContiguous() && !load.getPredicate()) {
+    Value address = unlessDiscarded(load, code_.address(pointer, element, index.base));
+    prefetchAhead(load.getIndex(), address, element, /*isWrite=*/false);
+    return code_.load(address, Code::widened(element, width_));
+  }
   if (!index.isWindow())
     return loadEachLane(pointer, element, index, predicate);
   // Lanes that are not wanted may be read too, if they are inside the buffer.
   return code_.usually(
       windowFits(index, extent), [&] { return loadWindow(pointer, element, index); },
       [&] { return loadAtEdge(pointer, element, index, predicate); });
+}
+
+/// For a long stream. The hardware's prefetcher stops at each page's end, and is idle while a later
+/// sweep over a row computes.
+void BodyEmitter::prefetchAhead(Value index, Value address, Type element, bool isWrite) {
+  constexpr int64_t pageBytes = 4096, lineBytes = 64;
+  auto position = index.getDefiningOp<kernel::IndexOp>();
+  if (!frame_.walksInOrder || !position || !position.getValues().empty())
+    return;
+  kernel::Loops loops = frame_.call.getDomain();
+  if (auto sweep = position->getParentOfType<kernel::SweepOp>())
+    llvm::append_range(loops, sweep.getLoops());
+  int64_t bytes = Code::bytesOf(element);
+  if (kernel::typicalValue(kernel::volumeOf(loops)) <= 2 * frame_.machine.l2Bytes / bytes ||
+      kernel::usesAnyOf(position.getExpression() - kernel::positionIn(loops), loops))
+    return;
+  for (int64_t offset = 0; offset < width_ * bytes; offset += lineBytes)
+    LLVM::Prefetch::create(code_,
+                           code_.address(address, code_.getI8Type(), code_.i64(pageBytes + offset)),
+                           isWrite, /*hint=*/3, /*cache=*/1);
 }
 
 /// Spares memory the rows that a select is about to replace whole, as a mask of rows does.
@@ -93,8 +115,11 @@ void BodyEmitter::emitStore(kernel::StoreOp store) {
   Type element = store.getValue().getType();
   Lanes index = get(store.getIndex());
   Value value = lowering::toStorage(code_, vectorOf(get(store.getValue())));
-  if (index.isContiguous() && !store.getPredicate())
-    return code_.store(value, code_.address(pointer, element, index.base));
+  if (index.isContiguous() && !store.getPredicate()) {
+    Value address = code_.address(pointer, element, index.base);
+    prefetchAhead(store.getIndex(), address, element, /*isWrite=*/true);
+    return code_.store(value, address);
+  }
 
   Lanes predicate = store.getPredicate() ? get(store.getPredicate()) : Lanes();
   for (int64_t lane : llvm::seq(width_)) {

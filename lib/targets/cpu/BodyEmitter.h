@@ -102,6 +102,7 @@ private:
 
   // Accesses.cpp
   mlir::Value emitLoad(kernel::LoadOp load);
+  void prefetchAhead(mlir::Value index, mlir::Value address, mlir::Type element, bool isWrite);
   mlir::Value unlessDiscarded(kernel::LoadOp load, mlir::Value address);
   mlir::Value loadWindow(mlir::Value pointer, mlir::Type element, const Lanes &window);
   mlir::Value loadAtEdge(mlir::Value pointer, mlir::Type element, const Lanes &window,
@@ -117,6 +118,8 @@ private:
   std::int64_t vectorsPerStep(const SweepPass &pass, const kernel::Loop &loop) const;
   Values emitSweepLoops(const SweepPass &pass, const SweepState &layout, std::size_t depth,
                         mlir::ValueRange state);
+  Values emitLastLoop(const SweepPass &pass, const SweepState &layout, mlir::Value begin,
+                      mlir::Value end, mlir::ValueRange state);
   mlir::Value accumulate(const SweepPass &pass, const SweepState &layout, mlir::Value accumulator);
   Lanes emitScan(kernel::ScanOp scan);
   Lanes emitRunningCount(const Lanes &flags, mlir::Value &carry);

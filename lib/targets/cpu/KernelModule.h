@@ -20,6 +20,8 @@ struct Frame {
   mlir::Value sharedScratch, threadScratch, failure;
   /// Zeros enough for any vector, which a load reads in place of a bad address.
   mlir::Value decoy;
+  /// Whether tasks visit the points of the kernel's loops in order, so that prefetching pays.
+  bool walksInOrder = false;
 
   mlir::Value pointerTo(mlir::Value buffer) const {
     return buffers[llvm::cast<mlir::BlockArgument>(buffer).getArgNumber()];

@@ -14,8 +14,8 @@ namespace {
 
 /// A tile that is transposed. It is tall because its rows run along the source's memory, and the
 /// hardware prefetches only long reads; a row of it fills whole cache lines of the result.
-constexpr int64_t tileRows = 256;
-constexpr int64_t tileColumns = 32;
+constexpr int64_t tileRows = 512;
+constexpr int64_t tileColumns = 64;
 
 class LoopEmitter {
 public:
@@ -57,6 +57,7 @@ private:
   /// A task for each point, whose sweeps run in vectors.
   void emitPoints() {
     kernel_.addPhase(extentsOf(domain_), cycles_, [&](Frame &frame, ArrayRef<Value> point) {
+      frame.walksInOrder = true;
       BodyEmitter(frame, dependence_, domain_, point).emitEffects(body_);
     });
   }
@@ -72,6 +73,7 @@ private:
     grid.push_back(ceilDiv(last.extent, run));
 
     kernel_.addPhase(grid, cycles_, [&](Frame &frame, ArrayRef<Value> point) {
+      frame.walksInOrder = !hasSweeps;
       BodyEmitter emitter(frame, dependence_, outer, point.drop_back());
       auto [begin, end] = partOf(frame, last, point.back(), run);
       emitter.emitRow(body_, last, begin, end, widest);

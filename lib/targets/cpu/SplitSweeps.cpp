@@ -79,6 +79,7 @@ private:
                           : SymInt(0);
     kernel_.addPhase(grid, ceilDiv(cycles, lanes), [&](Frame &frame, ArrayRef<Value> point) {
       Code &code = frame.code;
+      frame.walksInOrder = true;
       Task task{frame, BodyEmitter(frame, dependence_, domain_, point.drop_back()), point.back()};
       if (sweep) {
         task.pass = SweepPass::whole(code, sweep, 1);

@@ -4,6 +4,7 @@
 #include "lib/targets/cpu/BodyEmitter.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -31,6 +32,21 @@ Value flagOf(Value value, Combiner combiner) {
   return counts ? extension.getIn() : nullptr;
 }
 
+Value flagOf(kernel::ScanOp scan) { return flagOf(scan.getValue(), scan.getCombiner()); }
+
+/// As `lowering::combine`. An extreme of floats keeps a NaN but leaves the sign of a zero open, as
+/// eager's reductions do, which takes two instructions in place of five.
+Value fold(Code &code, Combiner combiner, Value total, Value term) {
+  bool isExtreme = combiner == Combiner::Max || combiner == Combiner::Min;
+  if (!isExtreme || !isa<FloatType>(getElementTypeOrSelf(term)))
+    return lowering::combine(code, combiner, total, term);
+  using Order = arith::CmpFPredicate;
+  Value wins =
+      code.make<arith::CmpFOp>(combiner == Combiner::Max ? Order::OGT : Order::OLT, term, total);
+  return code.select(code.make<arith::CmpFOp>(Order::UNO, term, term), term,
+                     code.select(wins, term, total));
+}
+
 /// By halves, so that the order is fixed and no fast-math flag is needed.
 Value combineLanes(Code &code, Combiner combiner, Value value) {
   auto type = dyn_cast<VectorType>(value.getType());
@@ -41,7 +57,7 @@ Value combineLanes(Code &code, Combiner combiner, Value value) {
       return vector::ShuffleOp::create(code, value, value,
                                        llvm::to_vector(llvm::seq(first, first + half)));
     };
-    value = lowering::combine(code, combiner, part(0), part(half));
+    value = fold(code, combiner, part(0), part(half));
   }
   return code.lane(value, 0);
 }
@@ -114,7 +130,7 @@ Value BodyEmitter::emitSweep(const SweepPass &pass) {
   for (auto [position, accumulator] :
        llvm::enumerate(ArrayRef(state).take_front(layout.widths.size()))) {
     Value part = width_ == 1 ? combineLanes(code_, pass.combiner, accumulator) : accumulator;
-    result = position ? lowering::combine(code_, pass.combiner, result, part) : part;
+    result = position ? fold(code_, pass.combiner, result, part) : part;
   }
   return result;
 }
@@ -134,9 +150,29 @@ Values BodyEmitter::emitSweepLoops(const SweepPass &pass, const SweepState &layo
   // A load that stands before an empty loop could read from an empty buffer.
   if (gt(loop.extent, 0).isTrue())
     hoist(body, loop, pass.hasEffects);
+  Value flag = width_ == 1 && pass.scans.size() == 1 ? flagOf(pass.scans[0].first) : nullptr;
+  if (!flag || !emitted_.contains(flag))
+    return emitLastLoop(pass, layout, begin, end, state);
+
+  // The count rises by one in every step of this row, or in none. With a loop for each case, what
+  // is read at the count is a plain run, or a single element.
+  auto branch = scf::IfOp::create(code_, state.getTypes(), get(flag).base, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(code_);
+  for (bool holds : {true, false}) {
+    code_.setInsertionPointToEnd(holds ? branch.thenBlock() : branch.elseBlock());
+    BodyEmitter known = *this;
+    known.define(flag, lowering::integerConstant(code_, flag.getType(), holds ? 1 : 0));
+    scf::YieldOp::create(code_, known.emitLastLoop(pass, layout, begin, end, state));
+  }
+  return branch.getResults();
+}
+
+Values BodyEmitter::emitLastLoop(const SweepPass &pass, const SweepState &layout, Value begin,
+                                 Value end, ValueRange state) {
+  Block &body = *kernel::SweepOp(pass.sweep).getBody();
   return emitVectorLoops(
       code_, begin, end, layout.widths, state, [&](Value index, int64_t width, ValueRange carried) {
-        BodyEmitter step = inside(loop, index, width);
+        BodyEmitter step = inside(layout.loops.back(), index, width);
         Values next(carried);
         MutableArrayRef<Value> carries = MutableArrayRef(next).take_back(pass.scans.size());
         for (auto [scan, carry] : llvm::zip(llvm::make_first_range(pass.scans), carries)) {
@@ -156,8 +192,8 @@ Values BodyEmitter::emitSweepLoops(const SweepPass &pass, const SweepState &layo
 
 Value BodyEmitter::accumulate(const SweepPass &pass, const SweepState &layout, Value accumulator) {
   if (!layout.counted)
-    return lowering::combine(code_, pass.combiner, accumulator,
-                             code_.resize(vectorOf(get(pass.reduced)), pass.accumulator));
+    return fold(code_, pass.combiner, accumulator,
+                code_.resize(vectorOf(get(pass.reduced)), pass.accumulator));
   Lanes flags = get(layout.counted);
   Type i64 = code_.getI64Type();
   return code_.add(accumulator, flags.isUniform()
@@ -170,7 +206,7 @@ Lanes BodyEmitter::emitScan(kernel::ScanOp scan) {
   Combiner combiner = scan.getCombiner();
   Value carry = carries_.at(scan);
   bool runsAcrossLanes = width_ > 1 && !isa<VectorType>(carry.getType());
-  if (Value flag = flagOf(scan.getValue(), combiner); flag && runsAcrossLanes) {
+  if (Value flag = flagOf(scan); flag && runsAcrossLanes) {
     Lanes count = emitRunningCount(get(flag), carry);
     carries_[scan] = carry;
     return count;
@@ -198,9 +234,12 @@ Lanes BodyEmitter::emitRunningCount(const Lanes &flags, Value &carry) {
   if (flags.isUniform()) {
     Value flag = code_.resize(flags.base, i64);
     Value ramp = code_.ramp(code_.getI32Type(), width_);
-    Lanes count{.base = code_.add(carry, flag),
-                .offsets = code_.select(flags.base, ramp,
-                                        lowering::integerConstant(code_, ramp.getType(), 0))};
+    Lanes count{.base = code_.add(carry, flag)};
+    if (matchPattern(flags.base, m_One()))
+      count.step = code_.i64(1);
+    else if (!matchPattern(flags.base, m_Zero()))
+      count.offsets =
+          code_.select(flags.base, ramp, lowering::integerConstant(code_, ramp.getType(), 0));
     carry = code_.add(carry, code_.mul(flag, width_));
     return count;
   }
