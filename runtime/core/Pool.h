@@ -25,16 +25,23 @@ public:
   /// An idle object, or else a new one made from `arguments`. It returns when the lease ends.
   template <typename... Arguments>
   Lease take(Arguments &...arguments) {
+    Lease idle = takeIdle();
+    return idle ? std::move(idle) : Lease(new T(arguments...), {this});
+  }
+
+  /// Null if there is none.
+  Lease takeIdle() {
     for (std::atomic<T *> &slot : slots_)
       if (slot.load(std::memory_order_relaxed))
         if (T *object = slot.exchange(nullptr))
           return Lease(object, {this});
-    return Lease(new T(arguments...), {this});
+    return Lease(nullptr, {this});
   }
 
   void clear() {
     for (std::atomic<T *> &slot : slots_)
-      delete slot.exchange(nullptr);
+      if (slot.load(std::memory_order_relaxed))
+        delete slot.exchange(nullptr);
   }
 
 private:

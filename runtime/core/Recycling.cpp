@@ -5,30 +5,35 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace atenc::runtime {
 namespace {
 
-constexpr std::int64_t hugePage = 2 << 20;
-
-/// Room for `capacity` bytes, of which the first `used` are on huge pages as far as they fill them.
-std::shared_ptr<void> allocateOnHugePages(std::int64_t capacity, std::int64_t used) {
-  if (used < hugePage)
-    return allocateHost(capacity);
-  std::shared_ptr<void> memory = allocateHost(capacity + hugePage);
-  std::byte *start = static_cast<std::byte *>(memory.get()) +
-                     (-reinterpret_cast<std::uintptr_t>(memory.get()) % hugePage);
-  preferHugePages({start, static_cast<std::size_t>(used)});
-  return {memory, start};
+std::shared_ptr<void> allocateOnHugePages(std::int64_t bytes) {
+  std::shared_ptr<void> memory = allocateHost(bytes);
+  preferHugePages({static_cast<std::byte *>(memory.get()), static_cast<std::size_t>(bytes)});
+  return memory;
 }
+
+/// Sizes are rounded up to four significant bits, so that a block serves many and wastes at most an
+/// eighth. The spare part is not free: the C library hands out pages that others have touched.
+struct SizeClass {
+  constexpr explicit SizeClass(std::int64_t bytes) {
+    int shift = std::bit_width<std::uint64_t>(bytes - 1) - 4;
+    std::int64_t leading = (bytes - 1) >> shift;
+    capacity = (leading + 1) << shift;
+    number = (8 * static_cast<std::int64_t>(shift)) + leading;
+  }
+
+  std::int64_t capacity, number;
+};
 
 std::atomic<std::int64_t> idleBytes = 0;
 
-/// Capacities are powers of two, so that a block serves many sizes. The rest is never touched.
 struct Block {
-  explicit Block(std::int64_t bytes)
-      : capacity(static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(bytes))),
-        memory(allocateOnHugePages(capacity, bytes)) {}
+  explicit Block(std::int64_t capacity)
+      : capacity(capacity), memory(allocateOnHugePages(capacity)) {}
   Block(const Block &) = delete;
   Block &operator=(const Block &) = delete;
   ~Block() { setIdle(false); }
@@ -46,7 +51,7 @@ struct Block {
   alignas(std::max_align_t) std::array<std::byte, 64> counts{};
 };
 
-using Pools = std::array<Pool<Block>, std::bit_width<std::uint64_t>(maxIdleBytes)>;
+using Pools = std::array<Pool<Block>, SizeClass(maxIdleBytes).number + 1>;
 
 Pools &pools() {
   // Never destroyed, since a tensor with static storage may be destroyed later.
@@ -54,8 +59,16 @@ Pools &pools() {
   return *instance;
 }
 
-Pool<Block> &poolFor(std::int64_t bytes) {
-  return pools()[std::bit_width<std::uint64_t>(bytes - 1)];
+Pool<Block> &poolFor(std::int64_t bytes) { return pools()[SizeClass(bytes).number]; }
+
+/// Frees idle blocks to make up for a new one, unless few are kept.
+void makeRoomFor(std::int64_t bytes) {
+  constexpr std::int64_t fewBytes = 16 << 20;
+  std::int64_t goal = std::max(fewBytes, idleBytes - bytes);
+  for (Pool<Block> &pool : std::views::reverse(pools()))
+    while (idleBytes > goal)
+      if (std::unique_ptr<Block> freed{pool.takeIdle().release()}; !freed)
+        break;
 }
 
 void giveBack(Block *block) {
@@ -88,13 +101,14 @@ struct CountsIn {
 } // namespace
 
 std::shared_ptr<void> allocateRecycled(std::int64_t bytes) {
-  if (bytes < 0 || bytes > maxIdleBytes) {
-    std::shared_ptr<void> memory = allocateHost(bytes);
-    preferHugePages({static_cast<std::byte *>(memory.get()), static_cast<std::size_t>(bytes)});
-    return memory;
+  if (bytes < 0 || bytes > maxIdleBytes)
+    return allocateOnHugePages(bytes);
+  bytes = SizeClass(std::max(bytes, alignment)).capacity;
+  Block *block = poolFor(bytes).takeIdle().release();
+  if (!block) {
+    makeRoomFor(bytes);
+    block = new Block(bytes);
   }
-  bytes = std::max(bytes, alignment);
-  Block *block = poolFor(bytes).take(bytes).release();
   block->setIdle(false);
   return {block->memory.get(), [](void *) {}, CountsIn<void>(block)};
 }

@@ -82,8 +82,18 @@ func.func @main(%x: !x) -> !y {
   EXPECT_EQ(*held.data<float>(), 2);
 }
 
+std::int64_t bytesInUse() { return static_cast<std::int64_t>(mallinfo2().hblkhd); }
+
+TEST(Recycling, FreesIdleBlocksToMakeUpForANewOne) {
+  runtime::freeIdleBlocks();
+  std::int64_t before = bytesInUse();
+  runtime::allocateRecycled(64 << 20);
+  std::shared_ptr<void> other = runtime::allocateRecycled(65 << 20);
+  EXPECT_GT(bytesInUse(), before + (65 << 20));
+  EXPECT_LT(bytesInUse(), before + (73 << 20));
+}
+
 TEST(Recycling, KeepsNoMoreThanItsBound) {
-  auto bytesInUse = [] { return static_cast<std::int64_t>(mallinfo2().hblkhd); };
   runtime::freeIdleBlocks();
   std::int64_t before = bytesInUse();
   std::vector<std::shared_ptr<void>> blocks(10);
