@@ -16,6 +16,7 @@ from torch.fx import GraphModule, Node
 from atenc._decompose import decompose, decompose_refused
 from atenc._graph import CompiledGraph, compile_graph, gpus_of
 from atenc._native import UnsupportedError
+from atenc._recurrent import separate_layers
 from atenc._regions import in_regions
 
 
@@ -39,8 +40,10 @@ def backend(
     chosen = _parse(options or {})
     if any(_gives_storage_offset(node) for node in module.graph.nodes):
         _guard_storage_offsets(module)
+    separate_layers(module)
     lower = aot_autograd(
         fw_compiler=partial(_compile, chosen),
+        bw_compiler=partial(_compile, chosen, in_stages=True),
         inference_compiler=partial(_compile_inference, chosen),
         partition_fn=_partition,
         keep_inference_input_mutations=True,
@@ -82,22 +85,25 @@ def _partition(joint: GraphModule, *args: Any, **kwargs: Any) -> tuple[GraphModu
     return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
 
-def _compile(options: Options, module: GraphModule, _: Sequence[Any]) -> CompiledGraph:
+def _compile(
+    options: Options, module: GraphModule, _: Sequence[Any], in_stages: bool = False
+) -> CompiledGraph:
     target = options.target or ("cuda" if gpus_of(module) else "cpu")
     compile = partial(compile_graph if options.strict else _compile_with_fallback, target=target)
+    stitch = partial(in_regions, module, in_stages=in_stages)
     try:
-        compiled = in_regions(module, compile)
+        compiled = stitch(compile)
     except UnsupportedError:
         refused = decompose_refused(module, target)
         try:
-            compiled = in_regions(module, compile)
+            compiled = stitch(compile)
         except UnsupportedError as error:
             if options.strict:
                 # The call raises it, since Dynamo would hide an error inside one of its own.
                 compiled = partial(_refuse, str(error))
             else:
                 _warn(error)
-                compiled = in_regions(module, partial(_compile_or_keep, compile), refused)
+                compiled = stitch(partial(_compile_or_keep, compile), refused)
     boxed = partial(compiled)
     # Tells AOTAutograd to pass the arguments as one list.
     boxed._boxed_call = True  # type: ignore[attr-defined]

@@ -6,7 +6,6 @@ through a returned view, and AOTAutograd rebuilds such a view from its strides a
 so it must be a real one.
 """
 
-import itertools
 import operator
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
@@ -24,15 +23,19 @@ from atenc._graph import CompiledGraph, check_graph, outputs_of
 from atenc._native import UnsupportedError
 from atenc._random import RANDOM_KEY, draw_keys
 from atenc._serialize import SCALAR_MODULES, SYMBOLIC
+from atenc._stages import stage_starts
 
 
 def in_regions(
     module: GraphModule,
     compile: Callable[[GraphModule], CompiledGraph],
     eager: Collection[Node] = (),
+    *,
+    in_stages: bool = False,
 ) -> CompiledGraph:
     """The graph as a function that empties its list of arguments, so that each is freed early."""
-    return _Stitcher(module, compile, {*eager, *filter(_communicates, module.graph.nodes)}).stitch()
+    left = {*eager, *filter(_communicates, module.graph.nodes)}
+    return _Stitcher(module, compile, left).stitch(in_stages)
 
 
 def refused_nodes(module: GraphModule, target: str) -> list[Node]:
@@ -168,7 +171,7 @@ class _Stitcher:
         self._graph = Graph()
         self._values: dict[Node, Node] = {}
 
-    def stitch(self) -> CompiledGraph:
+    def stitch(self, in_stages: bool) -> CompiledGraph:
         graph, source = self._graph, self._module.graph
         arguments = graph.placeholder("arguments")
         self._unpack(arguments, source.find_nodes(op="placeholder"))
@@ -178,7 +181,7 @@ class _Stitcher:
 
         skipped = {*self._values, *self._free, source.output_node()}
         steps = [node for node in source.nodes if node not in skipped]
-        runs = [list(run) for _, run in itertools.groupby(steps, self._eager.__contains__)]
+        runs = self._runs(steps, stage_starts(source, self._free) if in_stages else ())
         bodies = [run if run[0] in self._eager else self._with_free_inputs(run) for run in runs]
         read = [x for body in bodies for x in _inputs_of(body, self._sources)]
         needed = set(self._closure([*read, *source.output_node().all_input_nodes]))
@@ -190,6 +193,15 @@ class _Stitcher:
                 self._call_region(body, [node for node in run if node in needed])
         graph.output(list(map_arg(outputs_of(self._module), self._value_of)))
         return GraphModule(self._module, graph).forward
+
+    def _runs(self, steps: list[Node], starts: Collection[Node]) -> list[list[Node]]:
+        """Each is all for eager or all for atenc."""
+        runs: list[list[Node]] = []
+        for node in steps:
+            if not runs or node in starts or (node in self._eager) != (runs[-1][0] in self._eager):
+                runs.append([])
+            runs[-1].append(node)
+        return runs
 
     def _closure(self, nodes: Iterable[Node]) -> list[Node]:
         """The nodes, and what the free ones among them are made from."""

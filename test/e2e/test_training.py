@@ -1,6 +1,7 @@
 """Gradients through torch.compile, against eager's."""
 
 import copy
+import weakref
 from functools import partial
 
 import pytest
@@ -9,6 +10,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils._pytree import tree_leaves
 
+from atenc import _backend, _stages
 from harness import MODEL_TOLERANCE, assert_native, assert_same, strictly
 from workloads.zoo import ZOO
 
@@ -182,3 +184,45 @@ def test_gpt2_learns_as_in_eager():
     assert got[-1] < got[0] / 4
     assert_same(got, expected, **MODEL_TOLERANCE)
     assert_native(loss)
+
+
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+def test_recurrent_network_drops_between_its_layers(kind):
+    # Dropping everything leaves nothing to chance, and the second layer sees only zeros.
+    layers, x = kind(4, 5, 2, dropout=1.0), torch.randn(3, 2, 4)
+
+    def step(module):
+        results = tree_leaves(module(x))
+        return results, torch.autograd.grad(sum(y.sum() for y in results), [*layers.parameters()])
+
+    with torch._dynamo.config.patch(allow_rnn=True):
+        assert_same(step(strictly(layers)), step(layers), **MODEL_TOLERANCE)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_backward_pass_frees_activations_on_the_way(dynamic, monkeypatch):
+    saved, alive = [], []
+
+    def compile_counting(region, target, compile=_backend.compile_graph):
+        def call(args):
+            alive.append(sum(storage() is not None for storage in saved))
+            return compiled(args)
+
+        compiled = compile(region, target)
+        return call
+
+    def save(x):
+        saved.append(weakref.ref(x.untyped_storage()))
+        return x
+
+    monkeypatch.setattr(_backend, "compile_graph", compile_counting)
+    monkeypatch.setattr(_stages, "MIN_FREED_BYTES", 1)
+    layers = [each for _ in range(6) for each in (nn.Linear(8, 8), nn.LayerNorm(8), nn.GELU())]
+    model, x = nn.Sequential(*layers), torch.randn(40, 8)
+    fast = torch.compile(model, backend="atenc", dynamic=dynamic, options={"strict": True})
+    with torch.autograd.graph.saved_tensors_hooks(save, lambda x: x):
+        loss = fast(x).sum()
+    got = torch.autograd.grad(loss, model.parameters())
+    assert_same(got, torch.autograd.grad(model(x).sum(), model.parameters()), **MODEL_TOLERANCE)
+    _, first, *_, last = alive
+    assert last < first - 12
