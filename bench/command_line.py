@@ -54,6 +54,13 @@ def peak_gflops(threads: int) -> float:
     return float(re.findall(r"peak ([\d.]+) GFLOP/s", report)[0])
 
 
+def process_milliseconds(compiled: Path) -> float:
+    """The whole process of `atenc-run`: it loads the file, runs it once and sums up the result."""
+    start = time.perf_counter()
+    subprocess.run([TOOLS / "atenc-run", compiled], check=True, stdout=subprocess.DEVNULL)
+    return 1e3 * (time.perf_counter() - start)
+
+
 def peak_mib_of_run(compiled: Path) -> float:
     """The largest resident size of `atenc-run --bench`."""
     measure = [sys.executable, "-S", "-c", PRINT_PEAK_OF_CHILD]

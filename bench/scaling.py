@@ -1,4 +1,4 @@
-"""How atenc scales: with dynamic sizes, with threads and with layers, and in memory."""
+"""How atenc scales: with dynamic sizes, threads and layers, in memory, and from a cold process."""
 
 import argparse
 import tempfile
@@ -51,6 +51,10 @@ def measure_runs(name: str, workload: zoo.Workload, folder: Path) -> None:
     )
     print_ratio(f"{name}, dynamic / static sizes", times["dynamic"], times["static"], "ms")
     print_ratio(f"{name}, one thread / two", times["alone"], times["static"], "ms")
+    [first] = clock.alternate(
+        {"first": partial(command_line.process_milliseconds, folder / "static.atenc")}
+    ).values()
+    print_ratio(f"{name}, atenc-run from start to exit / a run", first, times["static"], "ms")
     peak = command_line.peak_mib_of_run(folder / "static.atenc")
     weights = sum(weight.nbytes for weight in workload.module.parameters()) / 2**20
     print(f"{name}, atenc-run: peaks at {peak:.0f} MiB, for {weights:.0f} MiB of weights")

@@ -8,8 +8,18 @@ nanobind_add_module(atenc-python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN atenc
   native/DLPack.cpp native/Module.cpp native/Ranks.cpp)
 target_link_libraries(atenc-python PRIVATE atenc-compiler)
 set_target_properties(atenc-python PROPERTIES
-  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS atenc-python LIBRARY DESTINATION atenc COMPONENT python EXCLUDE_FROM_ALL)
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+
+# What a wheel holds: the extension, the commands, and the libraries of theirs that a Linux system
+# need not have. Unlike a RUNPATH, an RPATH also serves the libraries' own dependencies.
+set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
+foreach(target atenc-python atenc atenc-opt)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+endforeach()
+install(TARGETS atenc-python atenc atenc-opt atenc-run
+        LIBRARY DESTINATION atenc ${in_wheel} RUNTIME DESTINATION atenc/bin ${in_wheel})
+install(CODE "set(programs \"$<TARGET_FILE:atenc>\")" ${in_wheel})
+install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake ${in_wheel})
 
 # This folder of the build works as an installed package: links to the sources, and the metadata
 # through which torch.compile finds the backend.

@@ -1,6 +1,9 @@
-atenc_library(atenc-runtime FOLDERS core collectives cpu cuda cuda/emulator hpu
+atenc_library(atenc-runtime FOLDERS c core collectives cpu cuda cuda/emulator hpu
   LINK atenc-support nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-add_library(atenc::runtime ALIAS atenc-runtime)
+
+# What reads zip archives is apart, so that an embedded runtime needs no zlib.
+find_package(ZLIB REQUIRED)
+atenc_library(atenc-files FOLDERS files LINK atenc-runtime ZLIB::ZLIB)
 
 # The default HPU, as a string literal.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS hpu/gaudi2.json)

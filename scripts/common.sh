@@ -26,19 +26,23 @@ install_toolchain() {
     libzstd-dev "$@"
 }
 
+# A script may choose another folder for `configure` and `build`.
+build_folder=build
+
 # configure [NAME=VALUE...]: runs CMake unless the build folder already has these settings.
 configure() {
   local stale=0 setting
-  [[ -f build/build.ninja ]] || stale=1
+  [[ -f $build_folder/build.ninja ]] || stale=1
   for setting in "$@"; do
-    ((stale)) || grep -qxF "$setting" <(sed 's/:[A-Z]*=/=/' build/CMakeCache.txt) || stale=1
+    ((stale)) || grep -qxF "$setting" <(sed 's/:[A-Z]*=/=/' "$build_folder/CMakeCache.txt") ||
+      stale=1
   done
   ((stale)) || return 0
   # Not the environment's CXX: code that uses MLIR has to be built by the compiler that built it.
-  env -u CC -u CXX cmake -S . -B build -G Ninja --log-level=WARNING "${@/#/-D}"
+  env -u CC -u CXX cmake -S . -B "$build_folder" -G Ninja --log-level=WARNING "${@/#/-D}"
 }
 
 # build [TARGET...]: one job for each core, because a file that includes MLIR needs much memory.
 build() {
-  ninja -C build -j "$(nproc)" "$@"
+  ninja -C "$build_folder" -j "$(nproc)" "$@"
 }

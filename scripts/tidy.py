@@ -1,4 +1,4 @@
-"""Runs clang-tidy on the C++ sources given, with the flags that the build uses.
+"""Runs clang-tidy on the C and C++ sources given, with the flags that the build uses.
 
 clang-tidy spends ten seconds of every run on MLIR's headers, so the sources of a folder are checked
 together. Where they do not compile as one, because two keep private names alike, they are halved.
@@ -46,7 +46,7 @@ def batches_of(sources: list[Path]) -> list[Batch]:
 
 
 def findings(batch: Batch) -> str:
-    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=BUILD) as whole:
+    with tempfile.NamedTemporaryFile("w", suffix=batch.sources[0].suffix, dir=BUILD) as whole:
         whole.writelines(f'#include "{source}" // NOLINT\n' for source in batch.sources)
         whole.flush()
         command = ["clang-tidy-22", "--quiet", whole.name, "--", *batch.flags]

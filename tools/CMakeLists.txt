@@ -1,4 +1,4 @@
-atenc_library(atenc-tools FOLDERS common LINK atenc-runtime)
+atenc_library(atenc-tools FOLDERS common LINK atenc-files)
 target_compile_definitions(atenc-tools PRIVATE ATENC_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(common/Limits.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
@@ -7,6 +7,6 @@ target_link_libraries(atenc-run PRIVATE atenc-tools)
 
 if(ATENC_BUILD_COMPILER)
   add_subdirectory(atenc-opt)
-  add_executable(atenc atenc/Main.cpp)
+  add_executable(atenc atenc/Main.cpp atenc/Output.cpp)
   target_link_libraries(atenc PRIVATE atenc-tools atenc-compiler)
 endif()

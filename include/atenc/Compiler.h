@@ -51,6 +51,9 @@ struct CompileOptions {
   /// For `hpu-sim`: a JSON file that describes another machine than the default.
   std::filesystem::path machine;
   Sharding sharding;
+  /// The processor that is to run the program, such as `x86-64-v3` or `znver4`; empty for this one.
+  /// If this one lacks its features, the executable can be saved, but not run.
+  std::string cpu;
 };
 
 /// Compiles in this process. Several threads may compile at once, even the same model. All ranks

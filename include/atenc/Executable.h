@@ -36,6 +36,11 @@ struct RunOptions {
   void *cudaStream = nullptr;
 };
 
+struct SaveOptions {
+  /// Lets the checksum cover the weights too, so that every load reads all of them.
+  bool checksumWeights = false;
+};
+
 /// A compiled program with its weights. It needs only the runtime, and may outlive its compiler.
 /// Copies share the program, and any number of threads may run it at once.
 class Executable {
@@ -47,7 +52,7 @@ public:
                                  std::shared_ptr<Communicator> ranks = nullptr);
 
   /// Writes an `.atenc` file. On failure, an earlier file at `path` is left as it was.
-  Status save(const std::filesystem::path &path) const;
+  Status save(const std::filesystem::path &path, const SaveOptions &options = {}) const;
 
   const std::vector<TensorSpec> &inputs() const;
   const std::vector<TensorSpec> &outputs() const;

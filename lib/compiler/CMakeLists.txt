@@ -1,2 +1,1 @@
 atenc_mlir_library(atenc-compiler LINK atenc-import atenc-cpu atenc-cuda atenc-hpu atenc-runtime)
-add_library(atenc::compiler ALIAS atenc-compiler)

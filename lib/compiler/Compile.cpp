@@ -2,6 +2,7 @@
 
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "lib/compiler/Drawing.h"
 #include "lib/compiler/FoldConstants.h"
 #include "lib/compiler/HostPlan.h"
 #include "lib/compiler/Pipeline.h"
@@ -42,8 +43,8 @@ Tensor laidOutFor(aten::WeightOp op, const Tensor &weight) {
 class Compilation {
 public:
   Compilation(const Model &model, const CompileOptions &options)
-      : source_(Source::of(model)), lock_(source_.mutex),
-        target_(createTarget(options.target, options.machine)),
+      : source_(Source::of(model)), lock_(source_.mutex), cpu_(options.cpu),
+        target_(createTarget(options)), host_(createTarget({.cpu = cpu_})),
         module_(source_.module.get().clone()), weights_(source_.weights) {
     if (options.sharding.ranks) {
       warnings_ = placeByName(function(), options.sharding);
@@ -83,7 +84,7 @@ public:
       if (auto found = weights_.find(weight.getKey()); found != weights_.end())
         found->second = laidOutFor(weight, found->second);
     if (target_->device() == host_->device())
-      foldConstants(function(), weights_);
+      foldConstants(function(), weights_, cpu_);
     run(addMemoryPasses);
     target_->schedule(function(), weights_);
     if (target_->device() != host_->device())
@@ -97,6 +98,8 @@ public:
   }
 
   std::string emit(std::string_view stage) {
+    if (stage == "graph")
+      return drawKernels(function());
     return target_->emit(stage, DistinctKernels(function(), *target_).kernels);
   }
 
@@ -144,7 +147,8 @@ private:
 
   const Source &source_;
   std::scoped_lock<std::mutex> lock_;
-  std::unique_ptr<Target> target_, host_ = createTarget("cpu");
+  std::string cpu_;
+  std::unique_ptr<Target> target_, host_;
   OwningOpRef<ModuleOp> module_;
   Weights weights_;
   std::vector<std::string> warnings_;

@@ -43,7 +43,8 @@ bool isStaticAndShort(kernel::CallOp call) {
 
 class Folder {
 public:
-  Folder(func::FuncOp function, Weights &weights) : function_(function), weights_(weights) {}
+  Folder(func::FuncOp function, Weights &weights, std::string_view cpu)
+      : function_(function), weights_(weights), cpu_(cpu) {}
 
   void run() {
     findConstants();
@@ -144,7 +145,7 @@ private:
   std::optional<std::vector<Tensor>> evaluate() {
     OwningOpRef<ModuleOp> module = ModuleOp::create(function_.getLoc());
     func::FuncOp outlined = outlineInto(*module);
-    std::unique_ptr<Target> target = cpu::createRunnableTarget();
+    std::unique_ptr<Target> target = cpu::createRunnableTarget(cpu_);
     PassManager passes(function_.getContext());
     addMemoryPasses(passes, *target);
     aten::throwDiagnostics(function_.getContext(), [&] { return passes.run(*module); });
@@ -178,6 +179,7 @@ private:
 
   func::FuncOp function_;
   Weights &weights_;
+  std::string_view cpu_;
   /// The weights and calls whose results are the same in every run, in the function's order.
   llvm::SetVector<Operation *> constants_;
   /// The calls that no run will make, and those of their results that runs need.
@@ -189,6 +191,8 @@ private:
 
 } // namespace
 
-void foldConstants(func::FuncOp function, Weights &weights) { Folder(function, weights).run(); }
+void foldConstants(func::FuncOp function, Weights &weights, std::string_view cpu) {
+  Folder(function, weights, cpu).run();
+}
 
 } // namespace atenc::compiler

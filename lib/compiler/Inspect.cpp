@@ -2,13 +2,14 @@
 
 #include "lib/compiler/Source.h"
 #include "lib/compiler/Tooling.h"
-#include "lib/import/ByteReader.h"
+#include "lib/import/Errors.h"
 #include "lib/import/Import.h"
 #include "lib/import/ModelFile.h"
 #include "lib/import/Nodes.h"
 #include "lib/import/Signature.h"
 #include "lib/import/Survey.h"
 #include "lib/import/Text.h"
+#include "support/Text.h"
 
 namespace atenc::compiler {
 namespace {
@@ -16,6 +17,11 @@ namespace {
 using importer::InputSpec;
 using importer::Item;
 using importer::OutputSpec;
+
+template <typename... Parts>
+std::string lineOf(const Parts &...parts) {
+  return "  " + printable(concat(parts...)) + "\n";
+}
 
 /// Each part is whole lines.
 struct Report {
@@ -34,9 +40,9 @@ struct Report {
   std::string str() const {
     std::string ranges;
     for (const auto &[name, range] : symbols)
-      ranges += concat("  ", name, ": from ",
-                       range.min == Range::minusInfinity ? "-inf" : concat(range.min), " to ",
-                       range.max == Range::infinity ? "inf" : concat(range.max), "\n");
+      ranges +=
+          lineOf(name, ": from ", range.min == Range::minusInfinity ? "-inf" : concat(range.min),
+                 " to ", range.max == Range::infinity ? "inf" : concat(range.max));
     auto section = [](std::string_view title, const std::string &lines) {
       return lines.empty() ? "" : concat(title, ":\n", lines);
     };
@@ -78,13 +84,12 @@ Report inspectProgram(const importer::ExportedProgram &program) {
   importer::Symbols symbols(program);
   for (auto [input, spec] : llvm::zip(graph.inputs, program.inputs))
     if (spec.kind == InputSpec::Kind::User)
-      report.inputs += concat("  ", spec.name, ": ", describe(input, graph, symbols, report), "\n");
+      report.inputs += lineOf(spec.name, ": ", describe(input, graph, symbols, report));
   std::size_t results = 0;
   for (auto [output, spec] : llvm::zip(graph.outputs, program.outputs))
     if (spec.kind == OutputSpec::Kind::User)
-      report.outputs +=
-          concat("  ", importer::isResult(output) ? concat("output_", results++, ": ") : "",
-                 describe(output, graph, symbols, report), "\n");
+      report.outputs += lineOf(importer::isResult(output) ? concat("output_", results++, ": ") : "",
+                               describe(output, graph, symbols, report));
   report.ops = importer::Survey(program).ops;
 
   for (const std::string &name : symbols.widened())
@@ -102,12 +107,12 @@ Report inspectFunction(mlir::func::FuncOp function) {
   Report report;
   for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
     auto name = function.getArgAttrOfType<mlir::StringAttr>(position, aten::attr::name);
-    report.inputs += concat("  ", name ? name.str() : concat("input_", position), ": ",
-                            aten::describe(type), "\n");
+    report.inputs +=
+        lineOf(name ? name.str() : concat("arg", position), ": ", aten::describe(type));
     report.addSymbols(aten::Meta::of(type).shape);
   }
   for (auto [position, type] : llvm::enumerate(function.getResultTypes()))
-    report.outputs += concat("  output_", position, ": ", aten::describe(type), "\n");
+    report.outputs += lineOf("output_", position, ": ", aten::describe(type));
   function.front().walk([&](mlir::Operation *op) {
     if (!op->hasTrait<mlir::OpTrait::IsTerminator>())
       report.ops.add(op->getName().getStringRef());
@@ -125,8 +130,7 @@ Result<std::string> inspectModel(const std::filesystem::path &path) {
           [&] { return path.string(); },
           [&] { return inspectProgram(importer::Archive(file.content).program()).str(); });
     auto source = std::make_shared<Source>();
-    source->module =
-        importer::parseText(importer::textOf(file.content.bytes), path, source->context.get());
+    source->module = importer::parseText(textOf(file.content.bytes), path, source->context.get());
     return inspectFunction(importer::functionOf(*source->module)).str() + verdictOn(source);
   });
 }

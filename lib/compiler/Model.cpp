@@ -1,11 +1,12 @@
 #include "dialects/aten/ops/Primitives.h"
 #include "lib/compiler/Source.h"
 #include "lib/compiler/Tooling.h"
-#include "lib/import/ByteReader.h"
+#include "lib/import/Errors.h"
 #include "lib/import/Import.h"
 #include "lib/import/ModelFile.h"
 #include "lib/import/Text.h"
 #include "runtime/core/Safetensors.h"
+#include "support/Text.h"
 
 namespace atenc {
 
@@ -15,8 +16,7 @@ static std::shared_ptr<Source> readSource(const std::filesystem::path &path) {
   importer::ModelFile file(path);
   auto source = std::make_shared<Source>();
   if (file.isText) {
-    source->module =
-        importer::parseText(importer::textOf(file.content.bytes), path, source->context.get());
+    source->module = importer::parseText(textOf(file.content.bytes), path, source->context.get());
     source->weights = importer::readWeights(*source->module, importer::weightsPathOf(path));
   } else {
     importer::Archive archive = importer::inContext(

@@ -14,15 +14,15 @@ using namespace mlir;
 
 namespace atenc::compiler {
 
-std::unique_ptr<Target> createTarget(const std::string &name,
-                                     const std::filesystem::path &machine) {
+std::unique_ptr<Target> createTarget(const CompileOptions &options) {
+  const std::string &name = options.target;
   if (name == "hpu-sim")
-    return hpu::createTarget(machine);
-  if (!machine.empty())
+    return hpu::createTarget(options.machine);
+  if (!options.machine.empty())
     fail(StatusCode::InvalidArgument, "expects the target hpu-sim for a machine file, but it is ",
          name);
   if (name == "cpu")
-    return cpu::createTarget();
+    return cpu::createTarget(options.cpu);
   if (name == "cuda" || name == "cuda-emu")
     return cuda::createTarget();
   fail(StatusCode::InvalidArgument, "unknown target '", name,
@@ -66,7 +66,7 @@ void registerPipelines() {
     PassPipelineRegistration<>(concat("aten-", name, "-pipeline"),
                                concat("Take a graph as exported to kernels for ", name),
                                [name](OpPassManager &passes) {
-                                 std::unique_ptr<Target> target = createTarget(name);
+                                 std::unique_ptr<Target> target = createTarget({.target = name});
                                  addGraphPasses(passes, *target);
                                  addKernelPasses(passes, *target);
                                  addMemoryPasses(passes, *target);

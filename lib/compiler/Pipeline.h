@@ -5,8 +5,7 @@
 namespace atenc::compiler {
 
 /// Throws `Error` for a name that no target has.
-std::unique_ptr<Target> createTarget(const std::string &name,
-                                     const std::filesystem::path &machine = {});
+std::unique_ptr<Target> createTarget(const CompileOptions &options);
 
 /// Adds the passes, on functions, that take a graph as exported to primitives on the target.
 /// With a `rank`, the function has a mesh, and they give that rank's part of it.

@@ -32,7 +32,8 @@ Result<std::string> inspectModel(const std::filesystem::path &path);
 /// The passes that `CompileOptions::disabledPasses` may name.
 std::vector<std::string> optionalPasses();
 
-/// The text of one stage of compilation: aten, kernels, llvm, asm or ptx.
+/// The text of one stage of compilation: aten, kernels, llvm, asm or ptx. The stage `graph` is
+/// a drawing of the kernels, in Graphviz's DOT language.
 Result<std::string> emitStage(const Model &model, std::string_view stage,
                               const CompileOptions &options);
 

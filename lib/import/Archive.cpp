@@ -1,14 +1,17 @@
 #include "lib/import/Archive.h"
 
 #include "dialects/aten/Diagnostics.h"
-#include "lib/import/ByteReader.h"
+#include "lib/import/Errors.h"
 #include "lib/import/SampleInputs.h"
 #include "runtime/core/Memory.h"
+#include "support/Text.h"
 
 using llvm::StringRef;
 
 namespace atenc::importer {
 namespace {
+
+using runtime::Zip;
 
 /// Verifying larger weights would read all of a file that is mapped so as not to be read.
 constexpr std::uint64_t largestVerifiedWeight = 256 << 10;
@@ -18,22 +21,31 @@ constexpr std::uint64_t largestVerifiedWeight = 256 << 10;
                     "it again with PyTorch 2.9 or newer");
 }
 
-[[noreturn]] void explainOtherArchive(const Zip &zip) {
-  if (zip.contains("serialized_exported_program.json"))
+[[noreturn]] void explainOtherArchive(Zip &zip) {
+  if (zip.enterFolderOf("serialized_exported_program.json"))
     refuseOldFormat();
+  std::vector<std::string_view> names = zip.names();
+  if (auto model = llvm::find_if(names, [](auto name) { return name.ends_with(".pt2"); });
+      model != names.end())
+    fail(StatusCode::InvalidModel, "expects an exported program, but it is a zip archive that ",
+         "holds '", *model, "'; unpack it first");
+  auto isArray = [](std::string_view name) { return name.ends_with(".npy"); };
   auto isCompiled = [](std::string_view name) { return name.starts_with("data/aotinductor/"); };
   const char *what = "a zip archive with no exported program in it";
-  if (llvm::any_of(zip.names(), isCompiled))
+  if (llvm::any_of(names, isCompiled))
     what = "an AOTInductor package, which holds compiled code and no graph";
-  else if (zip.contains("constants.pkl"))
+  else if (llvm::any_of(names, isArray))
+    what = "an .npz file, which holds no graph";
+  else if (zip.enterFolderOf("constants.pkl"))
     what = "a TorchScript archive";
-  else if (zip.contains("data.pkl"))
+  else if (zip.enterFolderOf("data.pkl"))
     what = "a checkpoint from torch.save, which holds no graph";
   fail(StatusCode::InvalidModel, "expects an exported program, but it is ", what,
        "; write one with torch.export.save(torch.export.export(model, args), path)");
 }
 
 std::string findProgram(Zip &zip) {
+  zip.enterFolderOf("archive_format");
   std::vector<StringRef> programs;
   for (StringRef name : zip.names())
     if (name.consume_front("models/") && name.consume_back(".json"))
@@ -46,7 +58,7 @@ std::string findProgram(Zip &zip) {
   std::string name = programs.size() > 1 ? "model" : programs.front().str();
   if (zip.contains("data/weights/" + name + ".pt"))
     refuseOldFormat();
-  if (zip.contains("byteorder") && textOf(zip.read("byteorder").bytes) != "little")
+  if (zip.contains("byteorder") && textOf(zip.readDocument("byteorder").bytes) != "little")
     aten::unsupported("an archive from a big-endian machine");
   return name;
 }
@@ -62,12 +74,13 @@ std::vector<std::int64_t> constantsIn(Json list) {
 
 Archive::Archive(Blob file)
     : zip_(std::move(file)), name_(findProgram(zip_)),
-      program_(textOf(zip_.read("models/" + name_ + ".json").bytes)) {
+      program_(textOf(zip_.readDocument("models/" + name_ + ".json").bytes)) {
   for (std::string_view kind : {"weights", "constants"}) {
     std::string folder = concat("data/", kind, "/");
     std::string config = concat(folder, name_, "_", kind, "_config.json");
     if (zip_.contains(config))
-      weightFolders_.push_back({folder, {textOf(zip_.read(config).bytes), "the list of weights"}});
+      weightFolders_.push_back(
+          {folder, {textOf(zip_.readDocument(config).bytes), "the list of weights"}});
   }
 }
 
@@ -100,6 +113,7 @@ std::vector<Tensor> Archive::exampleInputs() {
 
 Tensor viewOfStorage(const Blob &storage, DType dtype, std::vector<std::int64_t> shape,
                      std::vector<std::int64_t> strides, std::int64_t offset) {
+  limits::expectAtMost(limits::rank, "dimensions in a tensor", shape.size());
   // Only a layout that `Tensor` accepts has a span.
   std::byte placeholder{};
   Result<Tensor> layout = Tensor::view(&placeholder, dtype, shape, strides);

@@ -2,7 +2,7 @@
 
 #include "atenc/Tensor.h"
 #include "lib/import/ExportedProgram.h"
-#include "lib/import/Zip.h"
+#include "runtime/files/Zip.h"
 
 namespace atenc::importer {
 
@@ -27,7 +27,7 @@ private:
     JsonDocument config;
   };
 
-  Zip zip_;
+  runtime::Zip zip_;
   /// The program's name, which is in the names of its entries.
   std::string name_;
   ExportedProgram program_;

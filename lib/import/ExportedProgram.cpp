@@ -3,6 +3,7 @@
 #include "dialects/aten/AtenDialect.h"
 #include "dialects/aten/Diagnostics.h"
 #include "lib/import/Errors.h"
+#include "support/InputLimits.h"
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -138,13 +139,24 @@ void dropUnreadRandomNumbers(Graph &graph) {
 }
 
 Graph parseGraph(Json json, SourceLine enclosing, int depth) {
-  if (depth > maxGraphDepth)
-    damaged("graphs are nested more than ", maxGraphDepth, " deep");
+  limits::expectAtMost(maxGraphDepth, "levels of nested graphs", depth);
+  for (auto [name, type] : json.find("tensor_values").members())
+    for (std::string_view part : {"sizes", "strides"})
+      limits::expectAtMost(limits::rank, "dimensions in a tensor",
+                           type.find(part).elements().size());
   Graph graph{parseItems(json["inputs"]), parseItems(json["outputs"]), {}, json};
   for (Json node : json["nodes"].elements())
     graph.nodes.push_back(parseNode(node, enclosing, depth));
   dropUnreadRandomNumbers(graph);
   return graph;
+}
+
+std::uint64_t countNodes(const Graph &graph) {
+  std::uint64_t count = graph.nodes.size();
+  for (const Node &node : graph.nodes)
+    for (const Graph &body : node.bodies)
+      count += countNodes(body);
+  return count;
 }
 
 InputSpec parseInputSpec(Json json, const Item &input) {
@@ -221,9 +233,10 @@ ExportedProgram::ExportedProgram(std::string_view json) : document(json, "the pr
   if (Json version = root.find("schema_version");
       version && version["major"].integer() != schemaVersion)
     aten::unsupported("version ", version["major"].integer(), " of PyTorch's export schema; ",
-                      "atenc reads version ", schemaVersion, ", which PyTorch 2.14 writes");
+                      "atenc reads version ", schemaVersion, ", which PyTorch 2.9 to 2.14 write");
   Json module = root["graph_module"];
   graph = parseGraph(module["graph"], {}, 0);
+  limits::expectAtMost(limits::nodes, "nodes in a program", countNodes(graph));
   Json signature = module["signature"];
   for (Json spec : specsFor(graph.inputs, signature["input_specs"]))
     inputs.push_back(parseInputSpec(spec, graph.inputs[inputs.size()]));

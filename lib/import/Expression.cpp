@@ -1,6 +1,7 @@
 #include "lib/import/Expression.h"
 
 #include "dialects/aten/Diagnostics.h"
+#include "support/InputLimits.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -11,7 +12,7 @@ namespace {
 
 using Kind = Expression::Kind;
 
-constexpr int maxNesting = 200;
+constexpr int maxNesting = 200, maxParts = 100'000;
 
 /// From the loosest binding to the tightest.
 // clang-format off
@@ -37,15 +38,22 @@ constexpr Operator operators[] = {
 bool isWordCharacter(char character) { return llvm::isAlnum(character) || character == '_'; }
 
 void expectShallow(int nesting) {
-  if (nesting > maxNesting)
-    aten::unsupported("an expression that is nested more than ", maxNesting, " deep");
+  limits::expectAtMost(maxNesting, "levels of nesting in an expression", nesting);
+}
+
+void append(Expression &expression, Expression operand) {
+  expression.height = std::max(expression.height, operand.height + 1);
+  expectShallow(expression.height);
+  // A chain of comparisons copies its operands, so short text can have many parts.
+  expression.parts += operand.parts;
+  limits::expectAtMost(maxParts, "parts in an expression", expression.parts);
+  expression.operands.push_back(std::move(operand));
 }
 
 template <typename... Operands>
 Expression make(Kind kind, StringRef text, Operands... operands) {
-  Expression expression{kind, text.str(), {}, 1 + std::max({0, operands.height...})};
-  expectShallow(expression.height);
-  (expression.operands.push_back(std::move(operands)), ...);
+  Expression expression{kind, text.str()};
+  (append(expression, std::move(operands)), ...);
   return expression;
 }
 
@@ -133,13 +141,10 @@ private:
   Expression arguments(Expression call) {
     while (!accept(")")) {
       Expression argument = conditional();
-      if (argument.kind == Kind::Name && accept("=")) {
+      if (argument.kind == Kind::Name && accept("="))
         conditional();
-      } else {
-        call.height = std::max(call.height, argument.height + 1);
-        expectShallow(call.height);
-        call.operands.push_back(std::move(argument));
-      }
+      else
+        append(call, std::move(argument));
       if (!isAt(")"))
         expect(",");
     }

@@ -25,11 +25,11 @@ struct Expression {
   /// A literal without its quotes, a name or a key.
   std::string text;
   std::vector<Expression> operands;
-  /// The number of levels, which the parser limits.
-  int height = 1;
+  /// The numbers of levels and of expressions in it, which the parser limits.
+  int height = 1, parts = 1;
 };
 
-/// Throws `Unsupported` for any other syntax.
+/// Throws `Unsupported` for any other syntax, and past a limit.
 Expression parseExpression(std::string_view text);
 
 } // namespace atenc::importer

@@ -107,6 +107,8 @@ void importGuards(const ExportedProgram &program, Symbols &symbols, aten::Functi
   GuardedInputs inputs(program, symbols);
   for (Json guard : guards) {
     std::string text = readable(guard.string());
+    if (constexpr size_t longest = 300; text.size() > longest)
+      text.replace(longest, std::string::npos, "...");
     inContext([&] { return "the guard " + text; },
               [&] {
                 Number holds = evaluate(parseExpression(guard.string()), inputs, &state);

@@ -1,6 +1,7 @@
 #include "lib/import/InputTree.h"
 
 #include "lib/import/Errors.h"
+#include "support/InputLimits.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -36,8 +37,7 @@ std::optional<std::size_t> follow(const InputTree *tree, llvm::ArrayRef<std::str
 } // namespace
 
 InputTree InputTree::parse(Json spec, Json namedTupleFields, std::size_t &leaves, int depth) {
-  if (depth > maxDepth)
-    damaged("the inputs are nested more than ", maxDepth, " deep");
+  limits::expectAtMost(maxDepth, "levels of nested inputs", depth);
   InputTree tree;
   Json type = spec.find("type");
   if (!type) {

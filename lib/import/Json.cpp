@@ -1,6 +1,7 @@
 #include "lib/import/Json.h"
 
 #include "lib/import/Errors.h"
+#include "support/InputLimits.h"
 
 #include <nlohmann/json.hpp>
 
@@ -8,8 +9,8 @@
 
 namespace atenc::importer {
 
-// The library parses and frees without recursion, so nesting needs no limit here.
 JsonDocument::JsonDocument(std::string_view text, std::string_view name) : name_(name) {
+  limits::checkJson(text, name);
   auto root = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (root.is_discarded())
     damaged(name, " is not valid JSON");

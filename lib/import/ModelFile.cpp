@@ -1,7 +1,7 @@
 #include "lib/import/ModelFile.h"
 
-#include "lib/import/ByteReader.h"
 #include "runtime/core/FileKind.h"
+#include "support/Error.h"
 
 namespace atenc::importer {
 
@@ -19,10 +19,8 @@ ModelFile::ModelFile(const std::filesystem::path &path) : content(mapFile(path))
       "path)";
   if (kind == FileKind::Compiled)
     what += ", which can only be run; use the model that it was compiled from";
-  else if (kind == FileKind::Safetensors)
+  else if (kind == FileKind::Safetensors || kind == FileKind::Npy || kind == FileKind::Pickle)
     what += advice;
-  else if (textOf(content.bytes).starts_with("\x80\x02"))
-    what = concat("a pickle, such as an old checkpoint from torch.save", advice);
   fail(StatusCode::InvalidModel, path.string(), ": expects a .pt2 or .mlir file, but it is ", what);
 }
 

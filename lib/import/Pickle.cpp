@@ -1,6 +1,8 @@
 #include "lib/import/Pickle.h"
 
-#include "lib/import/ByteReader.h"
+#include "lib/import/Errors.h"
+#include "runtime/files/ByteReader.h"
+#include "support/InputLimits.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -31,10 +33,11 @@ public:
   Unpickler(std::span<std::byte> bytes, std::deque<Pickled> &values)
       : reader_(bytes, "a pickle"), values_(values),
         // Shared values let a few bytes copy many items.
-        copyBudget_(16 * bytes.size()) {}
+        copyBudget_(16 * std::min<std::size_t>(bytes.size(), limits::pickleSteps)) {}
 
   const Pickled *run() {
-    for (;;) {
+    for (std::uint64_t steps = 1;; ++steps) {
+      limits::expectAtMost(limits::pickleSteps, "steps in a pickle", steps);
       auto opcode = static_cast<Opcode>(reader_.integer(1));
       if (opcode == Opcode::Stop)
         return &top();
@@ -185,7 +188,7 @@ private:
     return items;
   }
 
-  ByteReader reader_;
+  runtime::ByteReader reader_;
   std::deque<Pickled> &values_;
   std::size_t copyBudget_;
   std::vector<Pickled *> stack_;

@@ -11,6 +11,7 @@ namespace atenc::importer {
 namespace {
 
 using Kind = Pickled::Kind;
+using runtime::Zip;
 
 /// The program runs without example inputs, so those that cannot be used are only left out.
 void expectUsable(bool isUsable) {
@@ -104,8 +105,10 @@ Tensor exampleOf(const Pickled &value, const Item &input, const Graph &graph, Zi
 
 std::vector<Tensor> readExamples(const Blob &file, const ExportedProgram &program) {
   expectUsable(!file.bytes.empty());
-  Zip zip(file);
-  Pickle pickle(zip.read("data.pkl").bytes);
+  // `torch.save` compresses nothing, and the outer archive may have grown already.
+  Zip zip(file, /*unpackedBytesPerByte=*/1);
+  zip.enterFolderOf("data.pkl");
+  Pickle pickle(zip.readDocument("data.pkl").bytes);
   std::vector<const Pickled *> leaves;
   flatten(pickle.root(), InputTree::of(program), leaves);
 

@@ -1,6 +1,7 @@
 #include "lib/import/Survey.h"
 
 #include "lib/import/Nodes.h"
+#include "support/Text.h"
 
 #include <iomanip>
 
@@ -36,7 +37,8 @@ std::string Tally::withSources() const {
     std::string where = entry.firstSource.empty()
                             ? ""
                             : concat(isSingle ? ", at " : ", first at ", entry.firstSource);
-    lines.push_back(concat("  ", name, " (", entry.count, isSingle ? " use" : " uses", where, ")"));
+    lines.push_back(
+        printable(concat("  ", name, " (", entry.count, isSingle ? " use" : " uses", where, ")")));
   }
   return llvm::join(lines, "\n");
 }
@@ -44,7 +46,7 @@ std::string Tally::withSources() const {
 std::string Tally::asTable() const {
   std::string table;
   for (const auto &[name, entry] : entries_)
-    table += concat(std::setw(6), entry.count, "  ", name, "\n");
+    table += concat(std::setw(6), entry.count, "  ", printable(name), "\n");
   return table;
 }
 

@@ -1,19 +1,36 @@
 #include "lib/import/Text.h"
 
 #include "dialects/aten/ops/Primitives.h"
+#include "lib/import/Errors.h"
 #include "runtime/core/Safetensors.h"
+#include "support/InputLimits.h"
 
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/ConvertUTF.h"
 
 using llvm::StringRef;
 
 namespace atenc::importer {
 namespace {
 
-/// MLIR's parser recurses without a limit.
-void expectShallow(StringRef text, const std::string &file) {
+/// As UTF-8 with a null byte after it, up to which the parser reads. PowerShell writes UTF-16.
+std::string decoded(StringRef bytes) {
+  std::string text;
+  llvm::ArrayRef<char> units(bytes.begin(), bytes.end());
+  if (!llvm::hasUTF16ByteOrderMark(units)) {
+    bytes.consume_front("\xEF\xBB\xBF");
+    return bytes.str();
+  }
+  if (!llvm::convertUTF16ToUTF8String(units, text))
+    aten::refuse("the file is damaged: it begins as UTF-16, but does not go on so");
+  return text;
+}
+
+/// MLIR's parser recurses without a limit, and aborts when memory runs out.
+void expectWithinLimits(StringRef text) {
   constexpr int maxDepth = 256;
-  int depth = 0;
+  int depth = 0, deepest = 0;
+  std::uint64_t ops = 0;
   bool inString = false;
   for (size_t i = 0; i < text.size(); ++i) {
     char character = text[i];
@@ -27,10 +44,14 @@ void expectShallow(StringRef text, const std::string &file) {
       ++i;
     else if (StringRef(")]}>").contains(character))
       depth = std::max(depth - 1, 0);
-    else if (StringRef("([{<").contains(character) && ++depth > maxDepth)
-      aten::refuse(file, ":", text.take_front(i).count('\n') + 1,
-                   ": brackets are nested more than ", maxDepth, " deep");
+    else if (StringRef("([{<").contains(character))
+      deepest = std::max(deepest, ++depth);
+    // After one of these, it is the name of a type or of an attribute.
+    else if (text.substr(i).starts_with("aten."))
+      ops += text.take_front(i).rtrim(" \t").take_back().find_first_of("!#{,") != 0;
   }
+  limits::expectAtMost(maxDepth, "levels of nested brackets", deepest);
+  limits::expectAtMost(limits::nodes, "ops in a program", ops);
 }
 
 std::string placeOf(mlir::Operation *op, const std::string &file) {
@@ -69,21 +90,39 @@ void expectOneFunction(mlir::ModuleOp module, const std::string &file) {
   expectAtenOps(function.front(), file);
 }
 
+void expectModestRanks(mlir::func::FuncOp function) {
+  auto check = [](mlir::TypeRange types) {
+    for (mlir::Type type : types)
+      if (auto tensor = llvm::dyn_cast<aten::TensorType>(type))
+        limits::expectAtMost(limits::rank, "dimensions in a tensor", tensor.getShape().size());
+  };
+  check(function.getArgumentTypes());
+  std::vector<mlir::Operation *> ops;
+  function.walk([&](mlir::Operation *op) { ops.push_back(op); });
+  for (mlir::Operation *op : ops)
+    check(op->getResultTypes());
+}
+
 } // namespace
 
 mlir::OwningOpRef<mlir::ModuleOp> parseText(StringRef text, const std::filesystem::path &path,
                                             mlir::MLIRContext *context) {
-  text.consume_front("\xEF\xBB\xBF");
   std::string file = path.string();
-  expectShallow(text, file);
-  // The parser reads up to a null byte, which a mapped file lacks.
-  std::string terminated = text.str();
+  std::string terminated =
+      inContext([&] { return file; },
+                [&] {
+                  limits::expectAtMost(limits::documentBytes, "bytes of text", text.size());
+                  std::string plain = decoded(text);
+                  expectWithinLimits(plain);
+                  return plain;
+                });
   mlir::OwningOpRef<mlir::ModuleOp> module;
   aten::throwDiagnostics(context, [&] {
     module = mlir::parseSourceString<mlir::ModuleOp>(terminated, context, file);
     return mlir::success(static_cast<bool>(module));
   });
   expectOneFunction(*module, file);
+  inContext([&] { return file; }, [&] { expectModestRanks(functionOf(*module)); });
   return module;
 }
 

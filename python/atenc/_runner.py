@@ -10,6 +10,9 @@ from torch._C import _from_dlpack, _to_dlpack
 
 from atenc import _native
 
+# What PyTorch raises for a tensor that DLPack cannot describe, such as a sparse one.
+_DLPACK_ERRORS = (BufferError, RuntimeError)
+
 
 class Runner:
     """Maps a flat sequence of tensors and numbers to a flat list of them."""
@@ -37,7 +40,7 @@ class Runner:
         plain = [x.resolve_neg() if isinstance(x, Tensor) and x.is_neg() else x for x in inputs]
         try:
             packed = [_to_dlpack(x) if isinstance(x, Tensor) else x for x in plain]
-        except (BufferError, RuntimeError) as error:
+        except _DLPACK_ERRORS as error:
             raise ValueError(f"expects dense tensors that hold data: {error}") from None
         stream = _current_stream(inputs) if self._is_for_cuda else 0
         results = self._run(packed, torch.get_num_threads(), stream)
@@ -51,15 +54,23 @@ class Runner:
         return results
 
     def for_tensors(self) -> Callable[[Sequence[Any]], list[Any]]:
-        """The same for inputs and results that are all dense tensors, with less work in a call."""
+        """The same for inputs and results that are all tensors, with less work in a plain call.
+
+        Any other call, and so any refusal of an input, takes the general path.
+        """
         returns_input = any(source is not None for source in self._returned)
-        is_plain = not (returns_input or self._mutated or self._offsets or self._is_for_cuda)
+        if returns_input or self._mutated or self._offsets or self._is_for_cuda:
+            return self
         run, threads, is_neg = self._run, torch.get_num_threads, Tensor.is_neg
 
         def call(inputs: Sequence[Any]) -> list[Any]:
-            if not is_plain or True in map(is_neg, inputs):
+            try:
+                packed = None if True in map(is_neg, inputs) else [*map(_to_dlpack, inputs)]
+            except (*_DLPACK_ERRORS, TypeError):
+                packed = None
+            if packed is None:
                 return self(inputs)
-            return [*map(_from_dlpack, run([*map(_to_dlpack, inputs)], threads(), 0))]
+            return [*map(_from_dlpack, run(packed, threads(), 0))]
 
         return call
 

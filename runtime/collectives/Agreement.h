@@ -1,6 +1,7 @@
 #pragma once
 
 #include "atenc/Sharding.h"
+#include "support/Hash.h"
 
 #include <string_view>
 #include <vector>
@@ -11,21 +12,15 @@ namespace atenc::runtime {
 /// A summary of what must be equal on all ranks.
 class Digest {
 public:
-  void add(std::int64_t value) {
-    // FNV-1a, over words. The shift lets a high bit reach the low ones.
-    state_ = (state_ ^ static_cast<std::uint64_t>(value)) * 0x100000001b3;
-    state_ ^= state_ >> 32;
-  }
+  void add(std::int64_t value) { hash_.add(value); }
   void add(std::string_view text) {
-    add(std::ssize(text));
-    for (char letter : text)
-      add(letter);
+    hash_.add(std::ssize(text)).add(std::as_bytes(std::span(text)));
   }
   /// Never negative.
-  std::int64_t value() const { return static_cast<std::int64_t>(state_ >> 1); }
+  std::int64_t value() const { return static_cast<std::int64_t>(hash_.value() >> 1); }
 
 private:
-  std::uint64_t state_ = 0xcbf29ce484222325;
+  Fnv1a hash_;
 };
 
 struct Vote {

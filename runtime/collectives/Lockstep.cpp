@@ -135,7 +135,7 @@ void Lockstep::agreeOn(const Digest &digest, std::string_view subject) {
 
 void Lockstep::agreeOnBoundSizes() {
   Digest digest;
-  digest.add(static_cast<std::int64_t>(interpreter_.boundValues_));
+  digest.add(static_cast<std::int64_t>(interpreter_.boundValues_.value()));
   agreeOn(digest, "values in replicated tensors");
 }
 

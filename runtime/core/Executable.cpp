@@ -2,6 +2,7 @@
 
 #include "runtime/core/LoadedProgram.h"
 #include "runtime/core/ProgramFile.h"
+#include "runtime/cpu/Image.h"
 #include "support/Error.h"
 
 namespace atenc {
@@ -11,13 +12,18 @@ Result<Executable> Executable::load(const std::filesystem::path &path,
   Result<runtime::Program> program = guarded([&] { return runtime::readProgram(path); });
   if (Status read = ranks ? shareStatus(*ranks, program.status()) : program.status(); !read)
     return read;
-  Result<Executable> loaded = guarded(
-      [&] { return runtime::LoadedProgram::load([&] { return *std::move(program); }, ranks); });
+  auto runnable = [&] {
+    runtime::cpu::requireFeatures(program->code);
+    return *std::move(program);
+  };
+  Result<Executable> loaded =
+      guarded([&] { return runtime::LoadedProgram::load(runnable, ranks); });
   return loaded ? loaded : loaded.status().withContext(path.string());
 }
 
-Status Executable::save(const std::filesystem::path &path) const {
-  return guarded([&] { runtime::writeProgram(path, program_->program()); });
+Status Executable::save(const std::filesystem::path &path, const SaveOptions &options) const {
+  return guarded(
+      [&] { runtime::writeProgram(path, program_->program(), options.checksumWeights); });
 }
 
 const std::vector<TensorSpec> &Executable::inputs() const { return program_->inputs(); }

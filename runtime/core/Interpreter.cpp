@@ -48,7 +48,7 @@ std::vector<Tensor> Interpreter::run(std::span<const Tensor> inputs, const RunOp
     ~Cleanup() { interpreter.end(); }
   } cleanup{*this};
 
-  boundValues_ = 0;
+  boundValues_ = {};
   if (ranks)
     return Lockstep(*this, *ranks, profile).run(inputs, options, refusal);
   orThrow(refusal);
@@ -205,7 +205,7 @@ void Interpreter::execute(const BindStep &step) {
                                 : concat("at most ", step.range.max),
          ", but it is ", value);
   values_.bind(step.symbol, value);
-  boundValues_ = (boundValues_ * 0x100000001b3) + static_cast<std::uint64_t>(value);
+  boundValues_.add(value);
 }
 
 void Interpreter::execute(const LaunchStep &step) {

@@ -2,6 +2,7 @@
 
 #include "runtime/core/LoadedProgram.h"
 #include "runtime/core/Plan.h"
+#include "support/Hash.h"
 
 namespace atenc::runtime {
 
@@ -79,7 +80,7 @@ private:
   Pool<Workspace>::Lease host_, device_;
   Profile *profile_ = nullptr;
   /// A hash of the sizes that this run has read from data, which ranks compare.
-  std::uint64_t boundValues_ = 0;
+  Fnv1a boundValues_;
   /// Where the outputs that the device computes go: to the host, unless an input is not there.
   Memory outputMemory_ = Memory::Host;
 };

@@ -2,6 +2,7 @@
 
 #include "runtime/collectives/Lockstep.h"
 #include "runtime/core/Interpreter.h"
+#include "runtime/cpu/Image.h"
 #include "support/Error.h"
 
 #include <mutex>
@@ -49,7 +50,8 @@ struct LoadedProgram::State {
 
 LoadedProgram::LoadedProgram(Program program)
     : program_(std::move(program)), state_(std::make_unique<State>()) {
-  if (Device::forTarget(program_.target).isPresent())
+  // A program for another machine can still be saved.
+  if (Device::forTarget(program_.target).isPresent() && cpu::runsHere(program_.code))
     state_->planFor(program_);
   for (const Input &input : program_.inputs)
     inputs_.push_back(specOf(input.name, input.dtype, input.shape, input.mutated));

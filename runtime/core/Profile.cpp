@@ -1,6 +1,7 @@
 #include "runtime/core/Profile.h"
 
 #include "support/Error.h"
+#include "support/Text.h"
 
 namespace atenc::runtime {
 
@@ -9,7 +10,8 @@ std::string labelOf(const Origin &origin) {
   for (std::string_view folder : {"/site-packages/", "/dist-packages/"})
     if (std::size_t at = source.rfind(folder); at != std::string_view::npos)
       source.remove_prefix(at + folder.size());
-  return concat(origin.op.empty() ? "(unnamed)" : origin.op, source.empty() ? "" : "  ", source);
+  return printable(
+      concat(origin.op.empty() ? "(unnamed)" : origin.op, source.empty() ? "" : "  ", source));
 }
 
 std::int64_t valueWithoutData(const Program &program, const Bind &bind) {

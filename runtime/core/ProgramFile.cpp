@@ -4,6 +4,8 @@
 #include "runtime/core/Memory.h"
 #include "runtime/core/ProgramJson.h"
 #include "support/Error.h"
+#include "support/Hash.h"
+#include "support/Text.h"
 
 #include <algorithm>
 #include <bit>
@@ -22,7 +24,8 @@ struct Header {
   std::uint64_t codeBytes = 0;
   std::uint64_t fileBytes = 0;
   std::uint64_t deviceCodeBytes = 0;
-  std::uint64_t reserved = 0;
+  /// 0 if the data has none.
+  std::uint64_t dataChecksum = 0;
   /// Of the rest of the header, the plan and the code.
   std::uint64_t checksum = 0;
 };
@@ -32,14 +35,17 @@ using Bytes = std::span<const std::byte>;
 
 std::uint64_t padded(std::uint64_t bytes) { return aligned(static_cast<std::int64_t>(bytes)); }
 
-/// FNV-1a.
 std::uint64_t checksumOf(const Header &header, Bytes plan, Bytes code, Bytes deviceCode) {
   Bytes fields = std::as_bytes(std::span(&header, 1)).first(offsetof(Header, checksum));
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (Bytes part : {fields, plan, code, deviceCode})
-    for (std::byte byte : part)
-      hash = (hash ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
-  return hash;
+  return Fnv1a().add(fields).add(plan).add(code).add(deviceCode).value();
+}
+
+/// Never 0.
+std::uint64_t dataChecksumOf(std::span<const Bytes> pieces) {
+  Fnv1a hash;
+  for (Bytes piece : pieces)
+    hash.add(piece);
+  return std::max<std::uint64_t>(hash.value(), 1);
 }
 
 Header readHeader(Bytes file) {
@@ -66,7 +72,9 @@ Header readHeader(Bytes file) {
   return header;
 }
 
-Program parse(const Blob &file) {
+} // namespace
+
+Program parseProgram(const Blob &file) {
   Header header = readHeader(file.bytes);
   std::span<std::byte> rest = file.bytes.subspan(sizeof header);
   auto take = [&](std::uint64_t bytes) {
@@ -77,41 +85,47 @@ Program parse(const Blob &file) {
   std::span<std::byte> deviceCode = take(header.deviceCodeBytes);
   if (checksumOf(header, plan, code, deviceCode) != header.checksum)
     fail(StatusCode::InvalidModel, "the file is damaged: its checksum does not match");
-  Program program =
-      decodeProgram({reinterpret_cast<const char *>(plan.data()), plan.size()}, {rest, file.owner});
+  if (header.dataChecksum && dataChecksumOf(std::array{Bytes(rest)}) != header.dataChecksum)
+    fail(StatusCode::InvalidModel, "the file is damaged: its weights do not match their checksum");
+  Program program = decodeProgram(textOf(plan), {rest, file.owner});
   program.code.image = {code, file.owner};
   program.deviceCode.image = {deviceCode, file.owner};
   return program;
 }
 
-} // namespace
-
-void writeProgram(const std::filesystem::path &path, const Program &program) {
+void writeProgram(const std::filesystem::path &path, const Program &program, bool checksumsData) {
   EncodedProgram encoded = encodeProgram(program);
   Bytes plan = std::as_bytes(std::span(encoded.plan)), code = program.code.image.bytes;
   Bytes deviceCode = program.deviceCode.image.bytes;
   Header header{
       .planBytes = plan.size(), .codeBytes = code.size(), .deviceCodeBytes = deviceCode.size()};
-  std::vector<Bytes> sections{std::as_bytes(std::span(&header, 1)), plan, code, deviceCode};
-  for (const Blob &blob : encoded.data)
-    sections.emplace_back(blob.bytes);
   std::ranges::copy(compiledMagic, header.magic.begin());
-  for (Bytes section : sections)
+
+  std::vector<Bytes> pieces;
+  auto append = [&](Bytes section) {
+    static constexpr std::array<std::byte, alignment> zeros{};
+    pieces.push_back(section);
+    pieces.push_back(std::span(zeros).first(padded(section.size()) - section.size()));
     header.fileBytes += padded(section.size());
+  };
+  for (Bytes section : {Bytes(std::as_bytes(std::span(&header, 1))), plan, code, deviceCode})
+    append(section);
+  std::size_t firstOfData = pieces.size();
+  for (const Blob &blob : encoded.data)
+    append(blob.bytes);
+  if (checksumsData)
+    header.dataChecksum = dataChecksumOf(std::span(pieces).subspan(firstOfData));
   header.checksum = checksumOf(header, plan, code, deviceCode);
 
-  static constexpr std::array<std::byte, alignment> zeros{};
   AtomicFile file(path);
-  for (Bytes section : sections) {
-    file.write(section);
-    file.write(std::span(zeros).first(padded(section.size()) - section.size()));
-  }
+  for (Bytes piece : pieces)
+    file.write(piece);
   file.commit();
 }
 
 Program readProgram(const std::filesystem::path &path) {
   Blob file = mapFile(path);
-  Result<Program> program = guarded([&] { return parse(file); });
+  Result<Program> program = guarded([&] { return parseProgram(file); });
   orThrow(program.status().withContext(path.string()));
   return *std::move(program);
 }

@@ -4,6 +4,7 @@
 #include "runtime/core/SizeTable.h"
 #include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
+#include "support/InputLimits.h"
 
 #include <algorithm>
 #include <cstring>
@@ -444,6 +445,7 @@ private:
 EncodedProgram encodeProgram(const Program &program) { return Encoder().encode(program); }
 
 Program decodeProgram(std::string_view plan, const Blob &data) {
+  limits::checkJson(plan, "the plan");
   try {
     return Decoder(data).decode(json::parse(plan));
   } catch (const json::exception &error) {

@@ -4,7 +4,8 @@
 #include "runtime/core/Memory.h"
 #include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
-#include "support/Files.h"
+#include "support/InputLimits.h"
+#include "support/Text.h"
 
 #include <algorithm>
 #include <cstring>
@@ -18,6 +19,7 @@ using nlohmann::json;
 /// In the order of `DType`.
 constexpr std::array<std::string_view, 10> dtypeNames{"BOOL", "U8",  "I8",   "I16", "I32",
                                                       "I64",  "F16", "BF16", "F32", "F64"};
+constexpr std::string_view metadataKey = "__metadata__";
 /// The format's own limit.
 constexpr std::uint64_t maxHeaderBytes = 100'000'000;
 
@@ -44,11 +46,29 @@ Tensor readTensor(const json &entry, const Blob &data) {
   if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] > std::ssize(data.bytes))
     fail(StatusCode::InvalidArgument, "the file is truncated or damaged: expects bytes ",
          listOf(offsets), " of the data, but there are ", data.bytes.size());
-  Tensor tensor = orThrow(Tensor::view(data.bytes.data() + offsets[0], dtype,
-                                       readCounts(entry, "shape"), {}, data.owner));
-  if (std::ssize(memoryOf(tensor)) != offsets[1] - offsets[0])
+  return denseTensorIn({data.bytes.subspan(offsets[0], offsets[1] - offsets[0]), data.owner}, dtype,
+                       readCounts(entry, "shape"));
+}
+
+/// The header is JSON, in which one key is taken.
+void expectStorable(const std::string &name) {
+  using Handler = json::error_handler_t;
+  auto dump = [&](Handler handler) { return json(name).dump(-1, ' ', false, handler); };
+  if (name == metadataKey || dump(Handler::ignore) != dump(Handler::replace))
+    fail(StatusCode::InvalidArgument, "a safetensors file cannot hold a tensor named '", name, "'");
+}
+
+} // namespace
+
+Tensor denseTensorIn(const Blob &data, DType dtype, std::vector<std::int64_t> shape) {
+  limits::expectAtMost(limits::rank, "dimensions in a tensor", shape.size());
+  // An empty blob may have no address.
+  static std::byte nothing;
+  Tensor tensor = orThrow(Tensor::view(data.bytes.empty() ? &nothing : data.bytes.data(), dtype,
+                                       std::move(shape), {}, data.owner));
+  if (memoryOf(tensor).size() != data.bytes.size())
     fail(StatusCode::InvalidArgument, "expects ", memoryOf(tensor).size(), " bytes for ",
-         nameOf(dtype), listOf(tensor.shape()), ", but there are ", offsets[1] - offsets[0]);
+         nameOf(dtype), listOf(tensor.shape()), ", but there are ", data.bytes.size());
   if (reinterpret_cast<std::uintptr_t>(tensor.data()) % bytesOf(dtype) == 0)
     return tensor;
   Tensor copy = orThrow(Tensor::empty(dtype, tensor.shape()));
@@ -56,7 +76,7 @@ Tensor readTensor(const json &entry, const Blob &data) {
   return copy;
 }
 
-NamedTensors readTensors(const Blob &file) {
+NamedTensors parseSafetensors(const Blob &file) {
   std::uint64_t headerBytes = 0;
   constexpr std::size_t start = sizeof headerBytes;
   if (FileKind kind = kindOf(file.bytes); kind != FileKind::Safetensors)
@@ -65,15 +85,16 @@ NamedTensors readTensors(const Blob &file) {
   if (headerBytes > std::min(maxHeaderBytes, file.bytes.size() - start))
     fail(StatusCode::InvalidArgument, "the file is truncated or damaged: expects a header of ",
          headerBytes, " bytes, but the file has ", file.bytes.size());
-  const char *text = reinterpret_cast<const char *>(file.bytes.data()) + start;
-  json header = json::parse(text, text + headerBytes, nullptr, /*allow_exceptions=*/false);
+  std::string_view text = textOf(file.bytes).substr(start, headerBytes);
+  limits::checkJson(text, "the header");
+  json header = json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!header.is_object())
     fail(StatusCode::InvalidArgument, "the file is damaged: its header is not JSON");
 
   Blob data{file.bytes.subspan(start + headerBytes), file.owner};
   NamedTensors tensors;
   for (auto entry = header.begin(); entry != header.end(); ++entry) {
-    if (entry.key() == "__metadata__")
+    if (entry.key() == metadataKey)
       continue;
     Result<Tensor> tensor = guarded([&] { return readTensor(*entry, data); });
     orThrow(tensor.status().withContext(concat("tensor '", entry.key(), "'")));
@@ -82,11 +103,9 @@ NamedTensors readTensors(const Blob &file) {
   return tensors;
 }
 
-} // namespace
-
 NamedTensors readSafetensors(const std::filesystem::path &path) {
   Blob file = mapFile(path);
-  Result<NamedTensors> tensors = guarded([&] { return readTensors(file); });
+  Result<NamedTensors> tensors = guarded([&] { return parseSafetensors(file); });
   orThrow(tensors.status().withContext(path.string()));
   return *std::move(tensors);
 }
@@ -100,6 +119,7 @@ void writeSafetensors(const std::filesystem::path &path, const NamedTensors &ten
   json header = json::object();
   std::int64_t offset = 0;
   for (const auto &[name, tensor] : ordered) {
+    expectStorable(name);
     if (header.contains(name))
       fail(StatusCode::InvalidArgument, path.string(), ": two tensors are named '", name, "'");
     std::int64_t end = offset + tensor.numel() * bytesOf(tensor.dtype());

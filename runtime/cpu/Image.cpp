@@ -6,6 +6,7 @@
 #include "runtime/cpu/Sort.h"
 #include "support/Error.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <dlfcn.h>
@@ -15,17 +16,6 @@
 
 namespace atenc::runtime::cpu {
 namespace {
-
-void requireFeatures(const std::vector<std::string> &features) {
-  std::string missing;
-  for (const std::string &feature : features)
-    if (hostLacks(feature))
-      missing += (missing.empty() ? "" : ", ") + feature;
-  if (!missing.empty())
-    fail(StatusCode::InvalidArgument,
-         "the code needs cpu features that this machine lacks: ", missing,
-         "; compile the model again here");
-}
 
 [[noreturn]] void failWithErrno() {
   int error = errno;
@@ -72,10 +62,24 @@ std::shared_ptr<void> openLibrary(std::span<const std::byte> image) {
 
 } // namespace
 
+bool runsHere(const Code &code) {
+  return code.entries.empty() || std::ranges::none_of(code.features, hostLacks);
+}
+
+void requireFeatures(const Code &code) {
+  if (runsHere(code))
+    return;
+  std::string missing;
+  for (const std::string &feature : code.features)
+    if (hostLacks(feature))
+      missing += (missing.empty() ? "" : ", ") + feature;
+  fail(StatusCode::InvalidArgument,
+       "the code needs cpu features that this machine lacks: ", missing,
+       "; compile the model again here, or for an older cpu, such as x86-64-v3");
+}
+
 LoadedCode loadImage(const Code &code) {
-  if (code.entries.empty())
-    return {};
-  requireFeatures(code.features);
+  requireFeatures(code);
   LoadedCode loaded;
   for (const std::string &name : code.entries) {
     if (KernelFunction routine =

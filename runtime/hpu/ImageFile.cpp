@@ -3,6 +3,7 @@
 #include "runtime/hpu/Recipe.h"
 
 #include "support/Error.h"
+#include "support/Hash.h"
 
 #include <cstring>
 
@@ -39,13 +40,7 @@ concept Number = std::is_integral_v<T> || std::is_enum_v<T>;
 template <typename T>
 concept Sequence = requires(T values) { values.resize(0); };
 
-/// FNV-1a.
-std::uint64_t checksumOf(std::span<const std::byte> bytes) {
-  std::uint64_t hash = 0xCBF29CE484222325;
-  for (std::byte byte : bytes)
-    hash = (hash ^ static_cast<std::uint64_t>(byte)) * 0x100000001B3;
-  return hash;
-}
+std::uint64_t checksumOf(std::span<const std::byte> bytes) { return Fnv1a().add(bytes).value(); }
 
 [[noreturn]] void damaged() { fail(StatusCode::InvalidModel, "the code for the hpu is damaged"); }
 

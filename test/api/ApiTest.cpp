@@ -1,11 +1,14 @@
 // The public API, used through include/atenc alone.
 
 #include <atenc/Compiler.h>
+#include <atenc/c.h>
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <barrier>
 #include <fstream>
+#include <malloc.h>
 #include <thread>
 
 namespace atenc {
@@ -141,6 +144,71 @@ TEST_F(Api, RunsFromEightThreadsAtOnce) {
     for (int run = 0; run < 10; ++run)
       EXPECT_EQ(firstOutput(executable, inputs), expected);
   });
+}
+
+TEST_F(Api, EightThreadsMakeTenThousandRunsEachInFlatMemory) {
+  Executable executable = compiled(splice);
+  std::vector<std::size_t> heap;
+  heap.reserve(10);
+  std::barrier round(8, [&]() noexcept { heap.push_back(mallinfo2().uordblks); });
+  std::atomic<int> wrong = 0;
+  inEightThreads([&](int thread) {
+    std::vector<Tensor> inputs = spliceInputs();
+    for (int run = 1; run <= 10'000; ++run) {
+      float own = inputs[2].data<float>()[0] = static_cast<float>(8 * run + thread);
+      wrong += firstOutput(executable, inputs) != std::vector<float>{own, 1, 2, 20};
+      if (run % 1000 == 0)
+        round.arrive_and_wait();
+    }
+  });
+  EXPECT_EQ(wrong, 0);
+  // Less than a byte for each run. Threads that first overlap late still add a workspace each.
+  EXPECT_LT(heap.back(), heap.front() + 72'000);
+}
+
+TEST_F(Api, RunsFromC) {
+  ASSERT_TRUE(compiled(splice).save(folder / "m.atenc").ok());
+  AtencExecutable *executable = nullptr;
+  ASSERT_EQ(atencLoad((folder / "m.atenc").c_str(), &executable), nullptr);
+  ASSERT_EQ(atencInputs(executable)->count, 3U);
+  EXPECT_EQ(atencInputs(executable)->items[1].dtype, AtencBool);
+  EXPECT_EQ(atencInputs(executable)->items[1].shape[0], -1);
+  EXPECT_EQ(atencExampleInputs(executable)->count, 0U);
+
+  std::array<float, 3> x{1, -1, 2};
+  std::array mask{false, true};
+  float source = 7;
+  std::int64_t one = 1, two = 2;
+  std::array<AtencTensor, 3> given{{{nullptr, x.data(), AtencF32, 1, &two, &two},
+                                    {nullptr, mask.data(), AtencBool, 1, &two, nullptr},
+                                    {nullptr, &source, AtencF32, 1, &one, nullptr}}};
+  AtencTensors inputs{given.size(), given.data()}, *outputs = nullptr;
+  auto failure = [&] {
+    AtencTensors *none = nullptr;
+    std::unique_ptr<AtencError, void (*)(AtencError *)> error(
+        atencRun(executable, &inputs, 0, &none), atencFreeError);
+    return error ? Status(static_cast<StatusCode>(error->code), error->message) : Status();
+  };
+  ASSERT_EQ(atencRun(executable, &inputs, 0, &outputs), nullptr);
+  mask[0] = true;
+  EXPECT_THAT(failure(), fails(CheckFailed, "masked_scatter"));
+  given[0].dtype = 99;
+  EXPECT_THAT(failure(), fails(InvalidArgument, "99"));
+
+  atencFreeExecutable(executable);
+  EXPECT_STREQ(outputs->items[0].name, "output_0");
+  EXPECT_THAT(std::span(static_cast<float *>(outputs->items[0].data), outputs->items[0].shape[0]),
+              ElementsAre(1, 7));
+  atencFreeOutputs(outputs);
+}
+
+TEST_F(Api, ReportsAMissingFileToC) {
+  AtencExecutable *executable = nullptr;
+  AtencError *error = atencLoad((folder / "absent.atenc").c_str(), &executable);
+  ASSERT_NE(error, nullptr);
+  EXPECT_EQ(error->code, AtencIo);
+  EXPECT_THAT(error->message, HasSubstr("absent.atenc"));
+  atencFreeError(error);
 }
 
 TEST_F(Api, CompilesOneModelFromEightThreadsAtOnce) {

@@ -69,6 +69,14 @@ def tool(name, *args, status=0, stdin=None):
     return done
 
 
+def error_of(*args):
+    """The message of an `atenc` that fails by the model's or the data's fault."""
+    done = tool("atenc", *args, status=1)
+    assert not done.stdout
+    assert "internal error" not in done.stderr
+    return done.stderr
+
+
 def save(program, inputs, folder):
     """Writes a program and its inputs, and gives the arguments of `atenc run` that name them."""
     names = program.graph_signature.user_inputs

@@ -11,20 +11,13 @@ from harness import (
     LLAVA,
     LLAVA_OUTPUTS,
     assert_same,
+    error_of,
     export,
     run_on_command_line,
     save,
     tool,
     triple,
 )
-
-
-def error_of(*args):
-    """The message of an `atenc` that fails by the model's or the data's fault."""
-    done = tool("atenc", *args, status=1)
-    assert not done.stdout
-    assert "internal error" not in done.stderr
-    return done.stderr
 
 
 def test_compiled_file_runs_without_the_compiler(tmp_path):

@@ -1,6 +1,7 @@
 #include "lib/import/Pickle.h"
-#include "lib/import/Zip.h"
+#include "runtime/files/Zip.h"
 #include "support/Error.h"
+#include "support/Text.h"
 #include "test/import/Support.h"
 
 namespace atenc::test {
@@ -14,9 +15,14 @@ std::string replaced(std::string bytes, std::string_view from, std::string_view 
   return bytes;
 }
 
+Blob blobOf(const Blob &file, std::string_view name) {
+  runtime::Zip zip(file);
+  zip.enterFolderOf("byteorder");
+  return zip.read(name);
+}
+
 std::string entryOf(const Blob &file, std::string_view name) {
-  Blob entry = importer::Zip(file).read(name);
-  return {reinterpret_cast<const char *>(entry.bytes.data()), entry.bytes.size()};
+  return std::string(atenc::textOf(blobOf(file, name).bytes));
 }
 
 TEST_F(Damage, ATruncatedArchiveIsInvalid) {
@@ -64,7 +70,7 @@ TEST_F(Damage, AGraphWithAChangedDigitOrNameIsHandled) {
 }
 
 TEST_F(Damage, ADamagedPickleIsAnErrorOrData) {
-  Blob samples = importer::Zip(mapFile(fixture("sizes.pt2"))).read("data/sample_inputs/model.pt");
+  Blob samples = blobOf(mapFile(fixture("sizes.pt2")), "data/sample_inputs/model.pt");
   std::string pickle = entryOf(samples, "data.pkl");
   auto read = [](std::string bytes) {
     return guarded([&] { importer::Pickle data(std::as_writable_bytes(std::span(bytes))); }).code();
@@ -80,7 +86,7 @@ TEST_F(Damage, ADamagedPickleIsAnErrorOrData) {
 
 TEST_F(Damage, DeepJsonIsRefused) {
   EXPECT_THAT(compiler::importGraph(std::string(100000, '[') + std::string(100000, ']')),
-              failsWith(StatusCode::InvalidModel, "expects an object"));
+              failsWith(StatusCode::Unsupported, "at most 1000 levels of nesting"));
 }
 
 TEST_F(Damage, OtherFilesAreNamed) {

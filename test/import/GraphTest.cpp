@@ -168,13 +168,19 @@ TEST_F(Graph, AGuardOnFloatsIsComputedAtRunTime) {
 }
 
 TEST_F(Graph, AGuardThatIsNotUnderstoodIsUnsupported) {
+  for (const char *guard : {"$ in (1, 2)", "mystery($)", "L['other'] == 1", "$ =="})
+    EXPECT_THAT(guardOn(7, guard), failsWith(StatusCode::Unsupported, "unsupported"));
+}
+
+TEST_F(Graph, AHugeGuardIsOverALimitAndQuotedInPart) {
   std::string chain = "1";
   for (int i = 0; i < 100000; ++i)
     chain += "+1";
-  for (const std::string &guard :
-       std::vector<std::string>{"$ in (1, 2)", "mystery($)", "L['other'] == 1",
-                                "$ ==", std::string(100000, '('), std::string(100000, '-'), chain})
-    EXPECT_THAT(guardOn(7, guard), failsWith(StatusCode::Unsupported, "unsupported"));
+  for (const std::string &guard : {std::string(100000, '('), std::string(100000, '-'), chain}) {
+    auto model = guardOn(7, guard);
+    EXPECT_THAT(model, failsWith(StatusCode::Unsupported, "over a limit"));
+    EXPECT_LT(model.status().message().size(), 500U);
+  }
 }
 
 } // namespace

@@ -60,7 +60,7 @@ TEST_F(Text, ExpectsOneFunctionOfAtenOps) {
 
 TEST_F(Text, DeepNestingIsRefused) {
   EXPECT_THAT(Model::load(write("m.mlir", "#a = " + std::string(100000, '['))),
-              failsWith(invalid, "nested"));
+              failsWith(StatusCode::Unsupported, "at most 256 levels of nested brackets"));
 }
 
 TEST_F(Text, InspectCountsOps) {

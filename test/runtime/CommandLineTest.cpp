@@ -66,10 +66,11 @@ TEST_F(AtencRun, BadDataIsStatusOneAndWritesNothing) {
 }
 
 TEST_F(AtencRun, TheWrongFileIsStatusOne) {
-  for (auto [words, message] : {std::pair{"absent.atenc", "no such file"},
-                                {"bare.atenc", "give --inputs"},
-                                {"model.atenc --inputs model.atenc", "expects a safetensors file"},
-                                {"model.atenc --target cuda", "compiled for cpu"}}) {
+  for (auto [words, message] :
+       {std::pair{"absent.atenc", "no such file"},
+        {"bare.atenc", "give --inputs"},
+        {"model.atenc --inputs model.atenc", "expects a .safetensors, .npz or"},
+        {"model.atenc --target cuda", "compiled for cpu"}}) {
     EXPECT_EQ(run(words), 1) << words;
     EXPECT_THAT(err, HasSubstr(message));
   }
@@ -81,7 +82,7 @@ TEST_F(AtencRun, WrongUsageIsStatusTwo) {
                                 {"model.atenc --thread 2", "did you mean '--threads'?"},
                                 {"model.atenc --threads 0", "1 or more"},
                                 {"model.atenc --threads 2x", "1 or more"},
-                                {"model.atenc --inputs --bench", "expects FILE after --inputs"},
+                                {"model.atenc --inputs --bench", "FILE after --inputs"},
                                 {"model.atenc --bench=1", "takes no value"},
                                 {"model.atenc --bench --bench", "given twice"},
                                 {"model.atenc --target abacus", "unknown target 'abacus'"}}) {

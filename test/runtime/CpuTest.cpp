@@ -127,7 +127,7 @@ TEST(Image, NamesTheFeaturesThatTheHostLacks) {
   // No processor has both.
   const char *absent = __builtin_cpu_supports("xop") ? "avx512f" : "xop";
   b.program.code.features.emplace_back(absent);
-  EXPECT_THAT(b.loadStatus(), fails(InvalidArgument, concat("lacks: ", absent, ";")));
+  EXPECT_THAT(b.runStatus({}), fails(InvalidArgument, concat("lacks: ", absent, ";")));
 }
 
 TEST(Features, AgreeWithTheCompilersOwnDetection) {

@@ -60,5 +60,11 @@ TEST_F(Safetensors, RefusesARepeatedName) {
       fails(InvalidArgument, "two tensors are named 'x'"));
 }
 
+TEST_F(Safetensors, RefusesANameThatWouldNotReadBack) {
+  for (const char *name : {"__metadata__", "\xff"})
+    EXPECT_THAT(guarded([&] { writeSafetensors(folder / "t", {{name, number(1)}}); }),
+                fails(InvalidArgument, "cannot hold a tensor named"));
+}
+
 } // namespace
 } // namespace atenc::runtime::testing

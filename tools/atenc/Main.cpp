@@ -2,8 +2,11 @@
 #include "runtime/core/FileKind.h"
 #include "runtime/core/ProgramFile.h"
 #include "support/Error.h"
+#include "support/Text.h"
+#include "tools/atenc/Output.h"
 #include "tools/common/InspectCompiled.h"
 #include "tools/common/Job.h"
+#include "tools/common/Progress.h"
 #include "tools/common/RunCommand.h"
 
 #include <algorithm>
@@ -37,9 +40,8 @@ examples:
 /// Goes by the content, and by the extension only where the content says nothing.
 bool isCompiled(const std::filesystem::path &path) {
   FileKind kind = runtime::kindOf(mapFile(path).bytes);
-  if (kind == FileKind::Empty || kind == FileKind::Safetensors || kind == FileKind::LfsPointer)
-    fail(StatusCode::InvalidModel, path.string(), ": expects a model, but it is ", describe(kind));
-  return kind == FileKind::Compiled || (kind == FileKind::Unknown && path.extension() == ".atenc");
+  bool mayBeSource = kind == FileKind::Zip || kind == FileKind::Text;
+  return kind == FileKind::Compiled || (!mayBeSource && path.extension() == ".atenc");
 }
 
 Model loadSource(const Arguments &arguments) {
@@ -50,8 +52,9 @@ Model loadSource(const Arguments &arguments) {
     if (isCompiled(path))
       fail(StatusCode::InvalidArgument, path,
            ": expects a .pt2 or an .mlir, but it is already compiled");
-    model = orThrow(arguments.has("--estimate") ? compiler::loadWithBlankWeights(path)
-                                                : Model::load(path));
+    Progress progress("reading");
+    bool needsData = !arguments.has("--estimate") && !arguments.has("--graph");
+    model = orThrow(needsData ? Model::load(path) : compiler::loadWithBlankWeights(path));
   });
   return *model; // NOLINT(bugprone-unchecked-optional-access): or else `together` has thrown
 }
@@ -60,6 +63,7 @@ CompileOptions compileOptionsOf(const Arguments &arguments) {
   CompileOptions options;
   options.target = targetOf(arguments).value_or(options.target);
   options.machine = arguments.valueOf("--machine").value_or("");
+  options.cpu = arguments.valueOf("--cpu").value_or("");
   if (std::optional<std::string> names = arguments.valueOf("--disable-pass"))
     for (std::istringstream list(*names); std::getline(list, *names, ',');) {
       requireOneOf("optional pass", *names, compiler::optionalPasses());
@@ -74,28 +78,34 @@ CompileOptions compileOptionsOf(const Arguments &arguments) {
 
 Executable compileSource(const Arguments &arguments) {
   CompileOptions options = compileOptionsOf(arguments);
-  Executable executable = orThrow(compile(loadSource(arguments), options));
+  Model model = loadSource(arguments);
+  Executable executable =
+      withProgress("compiling", [&] { return orThrow(compile(model, options)); });
   if (Job(arguments).leads())
     for (const std::string &warning : executable.warnings())
-      std::cerr << "warning: " << warning << '\n';
+      std::cerr << "warning: " << printable(warning) << '\n';
   return executable;
 }
 
 Executable loadOrCompile(const Arguments &arguments) {
   // `compileSource` refuses a compiled file, for which these flags would come too late.
-  if (arguments.has("--disable-pass") || arguments.has("--machine") || arguments.has("--shard"))
-    return compileSource(arguments);
+  for (const char *flag : {"--cpu", "--disable-pass", "--machine", "--shard"})
+    if (arguments.has(flag))
+      return compileSource(arguments);
   return Job(arguments).ranks() || isCompiled(arguments.model) ? loadCompiled(arguments)
                                                                : compileSource(arguments);
 }
 
 /// The value of `-o`, where `-` is standard output.
 std::string destinationOf(const Arguments &arguments) {
-  std::string path = arguments.valueOf("-o").value_or("-");
-  std::error_code missing;
-  if (path != "-" && std::filesystem::equivalent(path, arguments.model, missing))
-    throw UsageError(concat("-o would overwrite the model '", path, "'"));
-  return path;
+  expectNotTheModel(arguments, "-o");
+  return arguments.valueOf("-o").value_or("-");
+}
+
+std::string textOfStage(const Model &model, const std::string &stage,
+                        const CompileOptions &options) {
+  Progress progress("compiling");
+  return orThrow(compiler::emitStage(model, stage, options));
 }
 
 void compileCommand(const Arguments &arguments) {
@@ -110,22 +120,23 @@ void compileCommand(const Arguments &arguments) {
       throw UsageError("expects -o FILE for the executable, or --emit STAGE for text");
     Executable executable = compileSource(arguments);
     Job job(arguments);
-    job.together([&] { orThrow(executable.save(job.ownPath(destination))); });
+    SaveOptions options{.checksumWeights = arguments.has("--checksum-weights")};
+    Progress progress("writing");
+    job.together([&] { orThrow(executable.save(job.ownPath(destination), options)); });
     return;
   }
+  if (arguments.has("--checksum-weights"))
+    throw UsageError("--checksum-weights is for an .atenc file, but --emit gives text");
   requireOneOf("stage", *stage, {"aten", "kernels", "llvm", "asm", "ptx"});
   CompileOptions options = compileOptionsOf(arguments);
   Model model = loadSource(arguments);
   Job job(arguments);
   job.together([&] {
-    std::string text = orThrow(compiler::emitStage(model, *stage, options));
-    if (destination == "-") {
+    std::string text = textOfStage(model, *stage, options);
+    if (destination == "-")
       std::cout << (job.leads() ? text : "");
-      return;
-    }
-    AtomicFile file(job.ownPath(destination));
-    file.write(std::as_bytes(std::span(text)));
-    file.commit();
+    else
+      writeFile(job.ownPath(destination), text);
   });
 }
 
@@ -135,46 +146,68 @@ void importCommand(const Arguments &arguments) {
   if (destination == "-")
     std::cout << compiler::printModel(model);
   else
-    orThrow(compiler::saveModel(model, destination));
+    withProgress("writing", [&] { orThrow(compiler::saveModel(model, destination)); });
+}
+
+void drawGraph(const Arguments &arguments, const std::string &path) {
+  expectNotTheModel(arguments, "--graph");
+  CompileOptions options = compileOptionsOf(arguments);
+  std::string graph = textOfStage(loadSource(arguments), "graph", options);
+  if (path == "-")
+    std::cout << graph;
+  else
+    withProgress("drawing", [&] { writeDrawing(path, graph); });
 }
 
 void inspectCommand(const Arguments &arguments) {
+  if (std::optional<std::string> path = arguments.valueOf("--graph"))
+    return drawGraph(arguments, *path);
+  if (arguments.has("--target"))
+    throw UsageError("--target is for --graph, which is not given");
   // The code is not loaded, so a file for another machine can be inspected too.
-  std::cout << (isCompiled(arguments.model) ? inspectCompiled(runtime::readProgram(arguments.model))
-                                            : orThrow(compiler::inspectModel(arguments.model)));
+  std::cout << printableLines(isCompiled(arguments.model)
+                                  ? inspectCompiled(runtime::readProgram(arguments.model))
+                                  : orThrow(compiler::inspectModel(arguments.model)));
 }
 
 std::map<std::string, Command> allCommands() {
   const Flag disablePass{"--disable-pass", "NAMES",
                          "leave out optional passes, such as aten-hoist-cpu-scalars"};
   const Flag machine{"--machine", "FILE", "for hpu-sim: JSON that describes another machine"};
+  const Flag cpu{"--cpu", "NAME", "compile for another processor, such as x86-64-v3"};
   Command run = runCommand("atenc run", "model.pt2", loadOrCompile);
   const Flag shard{"--shard", "NAME=DIM",
                    "under mpirun, split the inputs and parameters that match a glob", true};
-  run.flags.insert(run.flags.end(), {disablePass, machine, shard});
-  return {{"run", run},
-          {"compile",
-           {.name = "atenc compile",
-            .summary = "Compiles a model to an .atenc file, or prints a stage of compilation.",
-            .flags = {{"-o", "FILE", "where to write; - prints a stage"},
-                      {"--target", "TARGET", "the device to compile for (default: cpu)"},
-                      {"--emit", "STAGE", "stop at aten, kernels, llvm, asm or ptx, and give text"},
-                      disablePass,
-                      machine,
-                      shard},
-            .examples = {"model.pt2 -o model.atenc", "model.pt2 --emit kernels -o -"},
-            .body = compileCommand}},
-          {"import",
-           {.name = "atenc import",
-            .summary = "Prints a model as aten dialect text, as it was exported.",
-            .flags = {{"-o", "FILE", "write the text here, and the weights beside it"}},
-            .examples = {"model.pt2", "model.pt2 -o model.mlir"},
-            .body = importCommand}},
-          {"inspect",
-           {.name = "atenc inspect",
-            .summary = "Prints a model's signature and ops, and all that atenc lacks to run it.",
-            .examples = {"model.pt2", "model.atenc"},
-            .body = inspectCommand}}};
+  run.flags.insert(run.flags.end(), {cpu, disablePass, machine, shard});
+  return {
+      {"run", run},
+      {"compile",
+       {.name = "atenc compile",
+        .summary = "Compiles a model to an .atenc file, or prints a stage of compilation.",
+        .flags = {{"-o", "FILE", "where to write; - prints a stage"},
+                  {"--target", "TARGET", "the device to compile for (default: cpu)"},
+                  {"--emit", "STAGE", "stop at aten, kernels, llvm, asm or ptx, and give text"},
+                  {"--checksum-weights", "", "let every load check the weights too"},
+                  cpu,
+                  disablePass,
+                  machine,
+                  shard},
+        .examples = {"model.pt2 -o model.atenc", "model.pt2 -o model.atenc --cpu x86-64-v3",
+                     "model.pt2 --emit kernels -o -"},
+        .body = compileCommand}},
+      {"import",
+       {.name = "atenc import",
+        .summary = "Prints a model as aten dialect text, as it was exported.",
+        .flags = {{"-o", "FILE", "write the text here, and the weights beside it"}},
+        .examples = {"model.pt2", "model.pt2 -o model.mlir"},
+        .body = importCommand}},
+      {"inspect",
+       {.name = "atenc inspect",
+        .summary = "Prints a model's signature and ops, and all that atenc lacks to run it.",
+        .flags = {{"--graph", "FILE", "instead, draw its kernels: .dot, .svg, .png or .pdf"},
+                  {"--target", "TARGET", "the device to draw them for (default: cpu)"}},
+        .examples = {"model.pt2", "model.atenc", "model.pt2 --graph model.svg --target hpu-sim"},
+        .body = inspectCommand}}};
 }
 
 int dispatch(std::span<const std::string> words) {

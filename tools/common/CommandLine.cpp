@@ -1,8 +1,10 @@
 #include "tools/common/CommandLine.h"
 
 #include "support/Error.h"
+#include "support/Text.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <numeric>
@@ -30,7 +32,7 @@ void printHelp(const Command &command) {
   flags.push_back({"--help", "", "print this text"});
   flags.push_back({"--version", "", "print the version"});
   for (const Flag &flag : flags)
-    std::cout << "  " << std::left << std::setw(17) << flag.name + " " + flag.value << flag.help
+    std::cout << "  " << std::left << std::setw(22) << flag.name + " " + flag.value << flag.help
               << '\n';
   std::cout << "\nexamples:\n";
   for (const std::string &example : command.examples)
@@ -117,12 +119,12 @@ int exitStatusOf(const std::string &commandName, const std::function<void()> &bo
       fail(StatusCode::Io, "cannot write to standard output");
   });
   if (misuse) {
-    std::cerr << "error: " << *misuse << "\nsee `" << commandName << " --help`\n";
+    std::cerr << "error: " << printable(*misuse) << "\nsee `" << commandName << " --help`\n";
     return 2;
   }
   // In one piece, since the ranks of a job share the stream.
   if (!status)
-    std::cerr << concat("error: ", status.message(), "\n");
+    std::cerr << concat("error: ", printableLines(status.message()), "\n");
   return status ? 0 : 1;
 }
 
@@ -156,6 +158,12 @@ void requireOneOf(const std::string &noun, const std::string &value,
   if (std::ranges::find(choices, value) == choices.end())
     throw UsageError(concat("unknown ", noun, " '", value, "': expects one of ", joined(choices),
                             suggestion(value, choices)));
+}
+
+void expectNotTheModel(const Arguments &arguments, const std::string &flag) {
+  std::string path = arguments.valueOf(flag).value_or("");
+  if (std::error_code missing; std::filesystem::equivalent(path, arguments.model, missing))
+    throw UsageError(concat(flag, " would overwrite the model '", path, "'"));
 }
 
 std::string joined(const std::vector<std::string> &words) {

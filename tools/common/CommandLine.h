@@ -61,6 +61,9 @@ std::string suggestion(const std::string &mistyped, const std::vector<std::strin
 void requireOneOf(const std::string &noun, const std::string &value,
                   const std::vector<std::string> &choices);
 
+/// Throws `UsageError` if `flag` names the model as a file to write.
+void expectNotTheModel(const Arguments &arguments, const std::string &flag);
+
 /// The words, with commas between them.
 std::string joined(const std::vector<std::string> &words);
 

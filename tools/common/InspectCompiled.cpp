@@ -1,6 +1,7 @@
 #include "tools/common/InspectCompiled.h"
 
 #include "support/Error.h"
+#include "support/Text.h"
 #include "tools/common/CommandLine.h"
 
 #include <map>
@@ -16,7 +17,7 @@ void printSignature(std::ostream &report, const runtime::Program &program) {
   };
   report << "inputs:\n";
   for (const runtime::Input &input : program.inputs) {
-    report << "  " << input.name << ": " << nameOf(input.dtype) << input.shape
+    report << "  " << printable(input.name) << ": " << nameOf(input.dtype) << input.shape
            << (input.value ? concat(" = ", *input.value) : "")
            << (input.mutated ? ", mutated\n" : "\n");
     for (const SymInt &size : input.shape)
@@ -55,7 +56,7 @@ void printLaunches(std::ostream &report, const runtime::Program &program) {
   countLaunches(program.steps, counts);
   report << "launches:\n";
   for (const auto &[op, count] : counts)
-    report << "  " << op << ": " << count << '\n';
+    report << "  " << printable(op) << ": " << count << '\n';
 }
 
 } // namespace

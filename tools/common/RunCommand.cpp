@@ -3,6 +3,9 @@
 #include "runtime/collectives/Parts.h"
 #include "runtime/core/LoadedProgram.h"
 #include "support/Error.h"
+#include "support/Text.h"
+#include "tools/common/GivenTensors.h"
+#include "tools/common/Progress.h"
 #include "tools/common/Simulation.h"
 #include "tools/common/Timing.h"
 #include "tools/common/Values.h"
@@ -73,28 +76,39 @@ NamedTensors blankInputsOf(const runtime::Program &program) {
   return blanks;
 }
 
-std::optional<NamedTensors> readIfGiven(const Arguments &arguments, const std::string &flag) {
-  std::optional<std::string> path = arguments.valueOf(flag);
-  return path ? std::optional(runtime::readSafetensors(*path)) : std::nullopt;
+std::optional<GivenTensors> readIfGiven(const Arguments &arguments, const std::string &flag) {
+  return arguments.has(flag) ? std::optional(GivenTensors(arguments.allOf(flag))) : std::nullopt;
+}
+
+void checkOutputPath(const Arguments &arguments) {
+  std::filesystem::path path = arguments.valueOf("--outputs").value_or("");
+  if (path.extension() == ".npy" || path.extension() == ".npz")
+    throw UsageError(
+        concat("--outputs writes safetensors, but the path ends in ", path.extension().string()));
+  for (const char *flag : {"--outputs", "--trace"})
+    expectNotTheModel(arguments, flag);
 }
 
 /// This rank's inputs: its parts of those that are `given`, or else the program's examples.
 std::vector<Tensor> inputsFor(const runtime::Program &program,
-                              const std::optional<NamedTensors> &given,
+                              const std::optional<GivenTensors> &given,
                               const Arguments &arguments) {
   if (!given && !program.exampleInputs.empty())
     return program.exampleInputs;
   std::span<const runtime::Input> inputs = program.inputs;
   if (program.mesh.ranks)
     inputs = inputs.first(program.mesh.inputs.size());
-  return runtime::partsOfInputs(
-      program,
-      matchByName(
-          inputs,
-          given                         ? *given
-          : arguments.has("--estimate") ? blankInputsOf(program)
-                                        : NamedTensors(),
-          arguments.valueOf("--inputs").value_or("the model has no examples, so give --inputs")));
+  std::vector<std::string> needed;
+  for (const runtime::Input &input : inputs)
+    if (!fixedValueOf(input))
+      needed.push_back(input.name);
+  return runtime::partsOfInputs(program,
+                                matchByName(inputs,
+                                            given ? given->namedAfter(needed)
+                                            : arguments.has("--estimate") ? blankInputsOf(program)
+                                                                          : NamedTensors(),
+                                            given ? joined(arguments.allOf("--inputs"))
+                                                  : "the model has no examples, so give --inputs"));
 }
 
 /// The outputs, and then the inputs that the run wrote to. Of several ranks, the first gets them
@@ -103,8 +117,9 @@ NamedTensors runOnce(const Workload &workload, runtime::Profile *profile) {
   const Executable &executable = workload.executable;
   std::vector<Tensor> inputs;
   workload.job.together([&] { inputs = workload.freshInputs(); });
-  std::vector<Tensor> outputs =
-      runtime::LoadedProgram::of(executable).run(inputs, workload.options, profile);
+  std::vector<Tensor> outputs = withProgress("running", [&] {
+    return runtime::LoadedProgram::of(executable).run(inputs, workload.options, profile);
+  });
   NamedTensors results;
   Communicator *ranks = workload.job.ranks().get();
   auto add = [&](const TensorSpec &spec, const Tensor &part) {
@@ -120,16 +135,19 @@ NamedTensors runOnce(const Workload &workload, runtime::Profile *profile) {
   return results;
 }
 
-void report(const NamedTensors &results, const std::optional<NamedTensors> &expected,
+void report(const NamedTensors &results, const std::optional<GivenTensors> &expected,
             const Arguments &arguments) {
   if (std::optional<std::string> path = arguments.valueOf("--outputs"))
-    runtime::writeSafetensors(*path, results);
+    withProgress("writing", [&] { runtime::writeSafetensors(*path, results); });
   else if (!arguments.has("--estimate"))
     for (const auto &[name, tensor] : results)
-      std::cout << name << ": " << summarize(tensor) << '\n';
-  if (expected)
-    std::cout << concat("outputs match: the largest error is ", std::setprecision(3),
-                        compareOutputs(results, *expected), "\n");
+      std::cout << printable(name) << ": " << summarize(tensor) << '\n';
+  if (!expected)
+    return;
+  std::vector<std::string> names(results.size());
+  std::ranges::transform(results, names.begin(), &NamedTensors::value_type::first);
+  std::cout << concat("outputs match: the largest error is ", std::setprecision(3),
+                      compareOutputs(results, expected->namedAfter(names)), "\n");
 }
 
 void run(const Arguments &arguments, const std::function<Executable(const Arguments &)> &load) {
@@ -137,9 +155,10 @@ void run(const Arguments &arguments, const std::function<Executable(const Argume
   RunOptions options{.threads = threadsOf(arguments)};
   checkSimulationFlags(arguments, targetOf(arguments).value_or(std::string(simulatedTarget)));
   shardRulesOf(arguments);
+  checkOutputPath(arguments);
   Job job(arguments);
   options.threads = options.threads ? options.threads : job.defaultThreads();
-  std::optional<NamedTensors> given, expected;
+  std::optional<GivenTensors> given, expected;
   job.together([&] {
     given = readIfGiven(arguments, "--inputs");
     expected = job.leads() ? readIfGiven(arguments, "--expect") : std::nullopt;
@@ -191,6 +210,7 @@ std::optional<std::string> targetOf(const Arguments &arguments) {
 Executable loadCompiled(const Arguments &arguments) {
   std::optional<std::string> target = targetOf(arguments);
   Job job(arguments);
+  Progress progress("loading");
   Executable executable = orThrow(Executable::load(job.ownPath(arguments.model), job.ranks()));
   const std::string &compiledFor = runtime::LoadedProgram::of(executable).program().target;
   if (target && *target != compiledFor)
@@ -203,11 +223,13 @@ Command runCommand(std::string name, const std::string &exampleModel,
                    std::function<Executable(const Arguments &)> load) {
   return {
       .name = std::move(name),
-      .summary = "Runs a model. Tensors come and go in .safetensors files.",
+      .summary = "Runs a model on tensors from .safetensors, .npz or .npy files.",
       .flags = {{"--target", "TARGET", "the device (default: cpu, or what an .atenc file is for)"},
-                {"--inputs", "FILE", "the inputs, by name (default: the model's examples)"},
-                {"--outputs", "FILE", "write the outputs, instead of printing a summary"},
-                {"--expect", "FILE", "compare the outputs with these (rtol 1e-3, atol 1e-4)"},
+                {"--inputs", "[NAME=]FILE", "the inputs, by name (default: the model's examples)",
+                 true},
+                {"--outputs", "FILE", "write the outputs as safetensors, instead of a summary"},
+                {"--expect", "[NAME=]FILE", "compare the outputs with these (rtol 1e-3, atol 1e-4)",
+                 true},
                 {"--threads", "N", "the most threads to use (default: one for each CPU)"},
                 {"--bench", "", "print the time of a run"},
                 {"--profile", "",
@@ -216,6 +238,7 @@ Command runCommand(std::string name, const std::string &exampleModel,
                 {"--trace", "FILE", "for hpu-sim: write a timeline that Perfetto opens"}},
       .examples = {exampleModel,
                    exampleModel + " --inputs in.safetensors --outputs out.safetensors",
+                   exampleModel + " --inputs ids=ids.npy mask=mask.npy",
                    exampleModel + " --bench --threads 4"},
       .body = [load = std::move(load)](const Arguments &arguments) { run(arguments, load); }};
 }

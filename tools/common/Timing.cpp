@@ -4,6 +4,7 @@
 #include "runtime/core/Memory.h"
 #include "support/Error.h"
 #include "tools/common/Limits.h"
+#include "tools/common/Progress.h"
 
 #include <algorithm>
 #include <iomanip>
@@ -18,6 +19,7 @@ std::vector<double> repeat(const Workload &workload, std::size_t maxRuns,
                            runtime::Profile *profile) {
   constexpr std::size_t minRuns = 3;
   const auto &program = runtime::LoadedProgram::of(workload.executable);
+  Progress progress("timing");
   std::vector<double> times;
   for (Stopwatch all; times.size() < minRuns ||
                       (times.size() < maxRuns && workload.job.follow(all.seconds() < 1));) {

@@ -88,16 +88,20 @@ private:
   Machine machine_;
 };
 
-} // namespace
-
-std::unique_ptr<compiler::Target> createTarget() {
-  return std::make_unique<CpuTarget>(Machine::host());
+Machine machineFor(std::string_view cpu) {
+  return cpu.empty() ? Machine::host() : Machine::named(cpu);
 }
 
-std::unique_ptr<compiler::Target> createRunnableTarget() {
-  Machine machine = Machine::host();
+} // namespace
+
+std::unique_ptr<compiler::Target> createTarget(std::string_view cpu) {
+  return std::make_unique<CpuTarget>(machineFor(cpu));
+}
+
+std::unique_ptr<compiler::Target> createRunnableTarget(std::string_view cpu) {
+  Machine machine = machineFor(cpu);
   bool runsHere = llvm::none_of(machine.features, runtime::cpu::hostLacks);
-  return std::make_unique<CpuTarget>(runsHere ? machine : Machine::host(/*mayBeNamed=*/false));
+  return std::make_unique<CpuTarget>(runsHere ? machine : Machine::named("native"));
 }
 
 } // namespace atenc::cpu

@@ -4,10 +4,10 @@
 
 namespace atenc::cpu {
 
-/// Generates code for this machine.
-std::unique_ptr<compiler::Target> createTarget();
+/// Generates code for the processor that `CompileOptions::cpu` names.
+std::unique_ptr<compiler::Target> createTarget(std::string_view cpu);
 
-/// The same, unless `ATENC_CPU` names a CPU whose code cannot run here.
-std::unique_ptr<compiler::Target> createRunnableTarget();
+/// The same, or for this machine if that code cannot run here.
+std::unique_ptr<compiler::Target> createRunnableTarget(std::string_view cpu);
 
 } // namespace atenc::cpu

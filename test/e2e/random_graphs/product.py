@@ -87,6 +87,7 @@ def write_archive(path, module, names, weights):
         archive.writestr(
             "model/data/weights/model_weights_config.json", json.dumps({"config": config})
         )
+        archive.writestr("model/archive_format", "pt2")
         archive.writestr("model/models/model.json", json.dumps(model))
 
 

@@ -31,9 +31,9 @@ static Machine describe(llvm::StringRef name, const llvm::StringMap<bool> &featu
 
 static Machine describeNamed(llvm::StringRef name) {
   if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
-    fail(StatusCode::InvalidArgument,
-         "expects ATENC_CPU to name an x86-64 cpu, such as x86-64-v3 or znver3, but it is '",
-         name.str(), "'");
+    fail(StatusCode::InvalidArgument, "unknown cpu '", name.str(),
+         "': expects --cpu or ATENC_CPU to be native, or LLVM's name ",
+         "for an x86-64 processor, such as x86-64-v3 or znver3");
   llvm::SmallVector<llvm::StringRef> listed;
   llvm::X86::getFeaturesForCPU(name, listed);
   llvm::StringMap<bool> features;
@@ -44,12 +44,12 @@ static Machine describeNamed(llvm::StringRef name) {
   return describe(name, features);
 }
 
-static Machine describeProcessor(bool mayBeNamed) {
+static Machine describeProcessor(std::string_view name) {
   llvm::Triple triple(llvm::sys::getProcessTriple());
   if (triple.getArch() != llvm::Triple::x86_64)
     fail(StatusCode::Unsupported, "unsupported processor: expects x86-64, but this is ",
          triple.getArchName().str());
-  if (const char *name = std::getenv("ATENC_CPU"); mayBeNamed && name && *name)
+  if (name != "native")
     return describeNamed(name);
 
   Machine machine = describe(llvm::sys::getHostCPUName(), llvm::sys::getHostCPUFeatures());
@@ -72,8 +72,13 @@ static std::int64_t vectorBytesFor(const Machine &machine) {
        given.str(), "'");
 }
 
-Machine Machine::host(bool mayBeNamed) {
-  Machine machine = describeProcessor(mayBeNamed);
+Machine Machine::host() {
+  llvm::StringRef name = std::getenv("ATENC_CPU");
+  return named(name.empty() ? "native" : name);
+}
+
+Machine Machine::named(std::string_view name) {
+  Machine machine = describeProcessor(name);
   machine.vectorBytes = vectorBytesFor(machine);
   machine.vectorRegisters = machine.vectorBytes == 64 ? 32 : 16;
   machine.multipliesPairs =

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace atenc::cpu {
@@ -24,10 +25,12 @@ struct Machine {
   /// Of a vector of 32-bit elements, which kernels use for every element type.
   std::int64_t lanes() const { return vectorBytes / 4; }
 
-  /// This machine, or the CPU that the environment variable `ATENC_CPU` names in LLVM's terms.
-  /// `ATENC_VECTOR_BYTES` schedules for other vectors than the CPU's, so that a test can run the
-  /// schedules of AVX-512 without it. Throws `Error` for a bad value of either.
-  static Machine host(bool mayBeNamed = true);
+  /// The CPU of that name in LLVM, where `native` is this machine. `ATENC_VECTOR_BYTES` schedules
+  /// for other vectors than the CPU's, so that a test can run the schedules of AVX-512 without it.
+  /// Throws `Error` for a bad value of either.
+  static Machine named(std::string_view name);
+  /// The one that the environment variable `ATENC_CPU` names, or else this machine.
+  static Machine host();
 };
 
 } // namespace atenc::cpu

@@ -1,15 +1,17 @@
 #pragma once
 
-#include "lib/import/Errors.h"
+#include "support/Error.h"
+#include "support/Text.h"
 
 #include <cstdint>
 #include <span>
 #include <string_view>
 
-namespace atenc::importer {
+namespace atenc::runtime {
 
-inline std::string_view textOf(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char *>(bytes.data()), bytes.size()};
+template <typename... Parts>
+[[noreturn]] void damagedFile(const Parts &...parts) {
+  fail(StatusCode::InvalidModel, "the file is damaged: ", parts...);
 }
 
 /// Reads little-endian fields in order. Reading past the end throws `InvalidModel`.
@@ -25,7 +27,7 @@ public:
 
   std::span<std::byte> take(std::uint64_t count) {
     if (count > rest_.size())
-      damaged(what_, " ends early");
+      damagedFile(what_, " ends early");
     std::span<std::byte> taken = rest_.first(count);
     rest_ = rest_.subspan(count);
     return taken;
@@ -54,4 +56,4 @@ private:
   std::string_view what_;
 };
 
-} // namespace atenc::importer
+} // namespace atenc::runtime

@@ -1,21 +1,27 @@
 #pragma once
 
 #include "support/Files.h"
+#include "support/InputLimits.h"
 
 #include <cstdint>
 #include <limits>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
-namespace atenc::importer {
+namespace atenc::runtime {
 
-/// A zip archive in memory. Entries are named without the top folder that PyTorch puts them in.
+/// A zip archive in memory. The names of its entries are only keys, and never become paths.
 /// Methods throw `Error`.
 class Zip {
 public:
-  explicit Zip(Blob file);
+  explicit Zip(Blob file, std::uint64_t unpackedBytesPerByte = limits::unpackedBytesPerByte);
+
+  /// Keeps only the outermost folder that holds `file`, if one does, and names its entries from
+  /// there. PyTorch writes one top folder, and packing it again may leave none, or several.
+  bool enterFolderOf(std::string_view file);
 
   bool contains(std::string_view name) const { return entries_.contains(name); }
   std::vector<std::string_view> names() const;
@@ -24,18 +30,23 @@ public:
   /// in place, and its checksum is verified only if it has at most `verifyUpTo` bytes.
   Blob read(std::string_view name,
             std::uint64_t verifyUpTo = std::numeric_limits<std::uint64_t>::max());
+  /// For an entry that is going to be parsed, and so has a limit on its size.
+  Blob readDocument(std::string_view name);
 
 private:
   struct Entry {
     std::uint64_t method = 0, checksum = 0, packedSize = 0, size = 0, offset = 0;
     bool isEncrypted = false;
     std::optional<Blob> content;
+
+    bool isReadable() const;
   };
 
+  Entry &find(std::string_view name);
   Blob unpack(std::string_view name, const Entry &entry) const;
 
   Blob file_;
-  std::map<std::string_view, Entry> entries_;
+  std::map<std::string, Entry, std::less<>> entries_;
 };
 
-} // namespace atenc::importer
+} // namespace atenc::runtime

@@ -1,13 +1,14 @@
-#include "lib/import/Zip.h"
+#include "runtime/files/Zip.h"
 
-#include "lib/import/ByteReader.h"
 #include "runtime/core/Memory.h"
+#include "runtime/files/ByteReader.h"
 
 #include <zlib.h>
 
 #include <algorithm>
+#include <utility>
 
-namespace atenc::importer {
+namespace atenc::runtime {
 namespace {
 
 constexpr std::string_view archive = "the zip archive";
@@ -15,7 +16,7 @@ constexpr std::uint64_t stored = 0, deflated = 8;
 
 void expectRecord(ByteReader &reader, std::string_view magic) {
   if (reader.text(magic.size()) != magic)
-    damaged(archive, " has no record where its directory expects one");
+    damagedFile(archive, " has no record where its directory expects one");
 }
 
 struct Directory {
@@ -27,7 +28,7 @@ Directory findDirectory(std::span<std::byte> file) {
   std::size_t tail = file.size() - std::min(file.size(), endSize + longestComment);
   std::size_t end = textOf(file).substr(tail).rfind("PK\5\6");
   if (end == std::string_view::npos)
-    damaged(archive, " has no directory; the file may be cut short");
+    damagedFile(archive, " has no directory; the file may be cut short");
   end += tail;
 
   Directory directory;
@@ -60,7 +61,7 @@ void widenFields(ByteReader extensions, std::initializer_list<std::uint64_t *> f
 }
 
 Blob allocate(std::uint64_t size) {
-  std::shared_ptr<void> memory = runtime::allocateHost(static_cast<std::int64_t>(size));
+  std::shared_ptr<void> memory = allocateHost(static_cast<std::int64_t>(size));
   return {{static_cast<std::byte *>(memory.get()), size}, memory};
 }
 
@@ -82,12 +83,24 @@ bool inflateInto(std::span<std::byte> packed, std::span<std::byte> content) {
   return isWhole;
 }
 
+/// Without what zip tools differ in. Empty for a folder, and for what macOS adds.
+std::string plainName(std::string_view written) {
+  std::string name(written.substr(written.starts_with("./") ? 2 : 0));
+  std::ranges::replace(name, '\\', '/');
+  bool isAdded = name.starts_with("__MACOSX/") || name.ends_with(".DS_Store");
+  return isAdded || name.ends_with('/') ? "" : name;
+}
+
 } // namespace
 
-Zip::Zip(Blob file) : file_(std::move(file)) {
+bool Zip::Entry::isReadable() const {
+  return !isEncrypted && (method == stored || method == deflated);
+}
+
+Zip::Zip(Blob file, std::uint64_t unpackedBytesPerByte) : file_(std::move(file)) {
   Directory directory = findDirectory(file_.bytes);
   ByteReader reader(file_.bytes, archive, directory.offset);
-  std::string_view folder;
+  std::uint64_t unpacked = 0;
   for (std::uint64_t i = 0; i < directory.count; ++i) {
     Entry entry;
     expectRecord(reader, "PK\1\2");
@@ -102,18 +115,41 @@ Zip::Zip(Blob file) : file_(std::move(file)) {
                   commentLength = reader.integer(2);
     reader.take(8);
     entry.offset = reader.integer(4);
-    std::string_view name = reader.text(nameLength);
+    std::string name = plainName(reader.text(nameLength));
     widenFields({reader.take(extensionLength), archive},
                 {&entry.size, &entry.packedSize, &entry.offset});
     reader.take(commentLength);
 
-    if (i == 0)
-      folder = name.substr(0, name.find('/') + 1);
-    if (name.starts_with(folder))
-      name.remove_prefix(folder.size());
+    if (name.empty())
+      continue;
     if (!entries_.emplace(name, entry).second)
-      damaged(archive, " has two entries named '", name, "'");
+      damagedFile(archive, " has two entries named '", name, "'");
+    if (!entry.isReadable())
+      continue;
+    constexpr std::uint64_t bestDeflateRatio = 1032;
+    if (entry.packedSize > file_.bytes.size() ||
+        (entry.method == stored ? entry.size != entry.packedSize
+                                : entry.size / bestDeflateRatio > entry.packedSize) ||
+        __builtin_add_overflow(unpacked, entry.size, &unpacked))
+      damagedFile("the entry '", name, "' cannot hold ", entry.size, " bytes in ",
+                  entry.packedSize);
   }
+  limits::expectAtMost(limits::unpackedBytes + unpackedBytesPerByte * file_.bytes.size(),
+                       "unpacked bytes in a zip archive of this size", unpacked);
+}
+
+bool Zip::enterFolderOf(std::string_view file) {
+  std::optional<std::string> folder;
+  for (const auto &[name, entry] : entries_)
+    if (std::size_t start = name.rfind('/') + 1;
+        name.substr(start) == file && (!folder || start < folder->size()))
+      folder = name.substr(0, start);
+  if (!folder)
+    return false;
+  for (auto &[name, entry] : std::exchange(entries_, {}))
+    if (name.starts_with(*folder))
+      entries_.emplace(name.substr(folder->size()), std::move(entry));
+  return true;
 }
 
 std::vector<std::string_view> Zip::names() const {
@@ -124,25 +160,35 @@ std::vector<std::string_view> Zip::names() const {
   return names;
 }
 
-Blob Zip::read(std::string_view name, std::uint64_t verifyUpTo) {
+Zip::Entry &Zip::find(std::string_view name) {
   auto found = entries_.find(name);
   if (found == entries_.end())
-    damaged(archive, " has no entry '", name, "'");
-  Entry &entry = found->second;
+    damagedFile(archive, " has no entry '", name, "'");
+  return found->second;
+}
+
+Blob Zip::readDocument(std::string_view name) {
+  limits::expectAtMost(limits::documentBytes, concat("bytes in '", name, "'"), find(name).size);
+  return read(name);
+}
+
+Blob Zip::read(std::string_view name, std::uint64_t verifyUpTo) {
+  Entry &entry = find(name);
   if (entry.content)
     return *entry.content;
   Blob content = unpack(name, entry);
   const auto *bytes = reinterpret_cast<const Bytef *>(content.bytes.data());
   if ((entry.size <= verifyUpTo || entry.method == deflated) &&
       crc32_z(0, bytes, entry.size) != entry.checksum)
-    damaged("the entry '", name, "' does not match its checksum");
+    damagedFile("the entry '", name, "' does not match its checksum");
   return entry.content.emplace(std::move(content));
 }
 
 Blob Zip::unpack(std::string_view name, const Entry &entry) const {
-  if (entry.isEncrypted || (entry.method != stored && entry.method != deflated))
+  if (!entry.isReadable())
     fail(StatusCode::InvalidModel, "expects the entry '", name, "' to be stored or deflated, ",
-         "but it is encrypted or packed in another way");
+         "but it is ", entry.isEncrypted ? "encrypted" : "packed in another way",
+         "; unpack the archive, and pack it again with `zip -r`");
   ByteReader reader(file_.bytes, archive, entry.offset);
   expectRecord(reader, "PK\3\4");
   reader.take(22);
@@ -150,18 +196,14 @@ Blob Zip::unpack(std::string_view name, const Entry &entry) const {
   reader.take(nameLength + extensionLength);
   std::span<std::byte> packed = reader.take(entry.packedSize);
 
-  constexpr std::uint64_t bestDeflateRatio = 1032;
-  if (entry.method == stored ? entry.size != packed.size()
-                             : entry.size / bestDeflateRatio > packed.size())
-    damaged("the entry '", name, "' cannot hold ", entry.size, " bytes in ", packed.size());
   if (entry.method == stored && reinterpret_cast<std::uintptr_t>(packed.data()) % 8 == 0)
     return {packed, file_.owner};
   Blob content = allocate(entry.size);
   if (entry.method == stored)
     std::ranges::copy(packed, content.bytes.begin());
   else if (!inflateInto(packed, content.bytes))
-    damaged("the entry '", name, "' cannot be inflated");
+    damagedFile("the entry '", name, "' cannot be inflated");
   return content;
 }
 
-} // namespace atenc::importer
+} // namespace atenc::runtime

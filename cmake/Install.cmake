@@ -1,0 +1,42 @@
+# The public libraries, and what `cmake --install` gives. The project's own programs link the static
+# libraries that these are made from.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# atenc_public_library(NAME static...): libatenc-NAME.so, known as atenc::NAME.
+function(atenc_public_library name)
+  set(target atenc-${name}-shared)
+  list(TRANSFORM ARGN REPLACE .+ $<TARGET_OBJECTS:\\0> OUTPUT_VARIABLE objects)
+  add_library(${target} SHARED ${objects})
+  add_library(atenc::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME atenc-${name} EXPORT_NAME ${name} SOVERSION 0 LINKER_LANGUAGE CXX
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  # Its threads outlive their callers, so it must not be unloaded.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  install(TARGETS ${target} EXPORT atenc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+endfunction()
+
+atenc_public_library(runtime atenc-runtime atenc-support)
+target_link_libraries(atenc-runtime-shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+install(TARGETS atenc-run)
+
+if(ATENC_BUILD_COMPILER)
+  atenc_public_library(compiler atenc-compiler)
+  # In this order, so that the runtime's code comes from its shared library and exists once.
+  target_link_libraries(atenc-compiler-shared PUBLIC atenc-runtime-shared PRIVATE atenc-compiler)
+  set_target_properties(atenc atenc-opt PROPERTIES
+    INSTALL_RPATH $ORIGIN/../lib INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS atenc atenc-opt)
+endif()
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/atenc)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(EXPORT atenc NAMESPACE atenc:: FILE atenc-config.cmake DESTINATION ${package_dir})
+# A program that was written for one release works with every later one.
+write_basic_package_version_file(atenc-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/atenc-config-version.cmake DESTINATION ${package_dir})
+install(FILES LICENSE TYPE DOC)

@@ -1,0 +1,85 @@
+#pragma once
+
+// The runtime, for C and for other languages. A function that can fail returns null, or an error
+// that the caller frees. Freeing null does nothing. No other pointer argument may be null.
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// The values of `AtencTensor.dtype`.
+enum {
+  AtencBool,
+  AtencU8,
+  AtencI8,
+  AtencI16,
+  AtencI32,
+  AtencI64,
+  AtencF16,
+  AtencBF16,
+  AtencF32,
+  AtencF64
+};
+
+/// The values of `AtencError.code`, with the meanings that Status.h gives.
+enum {
+  AtencInvalidModel = 1,
+  AtencInvalidArgument,
+  AtencUnsupported,
+  AtencCheckFailed,
+  AtencIo,
+  AtencOutOfMemory,
+  AtencInternal
+};
+
+typedef struct AtencError {
+  int32_t code;
+  const char *message;
+} AtencError;
+
+/// A view of memory on the host.
+typedef struct AtencTensor {
+  /// A run ignores the names of its inputs.
+  const char *name;
+  void *data;
+  int32_t dtype;
+  int32_t rank;
+  const int64_t *shape;
+  /// In elements, or null for row-major.
+  const int64_t *strides;
+} AtencTensor;
+
+typedef struct AtencTensors {
+  size_t count;
+  const AtencTensor *items;
+} AtencTensors;
+
+/// Any number of threads may use one at once.
+typedef struct AtencExecutable AtencExecutable;
+
+/// Maps an `.atenc` file. It holds machine code, so trust it as you would a library.
+AtencError *atencLoad(const char *path, AtencExecutable **executable);
+
+/// What a run takes, in order, with no data and with -1 for a size that varies. It lasts as long as
+/// the executable.
+const AtencTensors *atencInputs(const AtencExecutable *executable);
+
+/// The inputs that the model was exported with, or none. They last as long as the executable.
+const AtencTensors *atencExampleInputs(const AtencExecutable *executable);
+
+/// Runs on up to `threads` threads, or on one for each CPU if that is 0. An input that the model
+/// mutates is updated in place. The outputs are row-major, and last until the caller frees them;
+/// one that the model returns from its inputs may view that input's memory.
+AtencError *atencRun(const AtencExecutable *executable, const AtencTensors *inputs, int32_t threads,
+                     AtencTensors **outputs);
+
+void atencFreeExecutable(AtencExecutable *executable);
+void atencFreeOutputs(AtencTensors *outputs);
+void atencFreeError(AtencError *error);
+
+#ifdef __cplusplus
+}
+#endif

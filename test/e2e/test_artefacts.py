@@ -1,0 +1,89 @@
+"""An .atenc file on another machine, and in a later version."""
+
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import atenc
+from harness import LLAVA, LLAVA_OUTPUTS, ROOT, assert_same, error_of, tool
+
+FIXTURES = ROOT / "test/fixtures"
+
+
+def compiled(path, *flags, model=LLAVA):
+    tool("atenc", "compile", model, "-o", path, *flags)
+    return path
+
+
+def host_flags():
+    return Path("/proc/cpuinfo").read_text().split()
+
+
+@pytest.mark.parametrize("cpu", ["x86-64", "x86-64-v2", "x86-64-v3"])
+def test_code_for_an_older_cpu_uses_nothing_newer(cpu, tmp_path):
+    if cpu == "x86-64-v3" and "avx2" not in host_flags():
+        pytest.skip("needs AVX2")
+    tool("atenc-run", compiled(tmp_path / "m.atenc", "--cpu", cpu), "--expect", LLAVA_OUTPUTS)
+    assembly = tool("atenc", "compile", LLAVA, "--cpu", cpu, "--emit", "asm", "-o", "-").stdout
+    assert set(re.findall(r"\b([yz])mm\d", assembly)) == ({"y"} if cpu == "x86-64-v3" else set())
+
+
+def test_code_for_other_features_is_saved_and_inspected_but_refused_by_name(tmp_path):
+    # No processor has both.
+    cpu, feature = ("x86-64-v4", "avx512f") if "xop" in host_flags() else ("bdver2", "xop")
+    path = compiled(tmp_path / "m.atenc", "--cpu", cpu)
+    assert feature in tool("atenc", "inspect", path).stdout
+    refusal = rf"features that this machine lacks: .*\b{feature}\b"
+    assert re.search(refusal, tool("atenc-run", path, status=1).stderr)
+    assert re.search(refusal, error_of("run", LLAVA, "--cpu", cpu))
+    with pytest.raises(ValueError, match=refusal):
+        atenc.load(path)
+
+
+def test_unknown_cpu():
+    assert "unknown cpu 'z80'" in error_of("run", LLAVA, "--cpu", "z80")
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda", "hpu-sim"])
+def test_same_bytes_from_any_path_with_or_without_the_cache(target, tmp_path, monkeypatch):
+    files = []
+    for index, cache in enumerate(["/dev/null", tmp_path / "cache", tmp_path / "cache"]):
+        monkeypatch.setenv("ATENC_CACHE_DIR", str(cache))
+        model = shutil.copy(LLAVA, tmp_path / f"{index}.pt2")
+        files.append(compiled(tmp_path / f"{index}.atenc", "--target", target, model=model))
+    assert len({file.read_bytes() for file in files}) == 1
+
+
+def test_weights_are_checked_on_request(tmp_path):
+    plain = compiled(tmp_path / "plain.atenc")
+    checked = compiled(tmp_path / "checked.atenc", "--checksum-weights")
+    tool("atenc-run", checked, "--expect", LLAVA_OUTPUTS)
+    for path in (plain, checked):
+        content = bytearray(path.read_bytes())
+        sizes = [struct.unpack_from("<Q", content, offset)[0] for offset in (16, 24, 40)]
+        content[64 + sum(-(-size // 64) * 64 for size in sizes)] ^= 1
+        path.write_bytes(content)
+    tool("atenc", "inspect", plain)
+    assert "weights do not match their checksum" in error_of("run", checked)
+
+
+@pytest.mark.parametrize("name", ["cpu.atenc", "cuda-emu.atenc", "hpu-sim.atenc", "model.mlir"])
+def test_files_of_version_1_run(name):
+    """Users keep such files, so these are never written again."""
+    folder = FIXTURES / "version-1"
+    inputs = ["--inputs", folder / "inputs.safetensors"]
+    done = tool("atenc", "run", folder / name, *inputs, "--expect", folder / "outputs.safetensors")
+    assert "outputs match" in done.stdout
+
+
+def test_file_of_version_1_keeps_its_call_signature_and_state():
+    folder = FIXTURES / "version-1"
+    program, inputs = atenc.load(folder / "cpu.atenc"), load_file(folder / "inputs.safetensors")
+    first, second = (program(inputs["ids"], mask=inputs["mask"]) for _ in range(2))
+    assert_same(first["y"], load_file(folder / "outputs.safetensors")["output_0"])
+    assert_same([first["calls"], second["calls"]], [torch.tensor(1), torch.tensor(2)])
