@@ -60,7 +60,8 @@ class Runner:
         """
         returns_input = any(source is not None for source in self._returned)
         if returns_input or self._mutated or self._offsets or self._is_for_cuda:
-            return self
+            # FX calls only what has a name.
+            return self.__call__
         run, threads, is_neg = self._run, torch.get_num_threads, Tensor.is_neg
 
         def call(inputs: Sequence[Any]) -> list[Any]:
