@@ -24,7 +24,7 @@ from atenc._encoding import (
     encode_enum,
     encode_literal,
 )
-from atenc._native import UnsupportedError
+from atenc._native import UnsupportedError, has_op
 
 Json = dict[str, Any]
 
@@ -149,6 +149,9 @@ class _Writer:
             return f"torch.ops.higher_order.{target.__name__}", [
                 {"name": "", "arg": self._control_argument(arg), "kind": POSITIONAL} for arg in args
             ]
+        if target is torch.ops.higher_order.with_effects and not has_op(str(args[1])):
+            # The op inside is then listed with the others that atenc lacks.
+            return f"torch.ops.{args[1]}", []
         if target is torch.ops.prims.convert_element_type.default:
             # Dynamo's own cast, of a Python float that it passes as a tensor.
             target, args, kwargs = torch.ops.aten._to_copy.default, args[:1], {"dtype": args[1]}

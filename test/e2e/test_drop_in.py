@@ -146,3 +146,8 @@ def test_forked_child_runs_and_compiles():
     process.start()
     process.join(300)
     assert process.exitcode == 0
+
+
+def test_op_with_an_effect_is_refused_by_its_name():
+    with pytest.raises(atenc.UnsupportedError, match=r"(?s)check_errors.*linalg_inv_ex"):
+        strictly(lambda x: torch.linalg.inv(x))(torch.eye(3))
