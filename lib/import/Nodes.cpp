@@ -122,7 +122,8 @@ bool isRead(const Item &value, const Graph &graph) {
 
 template <typename... Parts>
 [[noreturn]] void disagree(const Parts &...parts) {
-  fail(StatusCode::Internal, "internal error: atenc infers ", parts...);
+  fail(StatusCode::Internal, "internal error: atenc infers ", parts...,
+       "; unless the file is damaged, this is a bug in atenc");
 }
 
 /// The recorded dtypes are all that shows a cast of autocast's that atenc does not know of.

@@ -65,7 +65,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(char *data, std::size_t size, std
 extern "C" int LLVMFuzzerTestOneInput(const char *data, std::size_t size) {
   static const char *parser = std::getenv("ATENC_PARSER");
   atenc::Status status = atenc::fuzz::parse(parser ? parser : "", {data, size});
-  if (status.code() == atenc::StatusCode::Internal) {
+  if (atenc::fuzz::isFinding(status)) {
     std::cerr << status.message() << '\n';
     std::abort();
   }

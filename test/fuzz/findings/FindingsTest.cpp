@@ -17,7 +17,7 @@ TEST(Findings, NoneBreaksItsParser) {
   for (const fs::path &path : fs::recursive_directory_iterator(folder))
     if (path.parent_path() != folder) {
       Status status = parse(path.parent_path().filename().string(), textOf(mapFile(path).bytes));
-      EXPECT_NE(status.code(), StatusCode::Internal) << path << ": " << status.message();
+      EXPECT_FALSE(isFinding(status)) << path << ": " << status.message();
       ++count;
     }
   EXPECT_GT(count, 0);
