@@ -93,7 +93,7 @@ Program parseProgram(const Blob &file) {
   return program;
 }
 
-void writeProgram(const std::filesystem::path &path, const Program &program, bool checksumsData) {
+void writeProgram(const std::filesystem::path &path, Program program, bool checksumsData) {
   EncodedProgram encoded = encodeProgram(program);
   Bytes plan = std::as_bytes(std::span(encoded.plan)), code = program.code.image.bytes;
   Bytes deviceCode = program.deviceCode.image.bytes;
@@ -118,8 +118,14 @@ void writeProgram(const std::filesystem::path &path, const Program &program, boo
   header.checksum = checksumOf(header, plan, code, deviceCode);
 
   AtomicFile file(path);
-  for (Bytes piece : pieces)
+  for (Bytes piece : std::span(pieces).first(firstOfData))
     file.write(piece);
+  program = {};
+  for (std::size_t i = 0; i < encoded.data.size(); ++i) {
+    for (Bytes piece : std::span(pieces).subspan(firstOfData + (2 * i), 2))
+      file.write(piece);
+    encoded.data[i] = {};
+  }
   file.commit();
 }
 

@@ -1,5 +1,6 @@
 #include "lib/compiler/Tooling.h"
 #include "runtime/core/FileKind.h"
+#include "runtime/core/LoadedProgram.h"
 #include "runtime/core/ProgramFile.h"
 #include "support/Error.h"
 #include "support/Text.h"
@@ -118,11 +119,14 @@ void compileCommand(const Arguments &arguments) {
   if (!stage) {
     if (destination == "-")
       throw UsageError("expects -o FILE for the executable, or --emit STAGE for text");
-    Executable executable = compileSource(arguments);
+    // The executable ends here, so that writing can free the weights.
+    runtime::Program program = runtime::LoadedProgram::of(compileSource(arguments)).program();
     Job job(arguments);
-    SaveOptions options{.checksumWeights = arguments.has("--checksum-weights")};
     Progress progress("writing");
-    job.together([&] { orThrow(executable.save(job.ownPath(destination), options)); });
+    job.together([&] {
+      runtime::writeProgram(job.ownPath(destination), std::move(program),
+                            arguments.has("--checksum-weights"));
+    });
     return;
   }
   if (arguments.has("--checksum-weights"))

@@ -14,8 +14,8 @@ namespace {
 
 /// A tile that is transposed. It is tall because its rows run along the source's memory, and the
 /// hardware prefetches only long reads; a row of it fills whole cache lines of the result.
-constexpr int64_t tileRows = 512;
-constexpr int64_t tileColumns = 64;
+constexpr int64_t tileRows = 256;
+constexpr int64_t tileColumns = 128;
 
 class LoopEmitter {
 public:

@@ -41,10 +41,12 @@ void emitTileCopy(Frame &frame, const StridedTile &source, Value destination, in
   Value zero = code.i64(0);
   Value rowStride = code.evaluate(source.rowStride, frame.sizes);
   Value columnStride = code.evaluate(source.columnStride, frame.sizes);
-  auto load = [&](Value row, Value column, int64_t width) {
+  auto sourceAt = [&](Value row, Value column) {
     Value position = code.add(code.mul(row, rowStride), code.mul(column, columnStride));
-    return code.load(code.address(source.pointer, source.element, position),
-                     Code::widened(source.element, width));
+    return code.address(source.pointer, source.element, position);
+  };
+  auto load = [&](Value row, Value column, int64_t width) {
+    return code.load(sourceAt(row, column), Code::widened(source.element, width));
   };
   auto store = [&](Value value, Value row, Value column) {
     code.store(value,
@@ -65,15 +67,29 @@ void emitTileCopy(Frame &frame, const StridedTile &source, Value destination, in
     });
   } else if (source.rowStride == 1) {
     Value wholeRows = code.roundDown(source.rows, side);
-    code.loop(zero, wholeColumns, side, [&](Value column) {
-      code.loop(zero, wholeRows, side, [&](Value row) {
-        Values columns;
-        for (int64_t offset : llvm::seq(side))
-          columns.push_back(load(row, code.add(column, offset), side));
-        for (auto [offset, vector] : llvm::enumerate(transposed(code, columns)))
-          store(vector, code.add(row, static_cast<int64_t>(offset)), column);
+    // Each column is too short a run for the hardware to prefetch.
+    auto transposeBlock = [&](Value row, Value column) {
+      Values columns;
+      for (int64_t offset : llvm::seq(side)) {
+        LLVM::Prefetch::create(code, sourceAt(row, code.add(column, offset + (2 * side))),
+                               /*rw=*/0, /*hint=*/2, /*cache=*/1);
+        columns.push_back(load(row, code.add(column, offset), side));
+      }
+      for (auto [offset, vector] : llvm::enumerate(transposed(code, columns)))
+        store(vector, code.add(row, static_cast<int64_t>(offset)), column);
+    };
+    auto transposeColumns = [&](Value begin, Value end, int64_t blocks) {
+      code.loop(begin, end, blocks * side, [&](Value column) {
+        code.loop(zero, wholeRows, side, [&](Value row) {
+          for (int64_t block : llvm::seq(blocks))
+            transposeBlock(row, code.add(column, block * side));
+        });
       });
-    });
+    };
+    // Two blocks fill a cache line of the destination.
+    Value pairedColumns = code.roundDown(source.columns, 2 * side);
+    transposeColumns(zero, pairedColumns, 2);
+    transposeColumns(pairedColumns, wholeColumns, 1);
     copyEach(wholeRows, zero, wholeColumns);
   } else {
     wholeColumns = zero;
