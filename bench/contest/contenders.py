@@ -133,14 +133,24 @@ class OnnxRuntime(Contender):
 class Iree(Contender):
     title = "IREE"
     packages = ("iree-base-compiler", "iree-base-runtime", "iree-turbine")
-    flags = ("--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O3", "--iree-opt-data-tiling")
+    flags = (
+        "--iree-llvmcpu-target-cpu=host",
+        "--iree-opt-level=O3",
+        "--iree-opt-data-tiling",
+        "--iree-llvmcpu-stack-allocation-limit=1048576",
+    )
 
     def compile(self, job: Job, program: ExportedProgram) -> float:
         import iree.compiler
+        import torch
         from iree.turbine import aot
 
         start = time.perf_counter()
-        aot.export(program).save_mlir(job.folder / "model.mlirbc")
+        # It takes neither a default export nor Core ATen's batch norm.
+        table = torch.export.default_decompositions()
+        batch_norm = torch.ops.aten._native_batch_norm_legit_no_training.default
+        table[batch_norm] = torch._decomp.decomposition_table[batch_norm]
+        aot.export(program.run_decompositions(table)).save_mlir(job.folder / "model.mlirbc")
         iree.compiler.compile_file(
             str(job.folder / "model.mlirbc"),
             output_file=str(job.folder / "model.vmfb"),

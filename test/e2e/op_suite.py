@@ -13,9 +13,11 @@ import faulthandler
 import re
 import sys
 import warnings
+from unittest import mock
 
 import torch
 from torch._dynamo.exc import TorchDynamoException
+from torch.testing._internal import common_methods_invocations
 from torch.utils._pytree import tree_leaves
 
 import atenc
@@ -75,6 +77,12 @@ def sample_is_f32(sample):
     return getattr(tree_leaves(sample.input)[0], "dtype", torch.float32) == torch.float32
 
 
+def unseeded(op, *args, **kwargs):
+    """In place of OpInfo's wrapper of a random op, which Dynamo cannot trace."""
+    return op(*args, **kwargs)
+
+
+@mock.patch.object(common_methods_invocations, "wrapper_set_seed", unseeded)
 def run_sample(name, sample, options):
     """The verdict, and the reason for any but `PASSES`."""
     op = OP_INFOS[name].op

@@ -174,6 +174,7 @@ private:
       rowStarts.push_back(
           code_.address(start, shape_.byRows.element(), code_.mul(offset, rowStride)));
     }
+    prefetchEpilogue(firstRow, rows);
     int64_t vectors = shape_.panelColumns / shape_.lanes, count = rows * vectors;
     Values places;
     for (int64_t sum : llvm::seq(count))
@@ -262,6 +263,36 @@ private:
                              lowering::combine(code_, kernel::Combiner::Mul, lhs, rhs));
   }
 
+  /// The tile's part of the result and of any residual. The epilogue does too little to hide its
+  /// own waits for memory.
+  void prefetchEpilogue(Value firstRow, int64_t rows) {
+    Bindings at = emitter_.inside(shape_.row, firstRow).inside(shape_.column, column_).bindings();
+    auto prefetch = [&](Value buffer, Value index, bool isWrite) {
+      auto position = index.getDefiningOp<kernel::IndexOp>();
+      if (!position || !position.getValues().empty())
+        return;
+      SymInt expression = position.getExpression();
+      SymInt pitch = expression.strideOf(shape_.row.name).value_or(0);
+      if (expression.strideOf(shape_.column.name) != SymInt(1) || pitch == 0 ||
+          kernel::usesAnyOf(pitch, frame_.call.getDomain()))
+        return;
+      Type element = cast<kernel::BufferType>(buffer.getType()).getElementType();
+      Value start =
+          code_.address(frame_.pointerTo(buffer), element, code_.evaluate(expression, at));
+      code_.loop(code_.i64(0), code_.i64(rows), 1, [&](Value row) {
+        Value first = code_.mul(row, evaluate(pitch));
+        for (int64_t column = 0; column < shape_.panelColumns;
+             column += cacheLine / Code::bytesOf(element))
+          LLVM::Prefetch::create(code_, code_.address(start, element, code_.add(first, column)),
+                                 isWrite, /*hint=*/2, /*cache=*/1);
+      });
+    };
+    for (auto load : frame_.call.getOps<kernel::LoadOp>())
+      prefetch(load.getBuffer(), load.getIndex(), false);
+    for (auto store : frame_.call.getOps<kernel::StoreOp>())
+      prefetch(store.getBuffer(), store.getIndex(), true);
+  }
+
   /// The panel and slab that come next: in this group, or at the start of the one after it.
   void findNextPanel() {
     Value following = code_.add(column_, shape_.panelColumns);
@@ -287,9 +318,13 @@ private:
                              /*hint=*/2, /*cache=*/1);
     };
     if (shape_.isPacked) {
+      // A lone tile reads its panels as one stream, which the hardware follows.
       int64_t bytesPerStep = std::min(llvm::divideCeilSigned(shape_.panelColumns * bytes, tiles),
-                                      cacheLine / unrolling);
-      return prefetch(code_.mul(code_.add(code_.mul(tile, steps()), k), bytesPerStep));
+                                      tiles > 1 ? cacheLine : cacheLine / unrolling);
+      Value start = code_.mul(code_.add(code_.mul(tile, steps()), k), bytesPerStep);
+      for (int64_t offset = 0; offset < bytesPerStep * unrolling; offset += cacheLine)
+        prefetch(code_.add(start, offset));
+      return;
     }
     // Each tile takes some of the runs that are contiguous: columns, or else steps.
     bool isByColumns = shape_.byPanels.strideOf(shape_.depth) == 1;

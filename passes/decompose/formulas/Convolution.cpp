@@ -71,7 +71,16 @@ static Expr inOrder(Expr value, const std::vector<Dims> &parts) {
   return permute(value, order);
 }
 
-/// A matrix for each group, with a row for each sample and place, of its taps and then channels.
+/// The dimensions of a patch in the order of its row, which ends in the longer run: the channels,
+/// or with as few as an image has, a line of taps. Those of the taps follow `channel`.
+static Dims orderInRow(std::int64_t channel, const SymInt &channels, const Windows &windows) {
+  Dims order = dimsBetween(channel, channel + 1 + std::ssize(windows));
+  if (!lt(channels, windows.back().taps).isTrue())
+    std::ranges::rotate(order, order.begin() + 1);
+  return order;
+}
+
+/// A matrix for each group, with a row for each sample and place.
 static Expr patchRows(Expr input, const Windows &windows, const SymInt &groups,
                       const SymInt &channels) {
   std::int64_t count = std::ssize(windows);
@@ -80,7 +89,7 @@ static Expr patchRows(Expr input, const Windows &windows, const SymInt &groups,
   Expr patches =
       reshapeTo(patchesOf(input, windows), joinShapes({{samples, groups, channels}, taps, places}));
   patches = inOrder(
-      patches, {{1, 0}, dimsBetween(3 + count, 3 + (2 * count)), dimsBetween(3, 3 + count), {2}});
+      patches, {{1, 0}, dimsBetween(3 + count, 3 + (2 * count)), orderInRow(2, channels, windows)});
   return reshapeTo(patches, {groups, samples * numel(places), channels * numel(taps)});
 }
 
@@ -91,7 +100,7 @@ static Expr convolveDense(Expr input, Expr weight, const Windows &windows, const
   SymInt samples = numel(withoutLast(input.shape(), count + 1));
   SymInt filters = floorDiv(weight.size(0), groups);
   Expr rows = patchRows(input, windows, groups, weight.size(1));
-  weight = inOrder(weight, {{0}, dimsBetween(2, 2 + count), {1}});
+  weight = inOrder(weight, {{0}, orderInRow(1, weight.size(1), windows)});
   Expr product =
       primMatmul(rows, permute(reshapeTo(weight, {groups, filters, rows.size(2)}), {0, 2, 1}));
   product = reshapeTo(permute(product, {1, 0, 2}),
@@ -155,8 +164,13 @@ static Expr correlate(Expr image, Expr atPlaces, Expr weight, const Windows &win
   Expr columns =
       permute(reshapeTo(atPlaces, {samples, groups, filters, numel(places)}), {1, 2, 0, 3});
   Expr product = primMatmul(reshapeTo(columns, {groups, filters, rows.size(1)}), rows);
-  product = reshapeTo(product, joinShapes({{weight.size(0)}, taps, {weight.size(1)}}));
-  return inOrder(product, {{0, count + 1}, dimsBetween(1, count + 1)});
+  Dims order = orderInRow(1, weight.size(1), windows), back(order.size() + 1);
+  Shape sizes{weight.size(0)};
+  for (std::int64_t dim : order) {
+    back[dim] = std::ssize(sizes);
+    sizes.push_back(weight.size(dim));
+  }
+  return permute(reshapeTo(product, sizes), back);
 }
 
 /// A convolution and its transpose give each other's gradients.
