@@ -365,6 +365,9 @@ void NodeImporter::defineOutputs(const Node &node, llvm::ArrayRef<Value> values,
       symbols_.equate(recorded, *number->integer());
     if (tensor)
       expectNoMissedCast(tensor->dtype(), dtypeOf(recorded["dtype"]), autocast_);
+    if (tensor && node.target == "aten.unique_consecutive.default" &&
+        recorded["sizes"].elements().size() > tensor->shape().size())
+      aten::unsupported("dim=-1, for which PyTorch traces a wrong shape; count it from the front");
     // The shapes of results that serve a gradient differ between devices, and from eager's own.
     if (tensor && !agreesWith(recorded, *tensor) &&
         (&output == &node.outputs.front() || isRead(output, frame.graph())))

@@ -151,3 +151,15 @@ def test_forked_child_runs_and_compiles():
 def test_op_with_an_effect_is_refused_by_its_name():
     with pytest.raises(atenc.UnsupportedError, match=r"(?s)check_errors.*linalg_inv_ex"):
         strictly(lambda x: torch.linalg.inv(x))(torch.eye(3))
+
+
+def test_shape_that_pytorch_traces_wrongly_is_left_to_eager():
+    def runs(x):
+        return torch.unique_consecutive(x, dim=-1)
+
+    x = torch.tensor([[1, 1, 2], [3, 3, 4]])
+    with pytest.raises(atenc.UnsupportedError, match="count it from the front"):
+        strictly(runs)(x)
+    torch.compiler.reset()
+    with pytest.warns(UserWarning, match="unique_consecutive"):
+        assert_same(torch.compile(runs, backend="atenc", fullgraph=True)(x), runs(x))
