@@ -130,6 +130,13 @@ class OnnxRuntime(Contender):
         return lambda: session.run(None, inputs), seconds
 
 
+def _batch_norm(x: Any, weight: Any, bias: Any, mean: Any, var: Any, _: float, eps: float) -> Any:
+    channels = (-1, *[1] * (x.dim() - 2))
+    scale = weight * (var + eps).rsqrt()
+    nothing = x.new_zeros(0)
+    return x * scale.view(channels) + (bias - mean * scale).view(channels), nothing, nothing
+
+
 class Iree(Contender):
     title = "IREE"
     packages = ("iree-base-compiler", "iree-base-runtime", "iree-turbine")
@@ -148,8 +155,7 @@ class Iree(Contender):
         start = time.perf_counter()
         # It takes neither a default export nor Core ATen's batch norm.
         table = torch.export.default_decompositions()
-        batch_norm = torch.ops.aten._native_batch_norm_legit_no_training.default
-        table[batch_norm] = torch._decomp.decomposition_table[batch_norm]
+        table[torch.ops.aten._native_batch_norm_legit_no_training.default] = _batch_norm
         aot.export(program.run_decompositions(table)).save_mlir(job.folder / "model.mlirbc")
         iree.compiler.compile_file(
             str(job.folder / "model.mlirbc"),
@@ -162,7 +168,9 @@ class Iree(Contender):
     def start(self, job: Job) -> None:
         import iree.runtime
 
-        iree.runtime.flags.parse_flags(f"--task_topology_max_group_count={job.threads}")
+        iree.runtime.flags.parse_flags(
+            f"--task_topology_max_group_count={job.threads}", "--task_worker_stack_size=4194304"
+        )
 
     def load(self, job: Job) -> tuple[Call, float]:
         import iree.runtime

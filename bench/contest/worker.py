@@ -45,7 +45,7 @@ def serve(parent: Connection) -> None:
     peak = mib("VmHWM") - before
 
     for output, expected in zip(as_list(call()), job.load("expected"), strict=True):
-        if output.shape != expected.shape or not np.allclose(output, expected, 1e-3, 1e-3):
+        if tuple(output.shape) != expected.shape or not np.allclose(output, expected, 1e-3, 1e-3):
             error = np.abs(np.asarray(output).ravel() - expected.ravel()).max()
             raise ValueError(f"differs from eager by up to {error:.2g}")
     clock.keep_freed_memory()

@@ -153,13 +153,11 @@ def test_op_with_an_effect_is_refused_by_its_name():
         strictly(lambda x: torch.linalg.inv(x))(torch.eye(3))
 
 
-def test_shape_that_pytorch_traces_wrongly_is_left_to_eager():
+def test_shape_that_pytorch_traces_wrongly_is_refused():
     def runs(x):
         return torch.unique_consecutive(x, dim=-1)
 
     x = torch.tensor([[1, 1, 2], [3, 3, 4]])
     with pytest.raises(atenc.UnsupportedError, match="count it from the front"):
         strictly(runs)(x)
-    torch.compiler.reset()
-    with pytest.warns(UserWarning, match="unique_consecutive"):
-        assert_same(torch.compile(runs, backend="atenc", fullgraph=True)(x), runs(x))
+    assert_same(strictly(lambda x: torch.unique_consecutive(x, dim=1))(x), runs(x))
