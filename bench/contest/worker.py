@@ -44,9 +44,10 @@ def serve(parent: Connection) -> None:
     call()
     peak = mib("VmHWM") - before
 
-    for output, expected in zip(as_list(call()), job.load("expected"), strict=True):
-        if tuple(output.shape) != expected.shape or not np.allclose(output, expected, 1e-3, 1e-3):
-            error = np.abs(np.asarray(output).ravel() - expected.ravel()).max()
+    outputs = [np.asarray(output) for output in as_list(call())]
+    for output, expected in zip(outputs, job.load("expected"), strict=True):
+        if output.shape != expected.shape or not np.allclose(output, expected, 1e-3, 1e-3):
+            error = np.abs(output.ravel() - expected.ravel()).max()
             raise ValueError(f"differs from eager by up to {error:.2g}")
     clock.keep_freed_memory()
     parent.send((seconds, peak))
