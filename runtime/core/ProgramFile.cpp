@@ -5,6 +5,7 @@
 #include "runtime/core/ProgramJson.h"
 #include "support/Error.h"
 #include "support/Hash.h"
+#include "support/ParseFile.h"
 #include "support/Text.h"
 
 #include <algorithm>
@@ -129,11 +130,6 @@ void writeProgram(const std::filesystem::path &path, Program program, bool check
   file.commit();
 }
 
-Program readProgram(const std::filesystem::path &path) {
-  Blob file = mapFile(path);
-  Result<Program> program = guarded([&] { return parseProgram(file); });
-  orThrow(program.status().withContext(path.string()));
-  return *std::move(program);
-}
+Program readProgram(const std::filesystem::path &path) { return parseFile(path, parseProgram); }
 
 } // namespace atenc::runtime

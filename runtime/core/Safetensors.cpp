@@ -5,6 +5,7 @@
 #include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
 #include "support/InputLimits.h"
+#include "support/ParseFile.h"
 #include "support/Text.h"
 
 #include <algorithm>
@@ -104,10 +105,7 @@ NamedTensors parseSafetensors(const Blob &file) {
 }
 
 NamedTensors readSafetensors(const std::filesystem::path &path) {
-  Blob file = mapFile(path);
-  Result<NamedTensors> tensors = guarded([&] { return parseSafetensors(file); });
-  orThrow(tensors.status().withContext(path.string()));
-  return *std::move(tensors);
+  return parseFile(path, parseSafetensors);
 }
 
 void writeSafetensors(const std::filesystem::path &path, const NamedTensors &tensors) {

@@ -4,6 +4,7 @@
 #include "runtime/files/Npy.h"
 #include "runtime/files/Zip.h"
 #include "support/Error.h"
+#include "support/ParseFile.h"
 
 namespace atenc::runtime {
 namespace {
@@ -47,10 +48,7 @@ NamedTensors parseTensorFile(const Blob &file) {
 }
 
 NamedTensors readTensorFile(const std::filesystem::path &path) {
-  Blob file = mapFile(path);
-  Result<NamedTensors> tensors = guarded([&] { return parseTensorFile(file); });
-  orThrow(tensors.status().withContext(path.string()));
-  return *std::move(tensors);
+  return parseFile(path, parseTensorFile);
 }
 
 } // namespace atenc::runtime
