@@ -103,6 +103,8 @@ Graph parseGraph(Json json, SourceLine enclosing, int depth);
 Node parseNode(Json json, SourceLine enclosing, int depth) {
   Node node{.target = json["target"].string(), .source = enclosing};
   node.target.consume_front("torch.ops.");
+  if (node.target.empty())
+    damaged("a node names no op");
   if (Json trace = json.find("metadata").find("stack_trace"))
     node.source = usersLine(trace.string()).value_or(enclosing);
   for (Json input : json["inputs"].elements()) {
