@@ -127,4 +127,9 @@ void Code::store(Value value, Value pointer) {
   LLVM::StoreOp::create(*this, value, pointer, bytesOf(value.getType()));
 }
 
+void Code::prefetch(Value pointer, Cache cache, bool isWrite) {
+  constexpr uint32_t dataCache = 1;
+  LLVM::Prefetch::create(*this, pointer, isWrite, static_cast<uint32_t>(cache), dataCache);
+}
+
 } // namespace atenc::lowering

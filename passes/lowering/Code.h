@@ -73,6 +73,12 @@ public:
   /// These move values as they are in memory: see `lowering::storageTypeOf`.
   mlir::Value load(mlir::Value pointer, mlir::Type type);
   void store(mlir::Value value, mlir::Value pointer);
+
+  static constexpr std::int64_t cacheLine = 64;
+  /// The innermost cache to fill, as LLVM numbers them.
+  enum class Cache : std::uint8_t { Second = 2, First = 3 };
+  /// Starts to fetch the line at `pointer`, which need not be valid.
+  void prefetch(mlir::Value pointer, Cache cache, bool isWrite = false);
 };
 
 } // namespace atenc::lowering

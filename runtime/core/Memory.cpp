@@ -27,6 +27,12 @@ void preferHugePages(std::span<std::byte> memory) {
     madvise(start, bytes / hugePage * hugePage, MADV_HUGEPAGE);
 }
 
+std::shared_ptr<void> allocateOnHugePages(std::int64_t bytes) {
+  std::shared_ptr<void> memory = allocateHost(bytes);
+  preferHugePages({static_cast<std::byte *>(memory.get()), static_cast<std::size_t>(bytes)});
+  return memory;
+}
+
 std::int64_t spanBytes(DType dtype, Sizes shape, Sizes strides) {
   if (std::ranges::find(shape, 0) != shape.end())
     return 0;

@@ -25,6 +25,7 @@ std::shared_ptr<void> allocateHost(std::int64_t bytes);
 
 /// Asks the kernel to back what it can of long-lived memory with huge pages.
 void preferHugePages(std::span<std::byte> memory);
+std::shared_ptr<void> allocateOnHugePages(std::int64_t bytes);
 
 /// The bytes from a tensor's first element to the end of its last, gaps included; 0 if it is empty.
 /// Throws `Error` if that overflows.

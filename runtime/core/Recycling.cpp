@@ -10,12 +10,6 @@
 namespace atenc::runtime {
 namespace {
 
-std::shared_ptr<void> allocateOnHugePages(std::int64_t bytes) {
-  std::shared_ptr<void> memory = allocateHost(bytes);
-  preferHugePages({static_cast<std::byte *>(memory.get()), static_cast<std::size_t>(bytes)});
-  return memory;
-}
-
 /// Sizes are rounded up to four significant bits, so that a block serves many and wastes at most an
 /// eighth. The spare part is not free: the C library hands out pages that others have touched.
 struct SizeClass {

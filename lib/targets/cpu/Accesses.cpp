@@ -43,7 +43,7 @@ Value BodyEmitter::emitLoad(kernel::LoadOp load) {
 /// For a long stream. The hardware's prefetcher stops at each page's end, and is idle while a later
 /// sweep over a row computes.
 void BodyEmitter::prefetchAhead(Value index, Value address, Type element, bool isWrite) {
-  constexpr int64_t pageBytes = 4096, lineBytes = 64;
+  constexpr int64_t pageBytes = 4096;
   auto position = index.getDefiningOp<kernel::IndexOp>();
   if (!frame_.walksInOrder || !position || !position.getValues().empty())
     return;
@@ -54,10 +54,9 @@ void BodyEmitter::prefetchAhead(Value index, Value address, Type element, bool i
   if (kernel::typicalValue(kernel::volumeOf(loops)) <= 2 * frame_.machine.l2Bytes / bytes ||
       kernel::usesAnyOf(position.getExpression() - kernel::positionIn(loops), loops))
     return;
-  for (int64_t offset = 0; offset < width_ * bytes; offset += lineBytes)
-    LLVM::Prefetch::create(code_,
-                           code_.address(address, code_.getI8Type(), code_.i64(pageBytes + offset)),
-                           isWrite, /*hint=*/3, /*cache=*/1);
+  for (int64_t offset = 0; offset < width_ * bytes; offset += Code::cacheLine)
+    code_.prefetch(code_.address(address, code_.getI8Type(), code_.i64(pageBytes + offset)),
+                   Code::Cache::First, isWrite);
 }
 
 /// Spares memory the rows that a select is about to replace whole, as a mask of rows does.

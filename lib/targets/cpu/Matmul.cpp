@@ -16,7 +16,7 @@ using namespace mlir;
 namespace atenc::cpu {
 namespace {
 
-constexpr int64_t cacheLine = 64;
+constexpr int64_t cacheLine = Code::cacheLine;
 constexpr int64_t unrolling = 4;
 /// Enough rows to pay for packing a panel, and few enough that a slab of them fits a cache.
 constexpr int64_t maxBlockRows = 240;
@@ -283,8 +283,8 @@ private:
         Value first = code_.mul(row, evaluate(pitch));
         for (int64_t column = 0; column < shape_.panelColumns;
              column += cacheLine / Code::bytesOf(element))
-          LLVM::Prefetch::create(code_, code_.address(start, element, code_.add(first, column)),
-                                 isWrite, /*hint=*/2, /*cache=*/1);
+          code_.prefetch(code_.address(start, element, code_.add(first, column)),
+                         Code::Cache::Second, isWrite);
       });
     };
     for (auto load : frame_.call.getOps<kernel::LoadOp>())
@@ -314,8 +314,7 @@ private:
     Value tile =
         code_.make<arith::DivUIOp>(code_.sub(firstRow, firstRow_), code_.i64(shape_.tileRows));
     auto prefetch = [&](Value offset) {
-      LLVM::Prefetch::create(code_, code_.address(nextPanel_, code_.getI8Type(), offset), /*rw=*/0,
-                             /*hint=*/2, /*cache=*/1);
+      code_.prefetch(code_.address(nextPanel_, code_.getI8Type(), offset), Code::Cache::Second);
     };
     if (shape_.isPacked) {
       // A lone tile reads its panels as one stream, which the hardware follows.

@@ -27,9 +27,8 @@ public:
     if (!block_ || bytes > std::ssize(free_)) {
       // Pages that are never touched cost nothing.
       int64_t size = std::max<int64_t>(bytes, 64 << 20);
-      block_ = runtime::allocateHost(size);
+      block_ = runtime::allocateOnHugePages(size);
       free_ = {static_cast<std::byte *>(block_.get()), static_cast<size_t>(size)};
-      runtime::preferHugePages(free_);
     }
     std::byte *data = std::exchange(free_, free_.subspan(bytes)).data();
     return orThrow(Tensor::view(data, dtype, shape, {}, block_));

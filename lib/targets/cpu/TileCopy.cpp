@@ -71,8 +71,7 @@ void emitTileCopy(Frame &frame, const StridedTile &source, Value destination, in
     auto transposeBlock = [&](Value row, Value column) {
       Values columns;
       for (int64_t offset : llvm::seq(side)) {
-        LLVM::Prefetch::create(code, sourceAt(row, code.add(column, offset + (2 * side))),
-                               /*rw=*/0, /*hint=*/2, /*cache=*/1);
+        code.prefetch(sourceAt(row, code.add(column, offset + (2 * side))), Code::Cache::Second);
         columns.push_back(load(row, code.add(column, offset), side));
       }
       for (auto [offset, vector] : llvm::enumerate(transposed(code, columns)))
