@@ -36,6 +36,11 @@ using Bytes = std::span<const std::byte>;
 
 std::uint64_t padded(std::uint64_t bytes) { return aligned(static_cast<std::int64_t>(bytes)); }
 
+Bytes paddingAfter(Bytes section) {
+  static constexpr std::array<std::byte, alignment> zeros{};
+  return std::span(zeros).first(padded(section.size()) - section.size());
+}
+
 std::uint64_t checksumOf(const Header &header, Bytes plan, Bytes code, Bytes deviceCode) {
   Bytes fields = std::as_bytes(std::span(&header, 1)).first(offsetof(Header, checksum));
   return Fnv1a().add(fields).add(plan).add(code).add(deviceCode).value();
@@ -102,31 +107,28 @@ void writeProgram(const std::filesystem::path &path, Program program, bool check
       .planBytes = plan.size(), .codeBytes = code.size(), .deviceCodeBytes = deviceCode.size()};
   std::ranges::copy(compiledMagic, header.magic.begin());
 
-  std::vector<Bytes> pieces;
-  auto append = [&](Bytes section) {
-    static constexpr std::array<std::byte, alignment> zeros{};
-    pieces.push_back(section);
-    pieces.push_back(std::span(zeros).first(padded(section.size()) - section.size()));
+  std::array front{Bytes(std::as_bytes(std::span(&header, 1))), plan, code, deviceCode};
+  for (Bytes section : front)
     header.fileBytes += padded(section.size());
-  };
-  for (Bytes section : {Bytes(std::as_bytes(std::span(&header, 1))), plan, code, deviceCode})
-    append(section);
-  std::size_t firstOfData = pieces.size();
-  for (const Blob &blob : encoded.data)
-    append(blob.bytes);
+  std::vector<Bytes> data;
+  for (const Blob &blob : encoded.data) {
+    header.fileBytes += padded(blob.bytes.size());
+    data.insert(data.end(), {blob.bytes, paddingAfter(blob.bytes)});
+  }
   if (checksumsData)
-    header.dataChecksum = dataChecksumOf(std::span(pieces).subspan(firstOfData));
+    header.dataChecksum = dataChecksumOf(data);
   header.checksum = checksumOf(header, plan, code, deviceCode);
 
   AtomicFile file(path);
-  for (Bytes piece : std::span(pieces).first(firstOfData))
-    file.write(piece);
+  auto write = [&](Bytes section) {
+    file.write(section);
+    file.write(paddingAfter(section));
+  };
+  std::ranges::for_each(front, write);
+  // Each weight is freed as soon as it is written.
   program = {};
-  for (std::size_t i = 0; i < encoded.data.size(); ++i) {
-    for (Bytes piece : std::span(pieces).subspan(firstOfData + (2 * i), 2))
-      file.write(piece);
-    encoded.data[i] = {};
-  }
+  for (Blob &blob : encoded.data)
+    write(std::exchange(blob, {}).bytes);
   file.commit();
 }
 
