@@ -130,8 +130,12 @@ LogicalResult CallOp::verify() {
   if (getBody()->getNumArguments() != getInputs().size() + 1 ||
       !llvm::all_of(getBody()->getArgumentTypes(), llvm::IsaPred<BufferType>))
     return emitOpError("expects a buffer argument for each input and one for the result");
-  if (!isa<aten::TensorType, aten::NumberType>(getType()))
+  if (isa<CallOp>((*this)->getParentOp())) {
+    if (getType() != getOutputBuffer().getType())
+      return emitOpError("is in another call, and so expects to give its result's buffer");
+  } else if (!isa<aten::TensorType, aten::NumberType>(getType())) {
     return emitOpError("expects to give a tensor or a number");
+  }
   if (getInto() && getInto().getType() != getType())
     return emitOpError("expects the result to have the type of what it writes into");
   return success();
@@ -142,7 +146,7 @@ LogicalResult CallOp::verifyRegions() {
   if (contractions > 1 || (contractions && !getOps<SweepOp>().empty()))
     return emitOpError("may hold one contraction or any sweeps, but not both");
   return failure(walk([&](StoreOp store) -> WalkResult {
-                   if (store.getBuffer() != getOutputBuffer())
+                   if (store.getBuffer() != store->getParentOfType<CallOp>().getOutputBuffer())
                      return store.emitOpError("may write only to the result");
                    return WalkResult::advance();
                  }).wasInterrupted());

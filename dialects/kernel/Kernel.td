@@ -50,6 +50,7 @@ def Kernel_CallOp : Kernel_Op<"call", [IsolatedFromAbove, AttrSizedOperandSegmen
     and may run in any order, unless the call is `ordered`. With `into`, the result is that tensor's
     memory, written in place. `offset` is the result's place in the arena, once memory is planned.
     It runs where its result is; for a number, that is `device`, or else the host.
+    In another call's body it takes and gives buffers, and each task computes the part that it reads.
   }];
   let arguments = (ins Variadic<AnyType>:$inputs, Optional<AnyType>:$into, Kernel_Loops:$domain,
                        UnitAttr:$ordered, OptionalAttr<Kernel_SymInt>:$offset,

@@ -95,8 +95,9 @@ std::vector<SymInt> sizesUsedBy(CallOp call) {
       locals.push_back(loop.name);
     }
   };
-  addLoops(call.getDomain());
   call.walk([&](Operation *op) {
+    if (auto each = dyn_cast<CallOp>(op))
+      addLoops(each.getDomain());
     if (auto sweep = dyn_cast<SweepOp>(op))
       addLoops(sweep.getLoops());
     if (auto contract = dyn_cast<ContractOp>(op))
@@ -139,9 +140,10 @@ StringRef deviceOf(Value value) {
 
 std::vector<CallOp> kernelsOn(Operation *op, StringRef device) {
   std::vector<CallOp> calls;
-  op->walk([&](CallOp call) {
+  op->walk<WalkOrder::PreOrder>([&](CallOp call) {
     if (deviceOf(call) == device)
       calls.push_back(call);
+    return WalkResult::skip();
   });
   return calls;
 }
@@ -193,6 +195,10 @@ std::string codeKeyOf(CallOp call) {
     for (Value operand : op->getOperands())
       stream << ',' << numbers.lookup(operand);
     llvm::for_each(op->getResults(), define);
+    if (auto nested = dyn_cast<CallOp>(op)) {
+      llvm::for_each(nested.getBody()->getArguments(), define);
+      stream << '{' << nested.getBody()->getOperations().size();
+    }
   });
   return key;
 }

@@ -6,6 +6,8 @@ namespace atenc::compiler {
 
 /// How often an op of a kernel's body accesses each of its buffers.
 static SymInt stepsOf(Operation *op, kernel::CallOp call) {
+  if (auto nested = dyn_cast<kernel::CallOp>(op))
+    return kernel::volumeOf(nested.getDomain());
   SymInt steps = kernel::volumeOf(call.getDomain());
   if (auto contract = dyn_cast<kernel::ContractOp>(op))
     return steps * kernel::volumeOf(contract.getLoops());

@@ -2,6 +2,8 @@
 
 import math
 
+import re
+
 import pytest
 import torch
 from torch import nn
@@ -9,7 +11,7 @@ from torch.export import Dim
 from torch.nn.functional import scaled_dot_product_attention as attention
 
 import atenc
-from harness import MODEL_TOLERANCE, Function, assert_same, export
+from harness import MODEL_TOLERANCE, Function, assert_same, export, strictly, tool
 
 each_vector_width = pytest.mark.parametrize("vector_bytes", ["16", "32", "64"])
 
@@ -75,6 +77,47 @@ def test_interleaved_product_of_any_number_of_rows():
     for rows in [*range(27), 241, 253]:
         x = small_integers(rows, 40)
         assert_same(program(x), x @ weight, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "vector_bytes"), [(torch.float32, "64"), (torch.float32, "16"), (torch.float64, "32")]
+)
+def test_large_convolution_gathers_its_patches_in_the_product(
+    dtype, vector_bytes, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("ATENC_VECTOR_BYTES", vector_bytes)
+    x, fixed, given = (
+        small_integers(*shape, dtype=dtype)
+        for shape in [(2, 12, 71, 67), (12, 12, 3, 3), (29, 12, 3, 2)]
+    )
+
+    def layers(x, given):
+        hidden = torch.conv2d(x, fixed, padding=1).clamp(-2, 2)
+        return torch.conv2d(hidden, given, padding=(0, 2)).permute(0, 2, 3, 1).contiguous()
+
+    shapes = (({0: Dim("batch", min=0)}, None),)
+    program = torch.export.export(Function(layers), (x, given), dynamic_shapes=shapes)
+    torch.export.save(program, tmp_path / "model.pt2")
+    kernels = tool(
+        "atenc", "compile", tmp_path / "model.pt2", "--emit", "kernels", "-o", "-"
+    ).stdout
+    assert len(re.findall(r"kernel.call.*-> !kernel.buffer", kernels)) == 2
+    compiled = atenc.compile(program)
+    expected = layers(x, given)
+    for batch in range(3):
+        assert_same(compiled(x[:batch], given), expected[:batch], rtol=0, atol=0)
+
+
+def test_convolution_reads_its_input_before_that_is_overwritten():
+    def step(x):
+        before = torch.conv2d(x, filters, padding=1)
+        x.add_(torch.conv2d(x, filters, padding=1))
+        return before
+
+    x, filters = small_integers(1, 16, 90, 90), small_integers(16, 16, 3, 3)
+    x = x.contiguous(memory_format=torch.channels_last)
+    given = x.clone()
+    assert_same((strictly(step)(given), given), (step(x), x), rtol=0, atol=0)
 
 
 def test_sibling_products_run_as_one_job(tmp_path):

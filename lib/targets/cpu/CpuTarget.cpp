@@ -1,5 +1,6 @@
 #include "lib/targets/cpu/CpuTarget.h"
 
+#include "lib/targets/cpu/InterleavedTiles.h"
 #include "lib/targets/cpu/KernelModule.h"
 #include "lib/targets/cpu/MatmulShape.h"
 #include "lib/targets/cpu/Schedule.h"
@@ -78,7 +79,7 @@ private:
       if (isMatmul(call))
         emitMatmul(kernel);
       else if (call->hasAttr(tileRowsAttr))
-        emitInterleaved(kernel);
+        InterleavedTiles(call).addPhase(kernel);
       else
         emitLoops(kernel);
     }

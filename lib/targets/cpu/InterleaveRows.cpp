@@ -1,27 +1,23 @@
 // A tile reads one element of each of its rows at every step. With the rows of each tile
 // interleaved in memory, that is one sequential stream, which is worth 5% to 15% of a product.
 
-#include "lib/targets/cpu/BodyEmitter.h"
 #include "lib/targets/cpu/MatmulShape.h"
-#include "lib/targets/cpu/Schedule.h"
-#include "lib/targets/cpu/TileCopy.h"
 
 #include "dialects/aten/Expr.h"
+#include "passes/lowering/Code.h"
 
 using namespace mlir;
 using atenc::kernel::CallOp;
-using atenc::kernel::Loop;
 using atenc::kernel::Loops;
+using atenc::lowering::Code;
 
 namespace atenc::cpu {
 namespace {
 
 /// A copy costs a few percent of a product with this many columns.
 constexpr int64_t minColumnsForCopy = 256;
-
-int64_t integerAttr(CallOp call, StringRef name) {
-  return call->getAttrOfType<IntegerAttr>(name).getInt();
-}
+/// With fewer in a block, the panels would be read too often.
+constexpr int64_t minNestedTiles = 8;
 
 SymInt interleavedSize(const SymInt &rows, const SymInt &depth, int64_t tileRows) {
   return ceilDiv(rows, tileRows) * tileRows * depth;
@@ -44,6 +40,7 @@ public:
       return;
     Value source = matmul.getInputs()[input];
     Value interleaved = adaptProducer(source, shape);
+    bool nests = interleaved && gainsByNesting(source.getDefiningOp<CallOp>(), matmul, shape);
     if (!interleaved)
       interleaved = copyOf(source, shape, matmul);
     if (!interleaved)
@@ -56,9 +53,39 @@ public:
                              mod(row, rows));
     shape.contract->setAttr(interleavedRowsAttr,
                             StringAttr::get(matmul.getContext(), shape.row.name));
+    if (nests)
+      nest(source.getDefiningOp<CallOp>(), matmul);
   }
 
 private:
+  /// Whether the rows outgrow the second cache, while a block of them fits it and is read by one
+  /// task. Nothing may write what the producer reads before that task does.
+  bool gainsByNesting(CallOp producer, CallOp matmul, const MatmulShape &shape) const {
+    int64_t rowBytes = kernel::typicalValue(shape.depth.extent) *
+                       Code::bytesOf(shape.contract->getResult(0).getType());
+    return shape.batch.empty() && shape.depth.extent.isConstant() &&
+           le(shape.column.extent, maxGroupPanels * shape.panelColumns).isTrue() &&
+           minNestedTiles * shape.tileRows * rowBytes <= machine_.l2Bytes / 2 &&
+           kernel::typicalValue(shape.row.extent) > machine_.l2Bytes / rowBytes &&
+           producer->getBlock() == matmul->getBlock() && kernel::checksOf(producer).empty() &&
+           llvm::none_of(producer.getInputs(), kernel::isWritten) && !matmul.getInto();
+  }
+
+  /// Moves `producer` into the body of `matmul`, which takes over its inputs.
+  static void nest(CallOp producer, CallOp matmul) {
+    Block *body = matmul.getBody();
+    body->getArgument(producer->use_begin()->getOperandNumber()).replaceAllUsesWith(producer);
+    kernel::dropUnusedInputs(matmul);
+    for (OpOperand &input : producer.getInputsMutable()) {
+      Type type = producer.getBody()->getArgument(input.getOperandNumber()).getType();
+      Value buffer = body->insertArgument(matmul.getInputs().size(), type, producer.getLoc());
+      matmul.getInputsMutable().append(input.get());
+      input.set(buffer);
+    }
+    producer.getResult().setType(producer.getOutputBuffer().getType());
+    producer->moveBefore(&body->front());
+  }
+
   /// Has a kernel that exists for this product alone, such as a convolution's patches, write them
   /// interleaved. Its outer loops must count the rows.
   static Value adaptProducer(Value source, MatmulShape &shape) {
@@ -134,21 +161,6 @@ private:
   DenseMap<std::tuple<Value, Block *, Attribute>, Value> copies_;
 };
 
-/// Emits one row of the result: all of `loops`, the last in vectors.
-void emitOneRow(Frame &frame, const Dependence &dependence, BodyEmitter emitter,
-                ArrayRef<Loop> loops) {
-  Code &code = frame.code;
-  Block &body = *frame.call.getBody();
-  const Loop &loop = loops.front();
-  Value end = code.evaluate(loop.extent, frame.sizes);
-  if (loops.size() == 1)
-    return emitter.emitRow(body, loop, code.i64(0), end,
-                           frame.lanes() * dependence.vectorsPerStep(body, loop.name));
-  code.loop(code.i64(0), end, 1, [&](Value index) {
-    emitOneRow(frame, dependence, emitter.inside(loop, index), loops.drop_front());
-  });
-}
-
 } // namespace
 
 void interleaveRows(func::FuncOp function, const Machine &machine) {
@@ -156,41 +168,6 @@ void interleaveRows(func::FuncOp function, const Machine &machine) {
   for (CallOp call : kernel::kernelsOn(function, aten::hostDevice))
     if (isMatmul(call))
       interleaver.visit(call);
-}
-
-/// A task computes the rows of one tile into scratch memory, and interleaves them from there.
-void emitInterleaved(KernelModule &kernel) {
-  CallOp call = kernel.call();
-  int64_t tileRows = integerAttr(call, tileRowsAttr);
-  Loops domain = call.getDomain();
-  auto split = domain.begin() + integerAttr(call, rowLoopsAttr);
-  Loops rowLoops(domain.begin(), split), depthLoops(split, domain.end());
-  SymInt rows = kernel::volumeOf(rowLoops), depth = kernel::volumeOf(depthLoops);
-  Type element = cast<kernel::BufferType>(call.getOutputBuffer().getType()).getElementType();
-  Dependence dependence(call);
-
-  kernel.launch().threadBytes = tileRows * depth * Code::bytesOf(element);
-  SymInt cycles = ceilDiv(rows * depth * (cyclesOf(*call.getBody()) + 2), kernel.machine().lanes());
-  kernel.addPhase(
-      {ceilDiv(rows, tileRows) * gt(depth, 0)}, cycles, [&](Frame &frame, ArrayRef<Value> tile) {
-        Code &code = frame.code;
-        Value length = code.evaluate(depth, frame.sizes), first = code.mul(tile[0], tileRows);
-        Value last = code.evaluate(rows - 1, frame.sizes), result = frame.buffers.back();
-        Values extents = llvm::map_to_vector(
-            rowLoops, [&](const Loop &loop) { return code.evaluate(loop.extent, frame.sizes); });
-        code.loop(code.i64(0), code.i64(tileRows), 1, [&](Value place) {
-          // The last row fills the last tile.
-          Value row = code.min(code.add(first, place), last);
-          Frame staging = frame;
-          staging.buffers.back() =
-              code.address(frame.threadScratch, element, code.mul(code.sub(place, row), length));
-          emitOneRow(staging, dependence,
-                     BodyEmitter(staging, dependence, rowLoops, code.digitsOf(row, extents)),
-                     depthLoops);
-        });
-        emitInterleaving(frame, frame.threadScratch, element, tileRows, depth,
-                         code.address(result, element, code.mul(first, length)));
-      });
 }
 
 } // namespace atenc::cpu

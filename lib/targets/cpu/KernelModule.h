@@ -68,9 +68,8 @@ private:
   std::vector<std::string> entries_;
 };
 
-/// These add the phases of a plain kernel, of one with `tileRowsAttr`, and of a contraction.
+/// These add the phases of a plain kernel and of a contraction.
 void emitLoops(KernelModule &kernel);
-void emitInterleaved(KernelModule &kernel);
 void emitMatmul(KernelModule &kernel);
 
 } // namespace atenc::cpu

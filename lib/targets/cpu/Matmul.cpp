@@ -1,9 +1,11 @@
 // A task is one panel of columns in one block of rows. Neighbouring tasks run as a group, a slab of
 // the depth at a time, so that the rows' slab stays in the second cache while each panel's stays in
 // the first. The epilogue then runs on the group's sums. Every sum is taken in one order, however
-// the tasks are grouped.
+// the tasks are grouped. If the body gives the rows, a task is a whole block, which it computes
+// first.
 
 #include "lib/targets/cpu/BodyEmitter.h"
+#include "lib/targets/cpu/InterleavedTiles.h"
 #include "lib/targets/cpu/MatmulShape.h"
 #include "lib/targets/cpu/Schedule.h"
 #include "lib/targets/cpu/TileCopy.h"
@@ -20,7 +22,8 @@ constexpr int64_t cacheLine = Code::cacheLine;
 constexpr int64_t unrolling = 4;
 /// Enough rows to pay for packing a panel, and few enough that a slab of them fits a cache.
 constexpr int64_t maxBlockRows = 240;
-constexpr int64_t maxGroupPanels = 8;
+/// Where a task computes its rows and packs nothing, small blocks leave the cache to the weights.
+constexpr int64_t maxComputedRows = 48;
 /// With fewer independent sums than this, a tile waits for its own multiply-adds.
 constexpr int64_t minAccumulators = 8;
 
@@ -29,14 +32,23 @@ SymInt equalParts(const SymInt &extent, int64_t most, int64_t unit) {
   return ceilDiv(max(extent, 1), max(ceilDiv(extent, most), 1) * unit) * unit;
 }
 
+int64_t mostRowsInBlock(MatmulShape &shape, const Machine &machine) {
+  if (!shape.rowProducer())
+    return maxBlockRows;
+  int64_t tileBytes = InterleavedTiles(shape.rowProducer()).bytesInTile().offset();
+  return std::min(machine.l2Bytes / 2 / tileBytes * shape.tileRows,
+                  shape.isPacked ? maxComputedRows : maxBlockRows);
+}
+
 /// How a product is cut to fit the caches.
 struct Blocking {
   Blocking(MatmulShape &shape, const Machine &machine)
-      : rows(equalParts(shape.row.extent, maxBlockRows, shape.tileRows)),
+      : rows(equalParts(shape.row.extent, mostRowsInBlock(shape, machine), shape.tileRows)),
         sumsPitch(
             std::min(maxGroupPanels, ceilDiv(shape.column.extent, shape.panelColumns).range().max) *
             shape.panelColumns) {
-    int64_t typicalRows = shape.row.extent.isConstant() ? rows.offset() : maxBlockRows;
+    int64_t typicalRows =
+        shape.row.extent.isConstant() ? rows.offset() : mostRowsInBlock(shape, machine);
     int64_t panelRowBytes = shape.panelColumns * Code::bytesOf(shape.byPanels.element());
     int64_t most = machine.l2Bytes / 2 / (typicalRows * Code::bytesOf(shape.byRows.element()));
     // A panel that is packed on the spot is written and read while it is in the first cache.
@@ -46,14 +58,18 @@ struct Blocking {
     hasSlabs = !le(shape.depth.extent, depth).isTrue();
     sumsBytes =
         ceilDiv(rows * sumsPitch * Code::bytesOf(shape.contract.getType()), cacheLine) * cacheLine;
-    threadBytes = sumsBytes + (shape.isPacked ? 0 : depth * panelRowBytes);
+    threadBytes = rowsOffset = sumsBytes + (shape.isPacked ? 0 : depth * panelRowBytes);
+    if (kernel::CallOp producer = shape.rowProducer())
+      threadBytes +=
+          (floorDiv(rows, shape.tileRows) + 1) * InterleavedTiles(producer).bytesInTile();
   }
 
   SymInt rows, depth;
   bool hasSlabs = false;
-  /// The thread's scratch holds the group's sums, and after them a panel if it must be packed.
+  /// The thread's scratch holds the group's sums, a panel if it must be packed, and if the body
+  /// gives the rows, a tile to stage them in and their block.
   int64_t sumsPitch;
-  SymInt sumsBytes, threadBytes;
+  SymInt sumsBytes, rowsOffset, threadBytes;
 };
 
 class MatmulGroup {
@@ -70,6 +86,8 @@ public:
   }
 
   void emit() {
+    if (kernel::CallOp producer = shape_.rowProducer())
+      emitRows(producer);
     // Even a depth of 0 has one slab, which clears the sums.
     SymInt slabs = blocking_.hasSlabs ? max(ceilDiv(shape_.depth.extent, blocking_.depth), 1) : 1;
     code_.loop(code_.i64(0), evaluate(slabs), 1, [&](Value slab) {
@@ -90,13 +108,31 @@ private:
   Value evaluate(const SymInt &size) { return code_.evaluate(size, frame_.sizes); }
   Value steps() { return code_.sub(endStep_, firstStep_); }
 
+  void emitRows(kernel::CallOp producer) {
+    emitter_.skip(producer);
+    InterleavedTiles tiles(producer);
+    Frame nested = frame_;
+    nested.call = producer;
+    nested.buffers = llvm::map_to_vector(producer.getInputs(),
+                                         [&](Value buffer) { return frame_.pointerTo(buffer); });
+    nested.buffers.emplace_back();
+    Value staging =
+        code_.address(frame_.threadScratch, code_.getI8Type(), evaluate(blocking_.rowsOffset));
+    Value depth = evaluate(shape_.depth.extent);
+    rows_ = code_.address(staging, type_,
+                          code_.mul(code_.sub(code_.i64(shape_.tileRows), firstRow_), depth));
+    code_.loop(firstRow_, endRow_, shape_.tileRows, [&](Value row) {
+      tiles.emit(nested, row, staging, code_.address(rows_, type_, code_.mul(row, depth)));
+    });
+  }
+
   Value addressOf(const MatmulShape::Operand &operand, Value row, Value column, Value step) {
     Bindings at = emitter_.inside(shape_.row, row)
                       .inside(shape_.column, column)
                       .inside(shape_.depth, step)
                       .bindings();
-    return code_.address(frame_.pointerTo(operand.buffer), operand.element(),
-                         code_.evaluate(operand.index, at));
+    Value start = isa<BlockArgument>(operand.buffer) ? frame_.pointerTo(operand.buffer) : rows_;
+    return code_.address(start, operand.element(), code_.evaluate(operand.index, at));
   }
 
   Value sumsAt(Value row, Value column) {
@@ -345,6 +381,8 @@ private:
   Type type_;
   BodyEmitter emitter_;
   Value firstColumn_, endColumn_, firstRow_, endRow_;
+  /// If the body gives the rows: where all would start, of which only the block's are there.
+  Value rows_;
   /// Of the current slab and panel.
   Value firstStep_, endStep_, column_, panel_, nextPanel_;
 };
@@ -357,17 +395,22 @@ void emitMatmul(KernelModule &kernel) {
   Blocking blocking(shape, kernel.machine());
   Dependence dependence(call);
   Shape grid = kernel::extentsOf(shape.batch);
-  grid.insert(grid.end(), {ceilDiv(shape.row.extent, blocking.rows),
-                           ceilDiv(shape.column.extent, shape.panelColumns)});
+  SymInt panels = ceilDiv(shape.column.extent, shape.panelColumns);
+  kernel::CallOp producer = shape.rowProducer();
+  grid.insert(grid.end(),
+              {ceilDiv(shape.row.extent, blocking.rows), producer ? min(panels, 1) : panels});
 
   kernel.launch().threadBytes = blocking.threadBytes;
   // Fetching a panel costs as much as a few rows do.
   SymInt points = kernel::volumeOf(shape.batch) * (shape.row.extent + 4) * shape.column.extent;
   SymInt cycles = ceilDiv(points * (shape.depth.extent + cyclesOf(*call.getBody())), shape.lanes);
-  kernel.addGroupedPhase(grid, cycles, maxGroupPanels,
-                         [&](Frame &frame, ArrayRef<Value> point, Value panels) {
-                           MatmulGroup(frame, shape, blocking, dependence, point, panels).emit();
-                         });
+  if (producer)
+    cycles += InterleavedTiles(producer).cycles(kernel.machine());
+  kernel.addGroupedPhase(
+      grid, cycles, maxGroupPanels, [&](Frame &frame, ArrayRef<Value> point, Value tasks) {
+        Value count = producer ? frame.code.evaluate(panels, frame.sizes) : tasks;
+        MatmulGroup(frame, shape, blocking, dependence, point, count).emit();
+      });
 }
 
 } // namespace atenc::cpu

@@ -15,6 +15,9 @@ inline constexpr llvm::StringLiteral interleavedRowsAttr = "cpu.interleaved_rows
 /// its outer loops count; the result holds each tile of this many rows transposed.
 inline constexpr llvm::StringLiteral rowLoopsAttr = "cpu.row_loops", tileRowsAttr = "cpu.tile_rows";
 
+/// The panels that a thread takes together.
+inline constexpr std::int64_t maxGroupPanels = 8;
+
 inline bool isMatmul(kernel::CallOp call) { return !call.getOps<kernel::ContractOp>().empty(); }
 
 /// A contraction as a batch of matrix products. A tile of the result stays in registers while
@@ -39,6 +42,8 @@ struct MatmulShape {
 
   /// The weight that the panels come from, if no run changes it.
   aten::WeightOp panelWeight();
+  /// The call in the body that gives the rows, if there is one.
+  kernel::CallOp rowProducer() const { return byRows.buffer.getDefiningOp<kernel::CallOp>(); }
   /// Makes the contraction read `index` of the dense `tensor` in place of `operand`.
   void replaceOperand(const Operand &operand, mlir::Value tensor, const SymInt &index);
 
