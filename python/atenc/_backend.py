@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from torch._dynamo.source import TensorProperty, TensorPropertySource
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
+from atenc._attention import unfused_attention
 from atenc._decompose import decompose, decompose_refused
 from atenc._graph import CompiledGraph, compile_graph, gpus_of
 from atenc._native import UnsupportedError
@@ -48,7 +50,10 @@ def backend(
         partition_fn=_partition,
         keep_inference_input_mutations=True,
     )
-    return lower(module, example_inputs)
+    # Without `strict`, eager keeps attention: its kernels do not store the scores, as atenc's do.
+    unfuses = chosen.strict and any(isinstance(x, Tensor) and x.is_cuda for x in example_inputs)
+    with unfused_attention(module) if unfuses else nullcontext():
+        return lower(module, example_inputs)
 
 
 def _gives_storage_offset(node: Node) -> bool:

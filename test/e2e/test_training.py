@@ -8,9 +8,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._pytree import tree_leaves
 
-from atenc import _backend, _stages
+from atenc import _attention, _backend, _stages
 from harness import MODEL_TOLERANCE, assert_native, assert_same, strictly
 from workloads.zoo import ZOO
 
@@ -115,6 +118,28 @@ def test_layer_has_eagers_gradients(name):
     args = trainable(shapes)
     got = gradients(strictly(lambda *x: function(*x)), args)
     assert_same(got, gradients(function, args), rtol=1e-4, atol=1e-4)
+
+
+def test_attention_that_is_unfused_as_on_a_gpu_keeps_its_layout():
+    def attend(x):
+        heads = x.unflatten(-1, (2, 8)).transpose(1, 2)
+        with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+            mixed = F.scaled_dot_product_attention(heads, heads, value=heads, is_causal=True)
+        return layer(x, x, x, need_weights=False)[0] + mixed.transpose(1, 2).view(x.shape)
+
+    def record(graph, _):
+        ops.extend(str(node.target) for node in graph.graph.nodes)
+        return make_boxed_func(graph)
+
+    def unfusing(module, inputs):
+        with _attention.unfused_attention(module):
+            return aot_autograd(fw_compiler=record)(module, inputs)
+
+    layer, args, ops = nn.MultiheadAttention(16, 2), trainable([(3, 5, 16)]), []
+    compiled = torch.compile(attend, backend=unfusing, fullgraph=True, dynamic=True)
+    assert_same(gradients(compiled, args), gradients(attend, args), **MODEL_TOLERANCE)
+    assert ops.count("aten._safe_softmax.default") == 2
+    assert not [op for op in ops if "attention" in op]
 
 
 def test_one_pair_of_graphs_serves_every_size():
