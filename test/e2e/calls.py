@@ -70,6 +70,20 @@ def copied(tree):
     return tree_map_only(Tensor, copy, tree)
 
 
+def moved(tree, device):
+    """As `copied`, and tensors that shared a storage still do."""
+    storages = {}
+
+    def move(x):
+        storage = x.untyped_storage()
+        if storage._cdata not in storages:
+            storages[storage._cdata] = storage.to(device=device)
+        empty = x.new_empty(0, device=device)
+        return empty.set_(storages[storage._cdata], x.storage_offset(), x.shape, x.stride())
+
+    return tree_map_only(Tensor, move, tree)
+
+
 def is_representable(tree):
     return all(
         leaf.dtype in DTYPES

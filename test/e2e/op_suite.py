@@ -16,12 +16,13 @@ import warnings
 from unittest import mock
 
 import torch
+from torch import Tensor
 from torch._dynamo.exc import TorchDynamoException
 from torch.testing._internal import common_methods_invocations
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 import atenc
-from calls import copied
+from calls import copied, moved
 from harness import ROOT, assert_same
 from op_samples import OP_INFOS, tolerance_of
 
@@ -82,6 +83,11 @@ def unseeded(op, *args, **kwargs):
     return op(*args, **kwargs)
 
 
+def on_gpu(given):
+    """A sample's tensors, and the device that it may name."""
+    return tree_map_only(str, lambda x: "cuda" if x == "cpu" else x, moved(given, "cuda"))
+
+
 @mock.patch.object(common_methods_invocations, "wrapper_set_seed", unseeded)
 def run_sample(name, sample, options):
     """The verdict, and the reason for any but `PASSES`."""
@@ -90,7 +96,11 @@ def run_sample(name, sample, options):
     def run(backend, **flags):
         torch.compiler.reset()
         fn = torch.compile(lambda *a, **k: op(*a, **k), backend=backend, fullgraph=True, **flags)
-        return fn(sample.input, *sample.args, **sample.kwargs)
+        given = sample.input, sample.args, sample.kwargs
+        if options["target"] == "cuda":
+            given = on_gpu(given)
+        first, args, kwargs = given
+        return tree_map_only(Tensor, Tensor.cpu, fn(first, *args, **kwargs))
 
     try:
         first, args, kwargs = copied((sample.input, sample.args, sample.kwargs))

@@ -1,0 +1,223 @@
+"""The CUDA target on a GPU, with tensors that stay there. Eager on the CPU is still the oracle."""
+
+import copy
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+import torch
+from torch import nn
+from torch.export import Dim
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils._pytree import tree_leaves
+
+import atenc
+from calls import moved
+from cuda_cases import CASES
+from harness import MODEL_TOLERANCE, assert_native, assert_same, export, needs_toolkit, strictly
+from test_cuda import STATIC
+from test_models import exported
+from test_semantics import INVALID, VALID
+from test_training import LAYERS
+from workloads import semantics
+from workloads.case import Function
+from workloads.zoo import ZOO
+
+pytestmark = [needs_toolkit, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
+
+
+def assert_same_on_gpu(got, expected, **tolerance):
+    assert all(x.is_cuda for x in tree_leaves(got))
+    assert_same(moved(got, "cpu"), expected, **tolerance)
+
+
+def assert_every_path_agrees(program, args, expected, monkeypatch, **tolerance):
+    """With both matmuls. The second call builds a CUDA graph, and the third updates it."""
+    for library in "01":
+        monkeypatch.setenv("ATENC_CUBLASLT", library)
+        for got in [program(*moved(args, "cuda")) for _ in range(3)]:
+            assert_same_on_gpu(got, expected, **tolerance)
+
+
+@pytest.mark.parametrize(("name", "sizes"), STATIC, ids=str)
+def test_schedule_for_static_sizes(name, sizes, monkeypatch):
+    fn, args = CASES[name].fn, CASES[name].make(*sizes)
+    assert_every_path_agrees(atenc.compile(export(fn, *args), "cuda"), args, fn(*args), monkeypatch)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_schedule_for_dynamic_sizes(name, monkeypatch):
+    case = CASES[name]
+    args = case.make(*case.sizes[0])
+    shapes = [tuple([Dim.AUTO] * x.dim() for x in args)]
+    program = torch.export.export(Function(case.fn), args, dynamic_shapes=shapes)
+    compiled = atenc.compile(program, "cuda")
+    for sizes in filter(all, case.sizes):
+        args = case.make(*sizes)
+        assert_every_path_agrees(compiled, args, case.fn(*args), monkeypatch)
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_exported_model(name, monkeypatch):
+    program, inputs, expected = exported(name, dynamic=False)
+    compiled = atenc.compile(program, "cuda")
+    assert_every_path_agrees(compiled, inputs, expected, monkeypatch, **MODEL_TOLERANCE)
+
+
+@pytest.mark.parametrize("name", VALID)
+def test_backend_matches_eager(name):
+    case = semantics.CASES[name]()
+    args = moved(case.args, "cuda")
+    got = strictly(case.fn)(*args)
+    assert_same_on_gpu((got, args), (case.fn(*case.args), case.args))
+
+
+@pytest.mark.parametrize("name", INVALID)
+def test_backend_refuses_what_eager_refuses_and_the_gpu_goes_on(name):
+    case = semantics.CASES[name]()
+    with pytest.raises((RuntimeError, ValueError)) as caught:
+        strictly(case.fn)(*moved(case.args, "cuda"))
+    assert not isinstance(caught.value, atenc.UnsupportedError)
+    assert torch.ones(3, device="cuda").sum() == 3
+
+
+def gradients(fn, args, trained):
+    outputs = tree_leaves(fn(*args))
+    loss = sum(x.float().cos().mean() for x in outputs)
+    found = torch.autograd.grad(10 * loss, trained, allow_unused=True)
+    return outputs, [x for x in found if x is not None]
+
+
+def assert_trains_alike(module, args, **tolerance):
+    on_gpu = copy.deepcopy(module).cuda()
+
+    def step(original, call, inputs):
+        return gradients(call, inputs, [x for x in original.parameters() if x.requires_grad])
+
+    got = step(on_gpu, strictly(on_gpu), moved(args, "cuda"))
+    assert_same_on_gpu(got, step(module, module, args), **tolerance)
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_backend_trains_model(name):
+    workload = ZOO[name]("tiny")
+    for layer in workload.module.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.train()
+    assert_trains_alike(workload.module, workload.args, **MODEL_TOLERANCE)
+
+
+@pytest.mark.parametrize("name", ["bert", "llama", "resnet"])
+@torch.no_grad()
+def test_backend_runs_no_kernel_of_eagers(name):
+    workload = ZOO[name]("tiny")
+    expected = workload.module(*workload.args)
+    call = partial(strictly(workload.module.cuda()), *moved(workload.args, "cuda"))
+    assert_same_on_gpu(call(), expected, **MODEL_TOLERANCE)
+    assert_native(call)
+
+
+HOLD_CPU_TENSORS = ("masked_scatter", "embedding", "bags", "masked_rows", "cross_entropy")
+
+
+@pytest.mark.parametrize("name", [x for x in LAYERS if x not in HOLD_CPU_TENSORS])
+def test_layer_has_eagers_gradients(name):
+    layer, shapes = LAYERS[name]
+    args = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    on_gpu = [x.detach().cuda().requires_grad_() for x in args]
+    got = gradients(strictly(lambda *x: layer(*x)), on_gpu, on_gpu)
+    assert_same_on_gpu(got, gradients(layer, args, args), rtol=1e-4, atol=1e-4)
+
+
+class Attention(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.heads = nn.Linear(64, 3 * 64)
+
+    def forward(self, x):
+        query, key, value = self.heads(x).unflatten(-1, (3, 2, 32)).permute(2, 0, 3, 1, 4)
+        with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]):
+            mixed = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        # Only the layout that the fused kernels give has this view.
+        return mixed.transpose(1, 2).view(x.shape)
+
+
+MODULES = {
+    "attention": Attention,
+    "encoder": partial(nn.TransformerEncoderLayer, 64, 2, 96, dropout=0),
+    "lstm": partial(nn.LSTM, 64, 8, 2),
+    "gru": partial(nn.GRU, 64, 8),
+}
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_backend_compiles_what_eager_has_a_fused_kernel_for(name):
+    with torch._dynamo.config.patch(allow_rnn=True):
+        assert_trains_alike(MODULES[name](), [torch.randn(3, 8, 64)], **MODEL_TOLERANCE)
+
+
+def test_dropout_keeps_its_share_and_its_mask():
+    x = torch.ones(1 << 20, device="cuda", requires_grad=True)
+    drop = strictly(lambda x: functional.dropout(x, 0.25))
+    first, second = drop(x), drop(x)
+    assert (first != 0).float().mean().item() == pytest.approx(0.75, abs=0.01)
+    assert not torch.equal(first, second)
+    assert torch.equal(torch.autograd.grad(first.sum(), x)[0], first)
+
+
+def test_long_scans_are_right_and_the_same_in_every_run():
+    def scans(x, mask):
+        return x.masked_scatter(mask, -x), x.cumsum(0)
+
+    args = torch.randn(1 << 24, dtype=torch.float64), torch.rand(1 << 24) < 0.5
+    compiled, on_gpu = strictly(scans), moved(args, "cuda")
+    first = compiled(*on_gpu)
+    assert_same_on_gpu(first, scans(*args))
+    for _ in range(200):
+        assert all(map(torch.equal, compiled(*on_gpu), first))
+
+
+def test_more_elements_than_32_bits_count():
+    def fill(x, mask, source):
+        return x.masked_scatter(mask, source), mask.sum()
+
+    count = (1 << 32) + 5
+    mask = torch.ones(count, dtype=torch.bool, device="cuda")
+    mask[3] = False
+    source = torch.empty(count, dtype=torch.int8, device="cuda").random_()
+    filled, selected = strictly(fill)(torch.zeros_like(source), mask, source)
+    assert selected == count - 1
+    assert filled[:4].tolist() == [*source[:3].tolist(), 0]
+    assert torch.equal(filled[4:], source[3:-1])
+
+
+def test_threads_run_on_their_own_streams():
+    def layers(x, weight):
+        for _ in range(4):
+            x = (x @ weight).softmax(-1).cumsum(-1)
+        return x
+
+    weight = torch.randn(256, 256) / 16
+    program = atenc.compile(export(layers, torch.randn(64, 256), weight), "cuda")
+
+    def work(x):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            given, on_gpu = x.cuda(), weight.cuda()
+            results = []
+            for _ in range(50):
+                # A run that did not wait for the stream would read zeros.
+                late = torch.zeros_like(given)
+                torch.cuda._sleep(100_000)
+                results.append(program(late.copy_(given), on_gpu).clone())
+            assert_same_on_gpu(results, [layers(x, weight)] * 50, **MODEL_TOLERANCE)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, torch.randn(4, 64, 256)))
+
+
+def test_out_of_memory_is_an_error_that_the_gpu_survives():
+    outer = strictly(lambda x: x[:, None] + x, dynamic=True)
+    with pytest.raises(MemoryError, match="out of memory on "):
+        outer(torch.ones(1 << 20, device="cuda"))
+    assert outer(torch.ones(3, device="cuda")).sum() == 18
