@@ -1,7 +1,6 @@
 """The CPU's matmul, convolution and attention, at sizes that reach each of their paths."""
 
 import math
-
 import re
 
 import pytest
