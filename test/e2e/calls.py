@@ -71,7 +71,7 @@ def copied(tree):
 
 
 def moved(tree, device):
-    """As `copied`, and tensors that shared a storage still do."""
+    """Keeps strides, offsets and shared storages. What is on `device` already is not copied."""
     storages = {}
 
     def move(x):

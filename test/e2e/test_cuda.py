@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import subprocess
+from functools import partial
 
 import pytest
 import torch
@@ -24,10 +25,13 @@ from workloads.zoo import ZOO
 pytestmark = needs_toolkit
 
 
-def emulated(fn, *args, dynamic=False):
+def compiled_for(target, fn, *args, dynamic=False):
     shapes = [tuple([Dim.AUTO] * x.dim() for x in args)] if dynamic else None
     program = torch.export.export(Function(fn), args, dynamic_shapes=shapes)
-    return atenc.compile(program, "cuda-emu")
+    return atenc.compile(program, target)
+
+
+emulated = partial(compiled_for, "cuda-emu")
 
 
 def assemble(program, folder):

@@ -7,7 +7,6 @@ from functools import partial
 import pytest
 import torch
 from torch import nn
-from torch.export import Dim
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._pytree import tree_leaves
@@ -15,13 +14,12 @@ from torch.utils._pytree import tree_leaves
 import atenc
 from calls import moved
 from cuda_cases import CASES
-from harness import MODEL_TOLERANCE, assert_native, assert_same, export, needs_toolkit, strictly
-from test_cuda import STATIC
+from harness import MODEL_TOLERANCE, assert_native, assert_same, needs_toolkit, strictly
+from test_cuda import STATIC, compiled_for
 from test_models import exported
-from test_semantics import INVALID, VALID
+from test_semantics import INVALID, VALID, assert_refused
 from test_training import LAYERS
 from workloads import semantics
-from workloads.case import Function
 from workloads.zoo import ZOO
 
 pytestmark = [needs_toolkit, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
@@ -43,16 +41,13 @@ def assert_every_path_agrees(program, args, expected, monkeypatch, **tolerance):
 @pytest.mark.parametrize(("name", "sizes"), STATIC, ids=str)
 def test_schedule_for_static_sizes(name, sizes, monkeypatch):
     fn, args = CASES[name].fn, CASES[name].make(*sizes)
-    assert_every_path_agrees(atenc.compile(export(fn, *args), "cuda"), args, fn(*args), monkeypatch)
+    assert_every_path_agrees(compiled_for("cuda", fn, *args), args, fn(*args), monkeypatch)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_schedule_for_dynamic_sizes(name, monkeypatch):
     case = CASES[name]
-    args = case.make(*case.sizes[0])
-    shapes = [tuple([Dim.AUTO] * x.dim() for x in args)]
-    program = torch.export.export(Function(case.fn), args, dynamic_shapes=shapes)
-    compiled = atenc.compile(program, "cuda")
+    compiled = compiled_for("cuda", case.fn, *case.make(*case.sizes[0]), dynamic=True)
     for sizes in filter(all, case.sizes):
         args = case.make(*sizes)
         assert_every_path_agrees(compiled, args, case.fn(*args), monkeypatch)
@@ -76,9 +71,7 @@ def test_backend_matches_eager(name):
 @pytest.mark.parametrize("name", INVALID)
 def test_backend_refuses_what_eager_refuses_and_the_gpu_goes_on(name):
     case = semantics.CASES[name]()
-    with pytest.raises((RuntimeError, ValueError)) as caught:
-        strictly(case.fn)(*moved(case.args, "cuda"))
-    assert not isinstance(caught.value, atenc.UnsupportedError)
+    assert_refused(lambda: strictly(case.fn)(*moved(case.args, "cuda")))
     assert torch.ones(3, device="cuda").sum() == 3
 
 
@@ -199,7 +192,7 @@ def test_threads_run_on_their_own_streams():
         return x
 
     weight = torch.randn(256, 256) / 16
-    program = atenc.compile(export(layers, torch.randn(64, 256), weight), "cuda")
+    program = compiled_for("cuda", layers, torch.randn(64, 256), weight)
 
     def work(x):
         with torch.cuda.stream(torch.cuda.Stream()):
