@@ -18,4 +18,10 @@ std::string printable(std::string_view name);
 /// The same for a message, whose line breaks stay.
 std::string printableLines(std::string_view message);
 
+/// `model.py:12` for `/home/me/model.py:12`: what a compiled file may say of a source line. The
+/// model may have been exported on Windows.
+inline std::string_view withoutFolders(std::string_view source) {
+  return source.substr(source.find_last_of("/\\") + 1);
+}
+
 } // namespace atenc

@@ -80,6 +80,7 @@ LogicalResult AtenDialect::verifyRegionArgAttribute(Operation *op, unsigned, uns
   return checkAttribute(
       name == attr::exactStrides || (name == attr::name && holds<std::string>(value)) ||
           (name == attr::value && isa<NumberType>(type) && holds<SymInt>(value)) ||
+          (name == attr::sizeHints && holds<Dims>(value)) ||
           (name == attr::storageOffset && tensor && holds<int64_t>(value)) ||
           (name == attr::strides && tensor && holds<Shape>(value) &&
            decode<Shape>(value).size() == tensor.getShape().size()),

@@ -33,6 +33,8 @@ inline constexpr llvm::StringLiteral strides = "aten.strides";
 inline constexpr llvm::StringLiteral storageOffset = "aten.storage_offset";
 /// On an argument that is a Python int: the symbolic integer that it equals.
 inline constexpr llvm::StringLiteral value = "aten.value";
+/// On an argument whose sizes vary, or whose value as an int does: those at export.
+inline constexpr llvm::StringLiteral sizeHints = "aten.size_hints";
 /// On an argument whose strides decided what aliases what.
 inline constexpr llvm::StringLiteral exactStrides = "aten.exact_strides";
 /// On a function's result, or on an op that allocates its first result: the dimensions from the

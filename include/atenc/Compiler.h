@@ -18,6 +18,7 @@ struct Source;
 class Model {
 public:
   /// Reads a `.pt2` from `torch.export.save`, or `aten` dialect text with its weights beside it.
+  /// The model owns what it has read, so the files may change afterwards.
   static Result<Model> load(const std::filesystem::path &path);
 
 private:
@@ -59,5 +60,9 @@ struct CompileOptions {
 /// Compiles in this process. Several threads may compile at once, even the same model. All ranks
 /// of a sharded program call this together, and fail together.
 Result<Executable> compile(const Model &model, const CompileOptions &options = {});
+
+/// If `model` has no other copy, this frees each of its weights once the executable has it in
+/// another layout, so that the two are not in memory together.
+Result<Executable> compile(Model &&model, const CompileOptions &options = {});
 
 } // namespace atenc

@@ -36,20 +36,29 @@ struct RunOptions {
   void *cudaStream = nullptr;
 };
 
+struct LoadOptions {
+  /// Leaves the weights in the file, where processes share them, instead of reading and checking
+  /// them. Nothing may then write to the file or shorten it while the executable lives.
+  bool map = false;
+};
+
 struct SaveOptions {
-  /// Lets the checksum cover the weights too, so that every load reads all of them.
-  bool checksumWeights = false;
+  /// Stores `exampleInputs()` too, for anyone who has the file to read.
+  bool keepExampleInputs = false;
 };
 
 /// A compiled program with its weights. It needs only the runtime, and may outlive its compiler.
 /// Copies share the program, and any number of threads may run it at once.
 class Executable {
 public:
-  /// Maps an `.atenc` file. The file holds machine code, so trust it as you would a library.
-  /// Each of the `ranks` of a sharded program loads its own; they call this together, as they do
-  /// `run`, and fail together.
+  /// Reads an `.atenc` file. The file holds machine code, so trust it as you would a library.
   static Result<Executable> load(const std::filesystem::path &path,
-                                 std::shared_ptr<Communicator> ranks = nullptr);
+                                 const LoadOptions &options = {});
+  /// Each of the `ranks` of a sharded program loads its own file. They call this together, as they
+  /// do `run`, and fail together.
+  static Result<Executable> load(const std::filesystem::path &path,
+                                 std::shared_ptr<Communicator> ranks,
+                                 const LoadOptions &options = {});
 
   /// Writes an `.atenc` file. On failure, an earlier file at `path` is left as it was.
   Status save(const std::filesystem::path &path, const SaveOptions &options = {}) const;
@@ -57,7 +66,8 @@ public:
   const std::vector<TensorSpec> &inputs() const;
   const std::vector<TensorSpec> &outputs() const;
 
-  /// The inputs that the model was exported with; empty if it came without any.
+  /// The inputs that the model was exported with. Empty if it came without any, or from a file that
+  /// was saved without `keepExampleInputs`.
   const std::vector<Tensor> &exampleInputs() const;
 
   /// What a user should know of how it was compiled, such as ops that run on a device's host.

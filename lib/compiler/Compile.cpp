@@ -174,6 +174,10 @@ Result<std::string> emitStage(const Model &model, std::string_view stage,
 
 } // namespace atenc::compiler
 
+atenc::Result<atenc::Executable> atenc::compile(Model &&model, const CompileOptions &options) {
+  return compile(model, options);
+}
+
 atenc::Result<atenc::Executable> atenc::compile(const Model &model, const CompileOptions &options) {
   auto toProgram = [&] {
     compiler::Compilation compilation(model, options);

@@ -10,4 +10,9 @@ Source::Source()
   module = mlir::ModuleOp::create(mlir::UnknownLoc::get(context.get()));
 }
 
+Weights Source::takeWeights(Model &model) {
+  Weights &weights = model.source_->weights;
+  return model.source_.use_count() == 1 ? std::exchange(weights, {}) : weights;
+}
+
 } // namespace atenc::compiler

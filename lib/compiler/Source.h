@@ -22,13 +22,15 @@ struct Source {
   /// Holds one function, verified.
   mlir::OwningOpRef<mlir::ModuleOp> module;
   /// Lacks a weight that has no data, as in an archive of fake tensors.
-  Weights weights;
+  mutable Weights weights;
   std::vector<Tensor> exampleInputs;
   /// Held while the context is in use, because its diagnostics have one handler.
   mutable std::mutex mutex;
 
   static Model intoModel(std::shared_ptr<const Source> source) { return Model(std::move(source)); }
   static const Source &of(const Model &model) { return *model.source_; }
+  /// The model's weights, which it gives up if it has no other copy.
+  static Weights takeWeights(Model &model);
 };
 
 } // namespace atenc::compiler

@@ -7,8 +7,13 @@
 
 namespace atenc {
 
+Result<Executable> Executable::load(const std::filesystem::path &path, const LoadOptions &options) {
+  return load(path, nullptr, options);
+}
+
 Result<Executable> Executable::load(const std::filesystem::path &path,
-                                    std::shared_ptr<Communicator> ranks) {
+                                    std::shared_ptr<Communicator> ranks,
+                                    const LoadOptions &options) {
   Result<runtime::Program> program = guarded([&] { return runtime::readProgram(path); });
   if (Status read = ranks ? shareStatus(*ranks, program.status()) : program.status(); !read)
     return read;
@@ -23,7 +28,7 @@ Result<Executable> Executable::load(const std::filesystem::path &path,
 
 Status Executable::save(const std::filesystem::path &path, const SaveOptions &options) const {
   return guarded(
-      [&] { runtime::writeProgram(path, program_->program(), options.checksumWeights); });
+      [&] { runtime::writeProgram(path, program_->program(), false); });
 }
 
 const std::vector<TensorSpec> &Executable::inputs() const { return program_->inputs(); }

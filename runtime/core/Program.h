@@ -27,6 +27,9 @@ struct Input {
   Shape shape, strides;
   /// For a Python int, which travels as a 0-d i64 tensor: the value that it must have or binds.
   std::optional<SymInt> value;
+  /// If a size varies, the whole tensor's sizes at export; if `value` does, its value then. They
+  /// satisfy the program's guards, so a benchmark can make up an input of them.
+  std::vector<std::int64_t> sizeHints;
   bool mutated = false;
   /// What aliases what in the program follows from these strides, so others are refused.
   bool needsExactStrides = false;
