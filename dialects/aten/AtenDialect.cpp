@@ -41,6 +41,13 @@ bool isDimOrderOf(Attribute attribute, Type type) {
          std::ranges::is_permutation(*order, allDims(std::ssize(tensor.getShape())));
 }
 
+bool isDictionaryOfFloats(Attribute attribute) {
+  auto entries = dyn_cast<DictionaryAttr>(attribute);
+  return entries && llvm::all_of(entries, [](NamedAttribute entry) {
+           return isa<FloatAttr>(entry.getValue());
+         });
+}
+
 LogicalResult checkAttribute(bool isValid, Operation *op, NamedAttribute attribute) {
   if (isValid)
     return success();
@@ -63,6 +70,7 @@ LogicalResult AtenDialect::verifyOperationAttribute(Operation *op, NamedAttribut
   Attribute value = attribute.getValue();
   return checkAttribute(
       name == attr::functional || (name == attr::callSignature && holds<std::string>(value)) ||
+          (name == attr::fixedFloats && isDictionaryOfFloats(value)) ||
           (name == attr::symbols && holds<Shape>(value)) ||
           (name == attr::storageOffset && holds<int64_t>(value)) ||
           (name == attr::widenedSymbols && holds<std::vector<std::string>>(value)) ||

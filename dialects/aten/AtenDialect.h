@@ -46,6 +46,8 @@ inline constexpr llvm::StringLiteral symbols = "aten.symbols";
 inline constexpr llvm::StringLiteral functional = "aten.functional";
 /// On a function: the symbols that were exported from 2 up, and that may be 1 all the same.
 inline constexpr llvm::StringLiteral widenedSymbols = "aten.widened_symbols";
+/// On a function: a dictionary of the Python floats that export fixed, which are no arguments.
+inline constexpr llvm::StringLiteral fixedFloats = "aten.fixed_floats";
 /// On a function: JSON that tells Python how its arguments and results nest.
 inline constexpr llvm::StringLiteral callSignature = "aten.call_signature";
 } // namespace attr

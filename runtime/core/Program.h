@@ -39,6 +39,13 @@ struct Input {
   bool onDevice = false;
 };
 
+/// A Python float that export fixed. It is no input, but a file of inputs may have a value for it.
+struct FixedFloat {
+  std::string name;
+  /// As text, since JSON has no NaN or infinity.
+  std::string value;
+};
+
 struct Output {
   DType dtype = DType::F32;
   Shape shape, strides;
@@ -223,6 +230,7 @@ struct Mesh {
 struct Program {
   std::string target;
   std::vector<Input> inputs;
+  std::vector<FixedFloat> fixedFloats;
   /// The symbols that were exported from 2 up, and that may be 1 all the same. For messages.
   std::vector<std::string> widenedSymbols;
   /// Named `output_0`, `output_1` and so on.
