@@ -16,6 +16,9 @@ import command_line
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
 
+# ONNX Runtime would report its use to Microsoft. It reads this on import, which exporting does too.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 Call = Callable[[], Any]
 
 
