@@ -7,9 +7,8 @@ activation beside every gradient.
 import itertools
 from collections.abc import Collection
 
-from torch import Tensor
+from torch import SymInt, Tensor
 from torch.fx import Graph, Node
-from torch.fx.experimental.symbolic_shapes import optimization_hint
 
 # Each stage costs a compilation and a call, so it must free enough to matter.
 MAX_STAGES = 8
@@ -58,4 +57,6 @@ def _bytes_of(node: Node) -> int:
     value = node.meta.get("val")
     if not isinstance(value, Tensor):
         return INSEPARABLE if isinstance(value, list | tuple) else 0
-    return int(optimization_hint(value.numel(), fallback=0)) * value.element_size()
+    count: int | SymInt = value.numel()
+    # A size that depends on data has no hint.
+    return int(count.node.hint or 0 if isinstance(count, SymInt) else count) * value.element_size()
