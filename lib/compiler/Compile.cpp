@@ -8,44 +8,24 @@
 #include "lib/compiler/Pipeline.h"
 #include "lib/compiler/Sharding.h"
 #include "lib/compiler/Tooling.h"
+#include "lib/compiler/WeightLayouts.h"
 #include "lib/import/Refusals.h"
 #include "lib/import/Text.h"
 #include "runtime/collectives/Parts.h"
 #include "runtime/core/LoadedProgram.h"
-#include "runtime/core/Memory.h"
-#include "runtime/core/StridedCopy.h"
 
 using namespace mlir;
 
 namespace atenc::compiler {
 namespace {
 
-/// The weight with the strides that its op states, which a file of weights need not keep.
-Tensor laidOutFor(aten::WeightOp op, const Tensor &weight) {
-  Shape strides = op.getStride().value_or(rowMajorStrides(op.getSize()));
-  std::vector<int64_t> wanted;
-  bool matches = reinterpret_cast<uintptr_t>(weight.data()) % bytesOf(weight.dtype()) == 0;
-  for (auto [stride, size, given] : llvm::zip_equal(strides, weight.shape(), weight.strides())) {
-    wanted.push_back(stride.constant().value_or(-1));
-    matches &= size <= 1 || wanted.back() == given;
-  }
-  if (matches || weight.numel() == 0)
-    return weight;
-  Tensor memory = orThrow(Tensor::empty(weight.dtype(), {spanOf(op.getSize(), strides).offset()}));
-  std::memset(memory.data(), 0, memory.numel() * bytesOf(weight.dtype()));
-  Tensor copy =
-      orThrow(Tensor::view(memory.data(), weight.dtype(), weight.shape(), wanted, memory.owner()));
-  runtime::copyStrided(weight, copy);
-  return copy;
-}
-
 /// A copy of a model on its way through the stages, which are called in order.
 class Compilation {
 public:
-  Compilation(const Model &model, const CompileOptions &options)
+  Compilation(const Model &model, Weights weights, const CompileOptions &options)
       : source_(Source::of(model)), lock_(source_.mutex), cpu_(options.cpu),
         target_(createTarget(options)), host_(createTarget({.cpu = cpu_})),
-        module_(source_.module.get().clone()), weights_(source_.weights) {
+        module_(source_.module.get().clone()), weights_(std::move(weights)) {
     if (options.sharding.ranks) {
       warnings_ = placeByName(function(), options.sharding);
       rank_ = options.sharding.ranks->rank();
@@ -79,12 +59,12 @@ public:
 
   void toKernels() {
     addPartsOfWeights(function(), weights_);
+    closeGapsInWeights(function());
     run(addKernelPasses);
-    for (auto weight : function().getOps<aten::WeightOp>())
-      if (auto found = weights_.find(weight.getKey()); found != weights_.end())
-        found->second = laidOutFor(weight, found->second);
+    layOutWeights(function(), weights_);
     if (target_->device() == host_->device())
       foldConstants(function(), weights_, cpu_);
+    dropUnusedWeights(function(), weights_);
     run(addMemoryPasses);
     target_->schedule(function(), weights_);
     if (target_->device() != host_->device())
@@ -155,6 +135,18 @@ private:
   std::optional<int64_t> rank_;
 };
 
+Executable compileWith(const Model &model, Weights weights, const CompileOptions &options) {
+  auto toProgram = [&] {
+    Compilation compilation(model, std::move(weights), options);
+    compilation.toPrimitives();
+    compilation.toKernels();
+    runtime::Program program = compilation.toProgram();
+    program.target = options.target;
+    return program;
+  };
+  return runtime::LoadedProgram::load(toProgram, options.sharding.ranks);
+}
+
 } // namespace
 
 Result<std::string> emitStage(const Model &model, std::string_view stage,
@@ -163,7 +155,7 @@ Result<std::string> emitStage(const Model &model, std::string_view stage,
     CompileOptions chosen = options;
     if (stage == "ptx")
       chosen.target = "cuda";
-    Compilation compilation(model, chosen);
+    Compilation compilation(model, Source::of(model).weights, chosen);
     compilation.toPrimitives();
     if (stage == "aten")
       return compilation.print();
@@ -174,18 +166,11 @@ Result<std::string> emitStage(const Model &model, std::string_view stage,
 
 } // namespace atenc::compiler
 
-atenc::Result<atenc::Executable> atenc::compile(Model &&model, const CompileOptions &options) {
-  return compile(model, options);
+atenc::Result<atenc::Executable> atenc::compile(const Model &model, const CompileOptions &options) {
+  return compile(Model(model), options);
 }
 
-atenc::Result<atenc::Executable> atenc::compile(const Model &model, const CompileOptions &options) {
-  auto toProgram = [&] {
-    compiler::Compilation compilation(model, options);
-    compilation.toPrimitives();
-    compilation.toKernels();
-    runtime::Program program = compilation.toProgram();
-    program.target = options.target;
-    return program;
-  };
-  return guarded([&] { return runtime::LoadedProgram::load(toProgram, options.sharding.ranks); });
+atenc::Result<atenc::Executable> atenc::compile(Model &&model, const CompileOptions &options) {
+  return guarded(
+      [&] { return compiler::compileWith(model, compiler::Source::takeWeights(model), options); });
 }
