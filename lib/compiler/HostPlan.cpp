@@ -14,6 +14,8 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <charconv>
+
 using namespace mlir;
 using atenc::aten::Expr;
 
@@ -28,6 +30,12 @@ runtime::Origin stepOrigin(Operation *op) {
 bool isOnDevice(Value value) { return kernel::deviceOf(value) != aten::hostDevice; }
 
 SymInt bytesOfDense(Value value) { return Expr(value).numel() * bytesOf(Expr(value).dtype()); }
+
+std::string shortestText(FloatAttr number) {
+  std::array<char, 32> digits{};
+  return {digits.begin(),
+          std::to_chars(digits.begin(), digits.end(), number.getValueAsDouble()).ptr};
+}
 
 /// The kernels of the host, or those of the device.
 struct Side {
@@ -66,6 +74,10 @@ public:
             .value_or("");
     if (Attribute widened = function_->getAttr(aten::attr::widenedSymbols))
       program_.widenedSymbols = aten::decode<std::vector<std::string>>(widened);
+    if (auto floats = function_->getAttrOfType<DictionaryAttr>(aten::attr::fixedFloats))
+      for (NamedAttribute fixed : floats)
+        program_.fixedFloats.push_back(
+            {fixed.getName().str(), shortestText(cast<FloatAttr>(fixed.getValue()))});
     program_.mesh = meshOfProgram(function_);
     return std::move(program_);
   }
@@ -118,6 +130,8 @@ private:
          .shape = Expr(argument).shape(),
          .strides = aten::argumentStrides(function_, position),
          .value = aten::decode<std::optional<SymInt>>(attribute(aten::attr::value)),
+         .sizeHints = aten::decode<std::optional<aten::Dims>>(attribute(aten::attr::sizeHints))
+                          .value_or(aten::Dims()),
          .mutated = kernel::isWritten(argument),
          .needsExactStrides = static_cast<bool>(attribute(aten::attr::exactStrides)),
          .storageOffset = aten::decode<std::optional<SymInt>>(attribute(aten::attr::storageOffset)),

@@ -53,6 +53,8 @@ public:
 
     if (!symbols_.widened().empty())
       function_->setAttr(attr::widenedSymbols, encode(symbols_.widened()));
+    if (!fixedFloats_.empty())
+      function_->setAttr(attr::fixedFloats, fixedFloats_.getDictionary(builder_.getContext()));
     importOutputs();
     function_->setAttr(attr::callSignature, encode(callSignatureOf(program_)));
     return weights_.finish(function_.front(), state_);
@@ -72,6 +74,8 @@ private:
                   frame_.define(input, weights_.import(spec, program_.graph.recorded(input)));
                 else if (isArgument(input))
                   frame_.define(input, importArgument(input, spec.name));
+                else if (input.kind == Item::Kind::Float && !spec.name.empty())
+                  fixedFloats_.set(spec.name, builder_.getF64FloatAttr(input.literal.real()));
               });
   }
 
@@ -81,6 +85,12 @@ private:
                                                    : std::string(name)));
     Value value = input.kind == Item::Kind::Tensor ? tensorArgument(input, attributes)
                                                    : numberArgument(input, attributes);
+    Json recorded = program_.graph.recorded(input);
+    if (std::optional<aten::Dims> hints =
+            hintsOf(input.kind == Item::Kind::Tensor ? recorded["sizes"].elements()
+                    : input.kind == Item::Kind::Int  ? std::vector{recorded}
+                                                     : std::vector<Json>()))
+      attributes.set(attr::sizeHints, encode(*hints));
     argumentAttributes_.push_back(attributes.getDictionary(builder_.getContext()));
     return value;
   }
@@ -172,6 +182,7 @@ private:
   WeightImporter weights_;
   Frame frame_;
   llvm::SmallVector<mlir::DictionaryAttr> argumentAttributes_;
+  mlir::NamedAttrList fixedFloats_;
 };
 
 } // namespace

@@ -9,8 +9,8 @@ inline bool isArgument(const Item &input) {
   return !input.name.empty() || input.kind == Item::Kind::Int || input.kind == Item::Kind::Bool;
 }
 
-/// Whether a user's output is a result of @main.
-inline bool isResult(const Item &output) { return !output.name.empty(); }
+/// Whether a user's output is a result of @main, as opposed to None or a string.
+inline bool isResult(const Item &output) { return !output.name.empty() || output.isNumber(); }
 
 /// A literal that is None, a number or a string, as Python's `json` module writes it.
 std::string literalText(const Item &literal);

@@ -203,6 +203,18 @@ std::optional<aten::Dims> dimOrderOf(Json type) {
   return order;
 }
 
+std::optional<aten::Dims> hintsOf(const std::vector<Json> &recorded) {
+  if (llvm::none_of(recorded, [](Json value) { return bool(expressionText(value)); }))
+    return std::nullopt;
+  aten::Dims hints;
+  for (Json value : recorded) {
+    if (!hintOf(value))
+      return std::nullopt;
+    hints.push_back(hintOf(value).integer());
+  }
+  return hints;
+}
+
 std::int64_t storageOffsetOf(Json type) {
   Json offset = hintOf(type.find("storage_offset"));
   return offset ? offset.integer() : 0;

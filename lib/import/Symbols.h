@@ -43,6 +43,9 @@ private:
 /// The dimensions of a recorded tensor from the outermost in memory, unless that is row-major.
 std::optional<aten::Dims> dimOrderOf(Json type);
 
+/// What recorded ints were at export. Empty if none of them varies, or if one depended on data.
+std::optional<aten::Dims> hintsOf(const std::vector<Json> &recorded);
+
 /// Where a recorded tensor started in its storage at export.
 std::int64_t storageOffsetOf(Json type);
 
