@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,7 +27,7 @@ def compile_seconds(model: Path, compiled: Path) -> float:
     with tempfile.TemporaryDirectory() as cache:
         start = time.perf_counter()
         done = subprocess.run(
-            [TOOLS / "atenc", "compile", model, "-o", compiled],
+            [TOOLS / "atenc", "compile", model, "-o", compiled, "--keep-example-inputs"],
             env=os.environ | {"ATENC_CACHE_DIR": cache},
             stderr=subprocess.PIPE,
             text=True,
@@ -54,14 +55,15 @@ def peak_gflops(threads: int) -> float:
     return float(re.findall(r"peak ([\d.]+) GFLOP/s", report)[0])
 
 
-def process_milliseconds(compiled: Path) -> float:
+def process_milliseconds(compiled: Path, flags: Sequence[str] = ()) -> float:
     """The whole process of `atenc-run`: it loads the file, runs it once and sums up the result."""
     start = time.perf_counter()
-    subprocess.run([TOOLS / "atenc-run", compiled], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([TOOLS / "atenc-run", compiled, *flags], check=True, stdout=subprocess.DEVNULL)
     return 1e3 * (time.perf_counter() - start)
 
 
-def peak_mib_of_run(compiled: Path) -> float:
+def peak_mib_of_run(compiled: Path, flags: Sequence[str] = ()) -> float:
     """The largest resident size of `atenc-run --bench`."""
     measure = [sys.executable, "-S", "-c", PRINT_PEAK_OF_CHILD]
-    return int(subprocess.check_output([*measure, TOOLS / "atenc-run", compiled, "--bench"])) / 1024
+    command: list[str | Path] = [TOOLS / "atenc-run", compiled, "--bench", *flags]
+    return int(subprocess.check_output([*measure, *command])) / 1024

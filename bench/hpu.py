@@ -125,7 +125,7 @@ def compare_with_cpu(model: Path, expected: torch.Tensor, folder: Path) -> None:
     rows = []
     for target in ("cpu", "hpu-sim"):
         compiled, outputs = folder / "bert.atenc", folder / "outputs.safetensors"
-        atenc("compile", model, "--target", target, "-o", compiled)
+        atenc("compile", model, "--target", target, "-o", compiled, "--keep-example-inputs")
         report = atenc("run", compiled, "--outputs", outputs, "--bench")
         error = (load_file(outputs)["output_0"] - expected).abs().max()
         rows.append(np.array([run_milliseconds(report), peak_mib_of_run(compiled)]))

@@ -51,13 +51,24 @@ def measure_runs(name: str, workload: zoo.Workload, folder: Path) -> None:
     )
     print_ratio(f"{name}, dynamic / static sizes", times["dynamic"], times["static"], "ms")
     print_ratio(f"{name}, one thread / two", times["alone"], times["static"], "ms")
-    [first] = clock.alternate(
-        {"first": partial(command_line.process_milliseconds, folder / "static.atenc")}
-    ).values()
-    print_ratio(f"{name}, atenc-run from start to exit / a run", first, times["static"], "ms")
-    peak = command_line.peak_mib_of_run(folder / "static.atenc")
+    measure_loading(name, folder / "static.atenc", times["static"])
     weights = sum(weight.nbytes for weight in workload.module.parameters()) / 2**20
-    print(f"{name}, atenc-run: peaks at {peak:.0f} MiB, for {weights:.0f} MiB of weights")
+    print(f"{name}: has {weights:.0f} MiB of weights")
+
+
+def measure_loading(name: str, compiled: Path, run_milliseconds: float) -> None:
+    times = timing.milliseconds(
+        {"load": partial(atenc.load, compiled), "read": compiled.read_bytes}
+    )
+    print_ratio(f"{name}, loading / reading the file", times["load"], times["read"], "ms")
+    for flags in ([], ["--map"]):
+        command = " ".join(["atenc-run", *flags])
+        whole = partial(command_line.process_milliseconds, compiled, flags)
+        [first] = clock.alternate({"first": whole}).values()
+        print_ratio(f"{name}, {command} from start to exit / a run", first, run_milliseconds, "ms")
+        print(
+            f"{name}, {command}: peaks at {command_line.peak_mib_of_run(compiled, flags):.0f} MiB"
+        )
 
 
 def narrow_llama(layers: int) -> zoo.Workload:

@@ -54,8 +54,9 @@ def compile_both(size: str, folder: Path) -> int:
     model, outputs = folder / "model.pt2", folder / "outputs.safetensors"
     torch.export.save(torch.export.export(llama.module, llama.args), model)
     rules = [f"{pattern}={dim}" for pattern, dim in tensor_parallel.SHARDS.items()]
-    output_of(TOOLS / "atenc", "compile", model, "-o", folder / ALONE)
-    output_of(*MPIRUN, TOOLS / "atenc", "compile", model, "--shard", *rules, "-o", folder / SHARDED)
+    compile: list[str | Path] = [TOOLS / "atenc", "compile", model, "--keep-example-inputs"]
+    output_of(*compile, "-o", folder / ALONE)
+    output_of(*MPIRUN, *compile, "--shard", *rules, "-o", folder / SHARDED)
     output_of(*MPIRUN, TOOLS / "atenc-run", folder / SHARDED, "--outputs", outputs)
     assert_close(load_file(outputs)["output_0"], llama.module(*llama.args))
     return sum(weight.nbytes for weight in llama.module.parameters())

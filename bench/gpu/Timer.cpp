@@ -3,10 +3,11 @@
 
 #include "runtime/core/LoadedProgram.h"
 #include "runtime/core/Memory.h"
+#include "runtime/core/Safetensors.h"
 #include "runtime/cuda/CudaDevice.h"
 #include "support/Error.h"
 #include "tools/common/CommandLine.h"
-#include "tools/common/Values.h"
+#include "tools/common/Comparison.h"
 
 #include <algorithm>
 #include <cstring>
@@ -149,12 +150,12 @@ void printRow(const std::filesystem::path &folder) {
   });
 
   // These are the outputs of a graph's replay, which no other part of the check sees.
-  NamedTensors expected = readSafetensors(folder / "expected.safetensors"), actual;
-  for (const Tensor &output : outputs) {
-    const std::string &name = executable.outputs()[actual.size()].name;
-    actual.emplace_back(name, spread(gpu.download(output), named(expected, name).numel()));
+  NamedTensors expected = readSafetensors(folder / "expected.safetensors");
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const std::string &name = executable.outputs()[i].name;
+    Tensor wanted = named(expected, name);
+    tools::compareOutput(name, spread(gpu.download(outputs[i]), wanted.numel()), wanted);
   }
-  tools::compareOutputs(actual, expected);
 
   std::cout << std::left << std::setw(34) << folder.filename().string() << std::right << std::fixed
             << std::setprecision(4) << std::setw(12) << milliseconds;

@@ -46,6 +46,11 @@ def _input_names(program: ExportedProgram) -> list[str]:
     return [str(name) for name in program.graph_signature.user_inputs]
 
 
+def _save_inputs(folder: Path, program: ExportedProgram, inputs: Sequence[Tensor]) -> None:
+    """Unlike safetensors, this keeps their strides."""
+    torch.save(dict(zip(_input_names(program), inputs, strict=True)), folder / "inputs.pt")
+
+
 def _compile(program: ExportedProgram, folder: Path, target: str) -> atenc.Program:
     compiled = atenc.compile(program, target)
     folder.mkdir(parents=True)
@@ -60,12 +65,11 @@ def pack_model(name: str, dynamic: bool, folder: Path, target: str) -> None:
     _compile(program, folder, target)
     inputs = workload.other_args(resized=dynamic)
     outputs = tree_leaves(workload.module(*inputs))
-    _save(folder / "inputs.safetensors", _input_names(program), inputs)
+    _save_inputs(folder, program, inputs)
     _save(folder / "expected.safetensors", _output_names(outputs), outputs)
 
 
 def pack_case(name: str, folder: Path, target: str) -> None:
-    """Its inputs are the program's examples, which keep their strides."""
     case = semantics.CASES[name]()
     try:
         program = torch.export.export(Function(case.fn), case.args)
@@ -75,6 +79,7 @@ def pack_case(name: str, folder: Path, target: str) -> None:
         if case.raises:
             return
         raise
+    _save_inputs(folder, program, case.args)
     if case.raises:
         try:
             atenc.compile(program, "cpu")(*case.args)
@@ -100,7 +105,6 @@ def pack_timed(name: str, folder: Path, target: str) -> None:
     workload = timed.build(name)
     inputs = tuple(x.on("cpu") for x in workload.inputs)
     program = torch.export.export(Function(workload.fn), inputs)
-    program.example_inputs = None
     _compile(program, folder, target)
     _save(
         folder / "samples.safetensors", _input_names(program), [x.sample for x in workload.inputs]

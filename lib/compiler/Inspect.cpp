@@ -130,7 +130,7 @@ Result<std::string> inspectModel(const std::filesystem::path &path) {
           [&] { return path.string(); },
           [&] { return inspectProgram(importer::Archive(file.content).program()).str(); });
     auto source = std::make_shared<Source>();
-    source->module = importer::parseText(textOf(file.content.bytes), path, source->context.get());
+    source->module = importer::parseText(file.content, path, source->context.get());
     return inspectFunction(importer::functionOf(*source->module)).str() + verdictOn(source);
   });
 }

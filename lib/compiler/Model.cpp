@@ -16,8 +16,8 @@ static std::shared_ptr<Source> readSource(const std::filesystem::path &path) {
   importer::ModelFile file(path);
   auto source = std::make_shared<Source>();
   if (file.isText) {
-    source->module = importer::parseText(textOf(file.content.bytes), path, source->context.get());
-    source->weights = importer::readWeights(*source->module, importer::weightsPathOf(path));
+    source->module = importer::parseText(file.content, path, source->context.get());
+    source->weights = importer::readWeights(*source->module, runtime::weightsPathOf(path));
   } else {
     importer::Archive archive = importer::inContext(
         [&] { return path.string(); }, [&] { return importer::Archive(file.content); });
@@ -73,7 +73,7 @@ std::string compiler::printModel(const Model &model) {
 Status compiler::saveModel(const Model &model, const std::filesystem::path &path) {
   return guarded([&] {
     const Source &source = Source::of(model);
-    std::filesystem::path weightsPath = importer::weightsPathOf(path);
+    std::filesystem::path weightsPath = runtime::weightsPathOf(path);
     if (weightsPath == path)
       fail(StatusCode::InvalidArgument, "expects a path for text, but ", path.string(),
            " is where its weights would go");
@@ -82,7 +82,7 @@ Status compiler::saveModel(const Model &model, const std::filesystem::path &path
     file.write(std::as_bytes(std::span(text)));
     // Even if none has data, or the text would be read with the weights of an earlier model.
     if (!importer::functionOf(*source.module).getOps<aten::WeightOp>().empty())
-      runtime::writeSafetensors(weightsPath, {source.weights.begin(), source.weights.end()});
+      importer::writeWeights(source.weights, weightsPath);
     file.commit();
   });
 }

@@ -3,7 +3,7 @@
 #include "dialects/aten/Diagnostics.h"
 #include "lib/import/Errors.h"
 #include "lib/import/SampleInputs.h"
-#include "runtime/core/Memory.h"
+#include "runtime/core/StoredTensor.h"
 #include "support/Text.h"
 
 using llvm::StringRef;
@@ -12,9 +12,6 @@ namespace atenc::importer {
 namespace {
 
 using runtime::Zip;
-
-/// Verifying larger weights would read all of a file that is mapped so as not to be read.
-constexpr std::uint64_t largestVerifiedWeight = 256 << 10;
 
 [[noreturn]] void refuseOldFormat() {
   aten::unsupported("a .pt2 from PyTorch 2.8 or older; load it with torch.export.load, and save ",
@@ -72,7 +69,7 @@ std::vector<std::int64_t> constantsIn(Json list) {
 
 } // namespace
 
-Archive::Archive(Blob file)
+Archive::Archive(runtime::InputFile file)
     : zip_(std::move(file)), name_(findProgram(zip_)),
       program_(textOf(zip_.readDocument("models/" + name_ + ".json").bytes)) {
   for (std::string_view kind : {"weights", "constants"}) {
@@ -93,12 +90,12 @@ std::optional<Tensor> Archive::weight(std::string_view key) {
       aten::unsupported("a pickled weight, such as a tensor subclass");
     Json type = entry["tensor_meta"];
     std::vector<std::int64_t> shape = constantsIn(type["sizes"]);
-    Blob storage =
-        zip_.read(concat(folder.path, entry["path_name"].string()), largestVerifiedWeight);
+    Blob storage = zip_.read(concat(folder.path, entry["path_name"].string()));
     if (storage.bytes.empty() && !llvm::is_contained(shape, 0))
       return std::nullopt;
-    return viewOfStorage(storage, dtypeOf(type["dtype"]), std::move(shape),
-                         constantsIn(type["strides"]), type["storage_offset"]["as_int"].integer());
+    return runtime::viewOfStorage(storage, dtypeOf(type["dtype"]), std::move(shape),
+                                  constantsIn(type["strides"]),
+                                  type["storage_offset"]["as_int"].integer());
   }
   damaged("the archive does not hold it");
 }
@@ -109,26 +106,6 @@ std::vector<Tensor> Archive::exampleInputs() {
     return {};
   return inContext([] { return "the example inputs"; },
                    [&] { return readSampleInputs(zip_.read(entry), program_); });
-}
-
-Tensor viewOfStorage(const Blob &storage, DType dtype, std::vector<std::int64_t> shape,
-                     std::vector<std::int64_t> strides, std::int64_t offset) {
-  limits::expectAtMost(limits::rank, "dimensions in a tensor", shape.size());
-  // Only a layout that `Tensor` accepts has a span.
-  std::byte placeholder{};
-  Result<Tensor> layout = Tensor::view(&placeholder, dtype, shape, strides);
-  if (!layout || strides.size() != shape.size())
-    damaged("a tensor cannot have shape ", runtime::listOf(shape), " and strides ",
-            runtime::listOf(strides));
-  std::int64_t count = runtime::spanBytes(dtype, shape, strides) / bytesOf(dtype);
-  std::int64_t capacity = std::ssize(storage.bytes) / bytesOf(dtype);
-  if (count == 0)
-    offset = 0;
-  if (offset < 0 || offset > capacity - count)
-    damaged("a tensor spans ", count, " elements from offset ", offset, ", but its storage has ",
-            capacity);
-  return orThrow(Tensor::view(storage.bytes.data() + offset * bytesOf(dtype), dtype,
-                              std::move(shape), std::move(strides), storage.owner));
 }
 
 } // namespace atenc::importer

@@ -6,11 +6,12 @@
 
 namespace atenc::importer {
 
-/// A `.pt2` file. Methods throw `Error`; tensors keep the file's memory alive.
+/// A `.pt2` file. Methods throw `Error`; tensors have memory of their own, which those of
+/// one storage share.
 class Archive {
 public:
   /// Says what a zip archive of another kind is, and what to do about it.
-  explicit Archive(Blob file);
+  explicit Archive(runtime::InputFile file);
 
   const ExportedProgram &program() const { return program_; }
 
@@ -33,9 +34,5 @@ private:
   ExportedProgram program_;
   std::vector<WeightFolder> weightFolders_;
 };
-
-/// A view of `storage`, from `offset` elements into it, that is checked to lie inside it.
-Tensor viewOfStorage(const Blob &storage, DType dtype, std::vector<std::int64_t> shape,
-                     std::vector<std::int64_t> strides, std::int64_t offset);
 
 } // namespace atenc::importer

@@ -7,8 +7,8 @@ namespace atenc::importer {
 
 using runtime::FileKind;
 
-ModelFile::ModelFile(const std::filesystem::path &path) : content(mapFile(path)) {
-  FileKind kind = runtime::kindOf(content.bytes);
+ModelFile::ModelFile(const std::filesystem::path &path) : content(path) {
+  FileKind kind = runtime::kindOf(content.head().bytes);
   isText = kind == FileKind::Text && path.extension() != ".pt2";
   if (isText || kind == FileKind::Zip)
     return;

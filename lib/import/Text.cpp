@@ -4,6 +4,7 @@
 #include "lib/import/Errors.h"
 #include "runtime/core/Safetensors.h"
 #include "support/InputLimits.h"
+#include "support/Text.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"
@@ -105,14 +106,15 @@ void expectModestRanks(mlir::func::FuncOp function) {
 
 } // namespace
 
-mlir::OwningOpRef<mlir::ModuleOp> parseText(StringRef text, const std::filesystem::path &path,
+mlir::OwningOpRef<mlir::ModuleOp> parseText(const runtime::InputFile &text,
+                                            const std::filesystem::path &path,
                                             mlir::MLIRContext *context) {
   std::string file = path.string();
   std::string terminated =
       inContext([&] { return file; },
                 [&] {
                   limits::expectAtMost(limits::documentBytes, "bytes of text", text.size());
-                  std::string plain = decoded(text);
+                  std::string plain = decoded(textOf(text.readAll().bytes));
                   expectWithinLimits(plain);
                   return plain;
                 });
@@ -126,28 +128,43 @@ mlir::OwningOpRef<mlir::ModuleOp> parseText(StringRef text, const std::filesyste
   return module;
 }
 
-std::filesystem::path weightsPathOf(std::filesystem::path path) {
-  return path.replace_extension(".safetensors");
-}
-
 Weights readWeights(mlir::ModuleOp module, const std::filesystem::path &path) {
   auto ops = functionOf(module).getOps<aten::WeightOp>();
   if (std::error_code ignored; ops.empty() || !std::filesystem::exists(path, ignored))
     return {};
-  runtime::NamedTensors tensors = runtime::readSafetensors(path);
-  Weights stored(tensors.begin(), tensors.end()), used;
+  runtime::InputFile file(path);
+  std::map<std::string, std::function<Tensor()>> readers;
+  for (auto &[key, read] : inContext([&] { return path.string(); },
+                                     [&] { return runtime::SafetensorsFile(file).tensors; }))
+    readers.emplace(key, std::move(read));
+  Weights used;
   for (aten::WeightOp op : ops) {
-    auto found = stored.find(op.getKey());
-    if (found == stored.end())
+    std::string key = op.getKey();
+    if (!readers.contains(key))
       continue;
-    const Tensor &data = found->second;
+    if (!used.contains(key))
+      used.emplace(key, inContext([&] { return concat(path.string(), ": tensor '", key, "'"); },
+                                  readers.at(key)));
+    const Tensor &data = used.at(key);
     Shape shape(data.shape().begin(), data.shape().end());
     if (data.dtype() != op.getDtype() || shape != op.getSize())
       aten::refuse(path.string(), ": expects the weight '", op.getKey(), "' to be ", op.getDtype(),
                    op.getSize(), ", but it is ", data.dtype(), shape);
-    used.insert(*found);
   }
   return used;
+}
+
+void writeWeights(const Weights &weights, const std::filesystem::path &path) {
+  const runtime::SafetensorsFile::Metadata mark{{"written_by", "atenc import"}};
+  auto isMarked = [&] {
+    auto file = guarded([&] { return runtime::SafetensorsFile(runtime::InputFile(path)); });
+    return file && file->metadata == mark;
+  };
+  std::error_code ignored;
+  if (exists(symlink_status(path, ignored)) && !(is_regular_file(path, ignored) && isMarked()))
+    fail(StatusCode::Io, "the weights would replace '", path.string(),
+         "', which `atenc import` did not write; move it, or give the text another name");
+  runtime::writeSafetensors(path, {weights.begin(), weights.end()}, mark);
 }
 
 } // namespace atenc::importer

@@ -14,7 +14,7 @@ Result<Executable> Executable::load(const std::filesystem::path &path, const Loa
 Result<Executable> Executable::load(const std::filesystem::path &path,
                                     std::shared_ptr<Communicator> ranks,
                                     const LoadOptions &options) {
-  Result<runtime::Program> program = guarded([&] { return runtime::readProgram(path); });
+  Result<runtime::Program> program = guarded([&] { return runtime::readProgram(path, options); });
   if (Status read = ranks ? shareStatus(*ranks, program.status()) : program.status(); !read)
     return read;
   auto runnable = [&] {
@@ -27,8 +27,7 @@ Result<Executable> Executable::load(const std::filesystem::path &path,
 }
 
 Status Executable::save(const std::filesystem::path &path, const SaveOptions &options) const {
-  return guarded(
-      [&] { runtime::writeProgram(path, program_->program(), false); });
+  return guarded([&] { runtime::writeProgram(path, program_->program(), options); });
 }
 
 const std::vector<TensorSpec> &Executable::inputs() const { return program_->inputs(); }

@@ -1,12 +1,14 @@
 #include "runtime/core/ProgramFile.h"
 
-#include "runtime/core/FileKind.h"
+#include "runtime/core/FileSections.h"
+#include "runtime/core/InputFile.h"
 #include "runtime/core/Memory.h"
 #include "runtime/core/ProgramJson.h"
 #include "support/Error.h"
-#include "support/Hash.h"
-#include "support/ParseFile.h"
 #include "support/Text.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include <algorithm>
 #include <bit>
@@ -17,22 +19,9 @@ namespace atenc::runtime {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
+static_assert(sizeof(FileHeader) == alignment);
 
-struct Header {
-  std::array<char, compiledMagic.size()> magic{};
-  std::uint64_t version = formatVersion;
-  std::uint64_t planBytes = 0;
-  std::uint64_t codeBytes = 0;
-  std::uint64_t fileBytes = 0;
-  std::uint64_t deviceCodeBytes = 0;
-  /// 0 if the data has none.
-  std::uint64_t dataChecksum = 0;
-  /// Of the rest of the header, the plan and the code.
-  std::uint64_t checksum = 0;
-};
-static_assert(sizeof(Header) == alignment);
-
-using Bytes = std::span<const std::byte>;
+using Bytes = FileSections::Bytes;
 
 std::uint64_t padded(std::uint64_t bytes) { return aligned(static_cast<std::int64_t>(bytes)); }
 
@@ -41,73 +30,102 @@ Bytes paddingAfter(Bytes section) {
   return std::span(zeros).first(padded(section.size()) - section.size());
 }
 
-std::uint64_t checksumOf(const Header &header, Bytes plan, Bytes code, Bytes deviceCode) {
-  Bytes fields = std::as_bytes(std::span(&header, 1)).first(offsetof(Header, checksum));
-  return Fnv1a().add(fields).add(plan).add(code).add(deviceCode).value();
-}
-
-/// Never 0.
-std::uint64_t dataChecksumOf(std::span<const Bytes> pieces) {
-  Fnv1a hash;
+std::uint64_t checksumOf(std::span<const Bytes> pieces) {
+  XXH3_state_t state{};
+  XXH3_64bits_reset(&state);
   for (Bytes piece : pieces)
-    hash.add(piece);
-  return std::max<std::uint64_t>(hash.value(), 1);
+    XXH3_64bits_update(&state, piece.data(), piece.size());
+  return XXH3_64bits_digest(&state);
 }
 
-Header readHeader(Bytes file) {
-  if (FileKind kind = kindOf(file); kind != FileKind::Compiled)
+/// From the start of a file of `size` bytes.
+FileHeader parseHeader(Bytes start, std::uint64_t size) {
+  if (FileKind kind = kindOf(start); kind != FileKind::Compiled)
     fail(StatusCode::InvalidModel, "expects a compiled .atenc file, but it is ", describe(kind),
          kind == FileKind::Zip ? "; compile it with `atenc compile`" : "");
-  Header header;
-  if (file.size() < sizeof header)
+  FileHeader header;
+  if (size < sizeof header)
     fail(StatusCode::InvalidModel, "the file is truncated: it ends inside its header");
-  std::memcpy(&header, file.data(), sizeof header);
-  if (header.version != formatVersion)
+  std::memcpy(&header, start.data(), sizeof header);
+  if (header.version == 0 || header.version > formatVersion)
     fail(StatusCode::Unsupported, "unsupported format version ", header.version,
-         ": this runtime reads version ", formatVersion, "; compile the model again",
-         header.version > formatVersion ? ", or use a newer atenc" : "");
-  if (header.fileBytes != file.size())
+         ": this runtime reads up to version ", formatVersion,
+         "; compile the model again, or use a newer atenc");
+  if (header.fileBytes != size)
     fail(StatusCode::InvalidModel, "the file is ",
-         file.size() < header.fileBytes ? "truncated" : "damaged", ": expects ", header.fileBytes,
-         " bytes, but there are ", file.size());
-  if (std::max({header.planBytes, header.codeBytes, header.deviceCodeBytes}) > file.size() ||
+         size < header.fileBytes ? "truncated" : "damaged", ": expects ", header.fileBytes,
+         " bytes, but there are ", size);
+  if (std::max({header.planBytes, header.codeBytes, header.deviceCodeBytes}) > size ||
       sizeof header + padded(header.planBytes) + padded(header.codeBytes) +
               padded(header.deviceCodeBytes) >
-          file.size())
+          size)
     fail(StatusCode::InvalidModel, "the file is damaged: its plan and code do not fit in it");
   return header;
 }
 
-} // namespace
-
-Program parseProgram(const Blob &file) {
-  Header header = readHeader(file.bytes);
-  std::span<std::byte> rest = file.bytes.subspan(sizeof header);
+FileSections sectionsOf(std::span<std::byte> file) {
+  FileHeader header = parseHeader(file, file.size());
+  std::span<std::byte> rest = file.subspan(sizeof header);
   auto take = [&](std::uint64_t bytes) {
     return std::exchange(rest, rest.subspan(padded(bytes))).first(bytes);
   };
-  std::span<std::byte> plan = take(header.planBytes);
-  std::span<std::byte> code = take(header.codeBytes);
-  std::span<std::byte> deviceCode = take(header.deviceCodeBytes);
-  if (checksumOf(header, plan, code, deviceCode) != header.checksum)
-    fail(StatusCode::InvalidModel, "the file is damaged: its checksum does not match");
-  if (header.dataChecksum && dataChecksumOf(std::array{Bytes(rest)}) != header.dataChecksum)
-    fail(StatusCode::InvalidModel, "the file is damaged: its weights do not match their checksum");
-  Program program = decodeProgram(textOf(plan), {rest, file.owner});
-  program.code.image = {code, file.owner};
-  program.deviceCode.image = {deviceCode, file.owner};
+  return {header, std::string(textOf(take(header.planBytes))), take(header.codeBytes),
+          take(header.deviceCodeBytes), rest};
+}
+
+} // namespace
+
+void refuseDamagedPlanOrCode() {
+  fail(StatusCode::InvalidModel, "the file is damaged: its checksum does not match");
+}
+
+void refuseDamagedData() {
+  fail(StatusCode::InvalidModel, "the file is damaged: its weights do not match their checksum");
+}
+
+Program parseProgram(const Blob &file, bool checksData) {
+  FileSections sections = sectionsOf(file.bytes);
+  if (sections.header.version == 1)
+    migrateFromVersion1(sections, checksData);
+  else if (checksumOf(sections.checked()) != sections.header.checksum)
+    refuseDamagedPlanOrCode();
+  else if (checksData && checksumOf({{sections.data}}) != sections.header.dataChecksum)
+    refuseDamagedData();
+  Program program = decodeProgram(sections.plan, {sections.data, file.owner});
+  program.code.image = {sections.code, file.owner};
+  program.deviceCode.image = {sections.deviceCode, file.owner};
   return program;
 }
 
-void writeProgram(const std::filesystem::path &path, Program program, bool checksumsData) {
+Program readProgram(const std::filesystem::path &path, const LoadOptions &options) {
+  if (options.map) {
+    Blob file = mapFile(path);
+    return withContext(path, [&] { return parseProgram(file, /*checksData=*/false); });
+  }
+  InputFile file(path);
+  return withContext(path, [&] {
+    // A large file of another kind is refused before it is read.
+    parseHeader(file.head().bytes, file.size());
+    return parseProgram(file.readAll());
+  });
+}
+
+void writeProgram(const std::filesystem::path &path, Program program, const SaveOptions &options) {
+  if (!options.keepExampleInputs)
+    program.exampleInputs.clear();
   EncodedProgram encoded = encodeProgram(program);
-  Bytes plan = std::as_bytes(std::span(encoded.plan)), code = program.code.image.bytes;
-  Bytes deviceCode = program.deviceCode.image.bytes;
-  Header header{
-      .planBytes = plan.size(), .codeBytes = code.size(), .deviceCodeBytes = deviceCode.size()};
+  FileSections sections{.plan = std::move(encoded.plan),
+                        .code = program.code.image.bytes,
+                        .deviceCode = program.deviceCode.image.bytes};
+  FileHeader &header = sections.header;
+  header = {.version = formatVersion,
+            .planBytes = sections.plan.size(),
+            .codeBytes = sections.code.size(),
+            .deviceCodeBytes = sections.deviceCode.size()};
   std::ranges::copy(compiledMagic, header.magic.begin());
 
-  std::array front{Bytes(std::as_bytes(std::span(&header, 1))), plan, code, deviceCode};
+  std::array<Bytes, 4> front = sections.checked();
+  front[0] = std::as_bytes(std::span(&header, 1));
   for (Bytes section : front)
     header.fileBytes += padded(section.size());
   std::vector<Bytes> data;
@@ -115,9 +133,8 @@ void writeProgram(const std::filesystem::path &path, Program program, bool check
     header.fileBytes += padded(blob.bytes.size());
     data.insert(data.end(), {blob.bytes, paddingAfter(blob.bytes)});
   }
-  if (checksumsData)
-    header.dataChecksum = dataChecksumOf(data);
-  header.checksum = checksumOf(header, plan, code, deviceCode);
+  header.dataChecksum = checksumOf(data);
+  header.checksum = checksumOf(sections.checked());
 
   AtomicFile file(path);
   auto write = [&](Bytes section) {
@@ -131,7 +148,5 @@ void writeProgram(const std::filesystem::path &path, Program program, bool check
     write(std::exchange(blob, {}).bytes);
   file.commit();
 }
-
-Program readProgram(const std::filesystem::path &path) { return parseFile(path, parseProgram); }
 
 } // namespace atenc::runtime

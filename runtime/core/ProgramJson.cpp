@@ -5,6 +5,7 @@
 #include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
 #include "support/InputLimits.h"
+#include "support/Text.h"
 
 #include <algorithm>
 #include <cstring>
@@ -23,6 +24,7 @@ void forEachField(Record &r, Visitor field) {
   if constexpr (std::is_same_v<T, Program>) {
     field("target", r.target);
     field("inputs", r.inputs);
+    field("fixedFloats", r.fixedFloats);
     field("widenedSymbols", r.widenedSymbols);
     field("outputs", r.outputs);
     field("constants", r.constants);
@@ -52,10 +54,14 @@ void forEachField(Record &r, Visitor field) {
     field("shape", r.shape);
     field("strides", r.strides);
     field("value", r.value);
+    field("sizeHints", r.sizeHints);
     field("mutated", r.mutated);
     field("needsExactStrides", r.needsExactStrides);
     field("storageOffset", r.storageOffset);
     field("onDevice", r.onDevice);
+  } else if constexpr (std::is_same_v<T, FixedFloat>) {
+    field("name", r.name);
+    field("value", r.value);
   } else if constexpr (std::is_same_v<T, Output>) {
     field("dtype", r.dtype);
     field("shape", r.shape);
@@ -237,6 +243,10 @@ private:
   }
 
   json write(const std::optional<SymInt> &value) { return value ? write(*value) : json(); }
+
+  static json write(const Origin &origin) {
+    return {{"op", origin.op}, {"source", withoutFolders(origin.source)}};
+  }
 
   static json write(DType dtype) { return nameOf(dtype); }
 

@@ -2,10 +2,8 @@
 
 #include "runtime/core/FileKind.h"
 #include "runtime/core/Memory.h"
-#include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
 #include "support/InputLimits.h"
-#include "support/ParseFile.h"
 #include "support/Text.h"
 
 #include <algorithm>
@@ -24,11 +22,14 @@ constexpr std::string_view metadataKey = "__metadata__";
 /// The format's own limit.
 constexpr std::uint64_t maxHeaderBytes = 100'000'000;
 
-DType readDType(const std::string &name) {
+StoredType typeNamed(std::string name) {
+  bool isUnsigned = name == "U16" || name == "U32" || name == "U64";
+  if (isUnsigned)
+    name[0] = 'I';
   const auto *found = std::ranges::find(dtypeNames, name);
   if (found == dtypeNames.end())
     fail(StatusCode::Unsupported, "unsupported dtype ", name);
-  return static_cast<DType>(found - dtypeNames.begin());
+  return {static_cast<DType>(found - dtypeNames.begin()), isUnsigned};
 }
 
 std::vector<std::int64_t> readCounts(const json &entry, const char *key) {
@@ -39,16 +40,20 @@ std::vector<std::int64_t> readCounts(const json &entry, const char *key) {
   return list->get<std::vector<std::int64_t>>();
 }
 
-Tensor readTensor(const json &entry, const Blob &data) {
+/// The data of all tensors lies from `start` to the end of the file.
+std::function<Tensor()> readerOf(const json &entry, const InputFile &file, std::uint64_t start) {
   if (!entry.contains("dtype") || !entry["dtype"].is_string())
     fail(StatusCode::InvalidArgument, "expects a dtype, but there is none");
-  DType dtype = readDType(entry["dtype"].get<std::string>());
   std::vector<std::int64_t> offsets = readCounts(entry, "data_offsets");
-  if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] > std::ssize(data.bytes))
+  if (offsets.size() != 2 || offsets[0] > offsets[1] ||
+      std::cmp_greater(offsets[1], file.size() - start))
     fail(StatusCode::InvalidArgument, "the file is truncated or damaged: expects bytes ",
-         listOf(offsets), " of the data, but there are ", data.bytes.size());
-  return denseTensorIn({data.bytes.subspan(offsets[0], offsets[1] - offsets[0]), data.owner}, dtype,
-                       readCounts(entry, "shape"));
+         listOf(offsets), " of the data, but there are ", file.size() - start);
+  return [=, dtype = entry["dtype"].get<std::string>(), shape = readCounts(entry, "shape")] {
+    StoredType type = typeNamed(dtype);
+    Blob data = file.read(start + offsets[0], offsets[1] - offsets[0]);
+    return widenIfUnsigned(denseTensorIn(data, type.dtype, shape), type);
+  };
 }
 
 /// The header is JSON, in which one key is taken.
@@ -61,54 +66,48 @@ void expectStorable(const std::string &name) {
 
 } // namespace
 
-Tensor denseTensorIn(const Blob &data, DType dtype, std::vector<std::int64_t> shape) {
-  limits::expectAtMost(limits::rank, "dimensions in a tensor", shape.size());
-  // An empty blob may have no address.
-  static std::byte nothing;
-  Tensor tensor = orThrow(Tensor::view(data.bytes.empty() ? &nothing : data.bytes.data(), dtype,
-                                       std::move(shape), {}, data.owner));
-  if (memoryOf(tensor).size() != data.bytes.size())
-    fail(StatusCode::InvalidArgument, "expects ", memoryOf(tensor).size(), " bytes for ",
-         nameOf(dtype), listOf(tensor.shape()), ", but there are ", data.bytes.size());
-  if (reinterpret_cast<std::uintptr_t>(tensor.data()) % bytesOf(dtype) == 0)
-    return tensor;
-  Tensor copy = orThrow(Tensor::empty(dtype, tensor.shape()));
-  copyStrided(tensor, copy);
-  return copy;
-}
-
-NamedTensors parseSafetensors(const Blob &file) {
+SafetensorsFile::SafetensorsFile(const InputFile &file) {
   std::uint64_t headerBytes = 0;
   constexpr std::size_t start = sizeof headerBytes;
-  if (FileKind kind = kindOf(file.bytes); kind != FileKind::Safetensors)
+  Blob head = file.head();
+  if (FileKind kind = kindOf(head.bytes); kind != FileKind::Safetensors)
     fail(StatusCode::InvalidArgument, "expects a safetensors file, but it is ", describe(kind));
-  std::memcpy(&headerBytes, file.bytes.data(), start);
-  if (headerBytes > std::min(maxHeaderBytes, file.bytes.size() - start))
+  std::memcpy(&headerBytes, head.bytes.data(), start);
+  if (headerBytes > std::min(maxHeaderBytes, file.size() - start))
     fail(StatusCode::InvalidArgument, "the file is truncated or damaged: expects a header of ",
-         headerBytes, " bytes, but the file has ", file.bytes.size());
-  std::string_view text = textOf(file.bytes).substr(start, headerBytes);
-  limits::checkJson(text, "the header");
-  json header = json::parse(text, nullptr, /*allow_exceptions=*/false);
+         headerBytes, " bytes, but the file has ", file.size());
+  Blob text = file.read(start, headerBytes);
+  limits::checkJson(textOf(text.bytes), "the header");
+  json header = json::parse(textOf(text.bytes), nullptr, /*allow_exceptions=*/false);
   if (!header.is_object())
     fail(StatusCode::InvalidArgument, "the file is damaged: its header is not JSON");
 
-  Blob data{file.bytes.subspan(start + headerBytes), file.owner};
-  NamedTensors tensors;
-  for (auto entry = header.begin(); entry != header.end(); ++entry) {
-    if (entry.key() == metadataKey)
+  for (const auto &[name, entry] : header.items()) {
+    if (name != metadataKey) {
+      tensors.push_back({name, withContext(concat("tensor '", name, "'"), [&] {
+                           return readerOf(entry, file, start + headerBytes);
+                         })});
       continue;
-    Result<Tensor> tensor = guarded([&] { return readTensor(*entry, data); });
-    orThrow(tensor.status().withContext(concat("tensor '", entry.key(), "'")));
-    tensors.emplace_back(entry.key(), *std::move(tensor));
+    }
+    for (const auto &[key, value] : entry.items())
+      if (value.is_string())
+        metadata.emplace(key, value);
   }
-  return tensors;
 }
 
 NamedTensors readSafetensors(const std::filesystem::path &path) {
-  return parseFile(path, parseSafetensors);
+  InputFile file(path);
+  return withContext(path, [&] {
+    NamedTensors tensors;
+    for (const StoredTensor &stored : SafetensorsFile(file).tensors)
+      tensors.emplace_back(stored.name,
+                           withContext(concat("tensor '", stored.name, "'"), stored.read));
+    return tensors;
+  });
 }
 
-void writeSafetensors(const std::filesystem::path &path, const NamedTensors &tensors) {
+void writeSafetensors(const std::filesystem::path &path, const NamedTensors &tensors,
+                      const SafetensorsFile::Metadata &metadata) {
   // The format allows no gaps, so wide elements go first to keep every tensor aligned.
   NamedTensors ordered = tensors;
   std::ranges::sort(ordered, {}, [](const auto &named) {
@@ -126,6 +125,8 @@ void writeSafetensors(const std::filesystem::path &path, const NamedTensors &ten
                     {"data_offsets", {offset, end}}};
     offset = end;
   }
+  if (!metadata.empty())
+    header[metadataKey] = metadata;
   std::string text = header.dump();
   constexpr std::int64_t start = sizeof(std::uint64_t);
   text.resize(aligned(start + std::ssize(text)) - start, ' ');

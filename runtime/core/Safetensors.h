@@ -1,27 +1,38 @@
 #pragma once
 
-#include "atenc/Tensor.h"
-#include "support/Files.h"
+#include "runtime/core/InputFile.h"
+#include "runtime/core/StoredTensor.h"
 
 #include <filesystem>
-#include <string>
+#include <map>
 #include <utility>
-#include <vector>
 
+/// The safetensors format. Functions throw `Error`.
 namespace atenc::runtime {
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
-/// The file's tensors, ordered by name. They are aligned views of a copy-on-write mapping, which
-/// they keep alive. Throws `Error`.
+struct SafetensorsFile {
+  using Metadata = std::map<std::string, std::string>;
+
+  /// Reads the header.
+  explicit SafetensorsFile(const InputFile &file);
+
+  /// Ordered by name.
+  StoredTensors tensors;
+  Metadata metadata;
+};
+
+/// All of a file's tensors, ordered by name.
 NamedTensors readSafetensors(const std::filesystem::path &path);
-NamedTensors parseSafetensors(const Blob &file);
 
-/// The row-major tensor that fills `data`: a view, or a copy if that would not be aligned. Throws
-/// `Error`.
-Tensor denseTensorIn(const Blob &data, DType dtype, std::vector<std::int64_t> shape);
+/// Writes tensors of any strides, whole or not at all.
+void writeSafetensors(const std::filesystem::path &path, const NamedTensors &tensors,
+                      const SafetensorsFile::Metadata &metadata = {});
 
-/// Writes tensors of any strides, whole or not at all. Throws `Error`.
-void writeSafetensors(const std::filesystem::path &path, const NamedTensors &tensors);
+/// Where the weights of the `aten` dialect text at `path` are.
+inline std::filesystem::path weightsPathOf(std::filesystem::path path) {
+  return path.replace_extension(".safetensors");
+}
 
 } // namespace atenc::runtime

@@ -2,7 +2,7 @@
 
 #include "runtime/core/FileKind.h"
 #include "runtime/core/Memory.h"
-#include "runtime/core/Safetensors.h"
+#include "runtime/core/StoredTensor.h"
 #include "runtime/files/ByteReader.h"
 
 #include <algorithm>
@@ -70,13 +70,16 @@ private:
   std::string_view text_, rest_, key_;
 };
 
-DType dtypeOf(std::string_view type) {
+StoredType storedTypeOf(std::string_view type) {
   // In the order of `DType`. NumPy has no bfloat16.
   constexpr std::array<std::string_view, 10> codes{"b1", "u1", "i1", "i2", "i4",
                                                    "i8", "f2", "",   "f4", "f8"};
   if (type.size() < 2 || std::string_view("<>|=").find(type[0]) == std::string_view::npos)
     damagedFile("its header has no valid 'descr'");
-  std::string_view code = type.substr(1);
+  std::string code(type.substr(1));
+  bool isUnsigned = code == "u2" || code == "u4" || code == "u8";
+  if (isUnsigned)
+    code[0] = 'i';
   if (code.starts_with('O'))
     fail(StatusCode::InvalidArgument, "expects an array of numbers, but it holds pickled objects; ",
          "write several arrays with numpy.savez(path, **arrays)");
@@ -84,7 +87,7 @@ DType dtypeOf(std::string_view type) {
   if (found == codes.end())
     fail(StatusCode::Unsupported, "unsupported dtype '", type.substr(0, 16), "'",
          code == "V2" ? "; write bfloat16 as safetensors" : "");
-  return static_cast<DType>(found - codes.begin());
+  return {static_cast<DType>(found - codes.begin()), isUnsigned};
 }
 
 Tensor withBytesSwapped(const Tensor &dense) {
@@ -113,10 +116,12 @@ Tensor parseNpy(const Blob &file) {
   std::string_view type = header.type();
   std::vector<std::int64_t> shape = header.shape();
   bool isTransposed = header.isColumnMajor();
-  Tensor dense = denseTensorIn({reader.take(reader.remaining()), file.owner}, dtypeOf(type),
+  StoredType stored = storedTypeOf(type);
+  Tensor dense = denseTensorIn({reader.take(reader.remaining()), file.owner}, stored.dtype,
                                isTransposed ? reversed(shape) : shape);
   if (type.starts_with('>'))
     dense = withBytesSwapped(dense);
+  dense = widenIfUnsigned(dense, stored);
   if (!isTransposed)
     return dense;
   return orThrow(

@@ -1,54 +1,50 @@
 #include "runtime/files/TensorFile.h"
 
 #include "runtime/core/FileKind.h"
+#include "runtime/core/Safetensors.h"
 #include "runtime/files/Npy.h"
-#include "runtime/files/Zip.h"
-#include "support/Error.h"
-#include "support/ParseFile.h"
+#include "runtime/files/TorchSave.h"
 
 namespace atenc::runtime {
 namespace {
 
 [[noreturn]] void refuse(std::string_view what) {
-  fail(StatusCode::InvalidArgument, "expects a .safetensors, .npz or .npy file, but it is ", what);
+  fail(StatusCode::InvalidArgument,
+       "expects a .safetensors, .npz or .npy file, or one from torch.save, but it is ", what);
 }
 
-NamedTensors parseNpz(const Blob &file) {
+StoredTensors listArchive(const InputFile &file) {
   constexpr std::string_view extension = ".npy";
-  Zip zip(file);
-  if (zip.enterFolderOf("archive_format"))
+  auto zip = std::make_shared<Zip>(file);
+  if (zip->enterFolderOf("archive_format"))
     refuse("a .pt2");
-  if (zip.enterFolderOf("data.pkl"))
-    refuse("a file from torch.save; write the tensors with safetensors.torch.save_file");
-  NamedTensors tensors;
-  for (std::string_view entry : zip.names()) {
+  if (zip->enterFolderOf("data.pkl"))
+    return listTorchSave(std::move(*zip));
+  StoredTensors tensors;
+  for (std::string_view entry : zip->names()) {
     if (!entry.ends_with(extension) || entry == extension)
       refuse(concat("a zip archive that holds '", entry, "'"));
-    std::string name(entry.substr(0, entry.size() - extension.size()));
-    Result<Tensor> tensor = guarded([&] { return parseNpy(zip.read(entry)); });
-    orThrow(tensor.status().withContext(concat("tensor '", name, "'")));
-    tensors.emplace_back(name, *std::move(tensor));
+    tensors.push_back({std::string(entry.substr(0, entry.size() - extension.size())),
+                       [zip, entry] { return parseNpy(zip->read(entry)); }});
   }
   return tensors;
 }
 
 } // namespace
 
-NamedTensors parseTensorFile(const Blob &file) {
-  switch (FileKind kind = kindOf(file.bytes)) {
+StoredTensors listTensorFile(const InputFile &file) {
+  switch (FileKind kind = kindOf(file.head().bytes)) {
   case FileKind::Safetensors:
-    return parseSafetensors(file);
+    return SafetensorsFile(file).tensors;
   case FileKind::Npy:
-    return {{"", parseNpy(file)}};
+    return {{"", [array = parseNpy(file.readAll())] { return array; }}};
   case FileKind::Zip:
-    return parseNpz(file);
+    return listArchive(file);
+  case FileKind::Pickle:
+    refuse(concat(describe(kind), "; load it, and write it again with torch.save"));
   default:
     refuse(describe(kind));
   }
-}
-
-NamedTensors readTensorFile(const std::filesystem::path &path) {
-  return parseFile(path, parseTensorFile);
 }
 
 } // namespace atenc::runtime

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "runtime/core/Safetensors.h"
+#include "runtime/core/InputFile.h"
+#include "runtime/core/StoredTensor.h"
 
 namespace atenc::runtime {
 
-/// The tensors of a safetensors, `.npz` or `.npy` file, whatever its extension. That of a `.npy`
-/// has an empty name. Throws `Error`, which says what any other file is.
-NamedTensors parseTensorFile(const Blob &file);
-NamedTensors readTensorFile(const std::filesystem::path &path);
+/// The tensors of a safetensors, `.npz`, `.npy` or `torch.save` file, whatever its extension. That
+/// of a `.npy` has an empty name. Throws `Error`, which says what any other file is.
+StoredTensors listTensorFile(const InputFile &file);
 
 } // namespace atenc::runtime

@@ -3,7 +3,7 @@
 #include "runtime/core/Memory.h"
 #include "runtime/files/ByteReader.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <utility>
@@ -23,24 +23,26 @@ struct Directory {
   std::uint64_t count = 0, offset = 0;
 };
 
-Directory findDirectory(std::span<std::byte> file) {
-  constexpr std::size_t endSize = 22, locatorSize = 20, longestComment = 0xffff;
-  std::size_t tail = file.size() - std::min(file.size(), endSize + longestComment);
-  std::size_t end = textOf(file).substr(tail).rfind("PK\5\6");
+Directory findDirectory(const InputFile &file) {
+  constexpr std::uint64_t endSize = 22, locatorSize = 20, wideEndSize = 56, longestComment = 0xffff;
+  constexpr std::uint64_t longestTail = locatorSize + endSize + longestComment;
+  Blob tail = file.read(file.size() - std::min(file.size(), longestTail), longestTail);
+  std::size_t end = textOf(tail.bytes).rfind("PK\5\6");
   if (end == std::string_view::npos)
     damagedFile(archive, " has no directory; the file may be cut short");
-  end += tail;
 
   Directory directory;
-  ByteReader record(file, archive, end + 10);
+  ByteReader record(tail.bytes, archive, end + 10);
   directory.count = record.integer(2);
   record.take(4);
   directory.offset = record.integer(4);
   record.take(2);
-  if (end < locatorSize || !textOf(file).substr(end - locatorSize).starts_with("PK\6\7"))
+  if (end < locatorSize || !textOf(tail.bytes).substr(end - locatorSize).starts_with("PK\6\7"))
     return directory;
 
-  ByteReader wide(file, archive, ByteReader(file, archive, end - locatorSize + 8).integer(8));
+  Blob wideEnd =
+      file.read(ByteReader(tail.bytes, archive, end - locatorSize + 8).integer(8), wideEndSize);
+  ByteReader wide(wideEnd.bytes, archive);
   expectRecord(wide, "PK\6\6");
   wide.take(28);
   directory.count = wide.integer(8);
@@ -60,27 +62,17 @@ void widenFields(ByteReader extensions, std::initializer_list<std::uint64_t *> f
   }
 }
 
-Blob allocate(std::uint64_t size) {
-  std::shared_ptr<void> memory = allocateHost(static_cast<std::int64_t>(size));
-  return {{static_cast<std::byte *>(memory.get()), size}, memory};
-}
-
-bool inflateInto(std::span<std::byte> packed, std::span<std::byte> content) {
-  z_stream stream{};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK)
+/// Empty unless `packed` inflates to exactly `size` bytes.
+std::optional<Blob> inflate(const Blob &packed, std::uint64_t size) {
+  std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!decompressor)
     throw std::bad_alloc();
-  stream.next_in = reinterpret_cast<Bytef *>(packed.data());
-  stream.next_out = reinterpret_cast<Bytef *>(content.data());
-  constexpr std::size_t largestStep = std::numeric_limits<uInt>::max();
-  int status = Z_OK;
-  while (status == Z_OK) {
-    stream.avail_in = std::min(packed.size() - stream.total_in, largestStep);
-    stream.avail_out = std::min(content.size() - stream.total_out, largestStep);
-    status = inflate(&stream, Z_NO_FLUSH);
-  }
-  bool isWhole = status == Z_STREAM_END && stream.total_out == content.size();
-  inflateEnd(&stream);
-  return isWhole;
+  std::shared_ptr<void> memory = allocateHost(static_cast<std::int64_t>(size));
+  if (libdeflate_deflate_decompress(decompressor.get(), packed.bytes.data(), packed.bytes.size(),
+                                    memory.get(), size, nullptr) != LIBDEFLATE_SUCCESS)
+    return std::nullopt;
+  return Blob{{static_cast<std::byte *>(memory.get()), size}, memory};
 }
 
 /// Without what zip tools differ in. Empty for a folder, and for what macOS adds.
@@ -97,9 +89,10 @@ bool Zip::Entry::isReadable() const {
   return !isEncrypted && (method == stored || method == deflated);
 }
 
-Zip::Zip(Blob file, std::uint64_t unpackedBytesPerByte) : file_(std::move(file)) {
-  Directory directory = findDirectory(file_.bytes);
-  ByteReader reader(file_.bytes, archive, directory.offset);
+Zip::Zip(InputFile file, std::uint64_t unpackedBytesPerByte) : file_(std::move(file)) {
+  Directory directory = findDirectory(file_);
+  Blob records = file_.read(directory.offset, file_.size());
+  ByteReader reader(records.bytes, archive);
   std::uint64_t unpacked = 0;
   for (std::uint64_t i = 0; i < directory.count; ++i) {
     Entry entry;
@@ -124,17 +117,18 @@ Zip::Zip(Blob file, std::uint64_t unpackedBytesPerByte) : file_(std::move(file))
       continue;
     if (!entries_.emplace(name, entry).second)
       damagedFile(archive, " has two entries named '", name, "'");
+    hasChecksums_ |= entry.checksum != 0;
     if (!entry.isReadable())
       continue;
     constexpr std::uint64_t bestDeflateRatio = 1032;
-    if (entry.packedSize > file_.bytes.size() ||
+    if (entry.packedSize > file_.size() ||
         (entry.method == stored ? entry.size != entry.packedSize
                                 : entry.size / bestDeflateRatio > entry.packedSize) ||
         __builtin_add_overflow(unpacked, entry.size, &unpacked))
       damagedFile("the entry '", name, "' cannot hold ", entry.size, " bytes in ",
                   entry.packedSize);
   }
-  limits::expectAtMost(limits::unpackedBytes + unpackedBytesPerByte * file_.bytes.size(),
+  limits::expectAtMost(limits::unpackedBytes + unpackedBytesPerByte * file_.size(),
                        "unpacked bytes in a zip archive of this size", unpacked);
 }
 
@@ -172,14 +166,12 @@ Blob Zip::readDocument(std::string_view name) {
   return read(name);
 }
 
-Blob Zip::read(std::string_view name, std::uint64_t verifyUpTo) {
+Blob Zip::read(std::string_view name) {
   Entry &entry = find(name);
   if (entry.content)
     return *entry.content;
   Blob content = unpack(name, entry);
-  const auto *bytes = reinterpret_cast<const Bytef *>(content.bytes.data());
-  if ((entry.size <= verifyUpTo || entry.method == deflated) &&
-      crc32_z(0, bytes, entry.size) != entry.checksum)
+  if (hasChecksums_ && libdeflate_crc32(0, content.bytes.data(), entry.size) != entry.checksum)
     damagedFile("the entry '", name, "' does not match its checksum");
   return entry.content.emplace(std::move(content));
 }
@@ -189,21 +181,20 @@ Blob Zip::unpack(std::string_view name, const Entry &entry) const {
     fail(StatusCode::InvalidModel, "expects the entry '", name, "' to be stored or deflated, ",
          "but it is ", entry.isEncrypted ? "encrypted" : "packed in another way",
          "; unpack the archive, and pack it again with `zip -r`");
-  ByteReader reader(file_.bytes, archive, entry.offset);
+  constexpr std::uint64_t headerSize = 30;
+  Blob header = file_.read(entry.offset, headerSize);
+  ByteReader reader(header.bytes, archive);
   expectRecord(reader, "PK\3\4");
   reader.take(22);
   std::uint64_t nameLength = reader.integer(2), extensionLength = reader.integer(2);
-  reader.take(nameLength + extensionLength);
-  std::span<std::byte> packed = reader.take(entry.packedSize);
-
-  if (entry.method == stored && reinterpret_cast<std::uintptr_t>(packed.data()) % 8 == 0)
-    return {packed, file_.owner};
-  Blob content = allocate(entry.size);
-  if (entry.method == stored)
-    std::ranges::copy(packed, content.bytes.begin());
-  else if (!inflateInto(packed, content.bytes))
+  Blob packed =
+      file_.read(entry.offset + headerSize + nameLength + extensionLength, entry.packedSize);
+  if (packed.bytes.size() != entry.packedSize)
+    damagedFile(archive, " ends early");
+  std::optional<Blob> content = entry.method == stored ? packed : inflate(packed, entry.size);
+  if (!content)
     damagedFile("the entry '", name, "' cannot be inflated");
-  return content;
+  return *content;
 }
 
 } // namespace atenc::runtime

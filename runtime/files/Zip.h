@@ -1,10 +1,9 @@
 #pragma once
 
-#include "support/Files.h"
+#include "runtime/core/InputFile.h"
 #include "support/InputLimits.h"
 
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,11 +12,11 @@
 
 namespace atenc::runtime {
 
-/// A zip archive in memory. The names of its entries are only keys, and never become paths.
+/// A zip archive. The names of its entries are only keys, and never become paths.
 /// Methods throw `Error`.
 class Zip {
 public:
-  explicit Zip(Blob file, std::uint64_t unpackedBytesPerByte = limits::unpackedBytesPerByte);
+  explicit Zip(InputFile file, std::uint64_t unpackedBytesPerByte = limits::unpackedBytesPerByte);
 
   /// Keeps only the outermost folder that holds `file`, if one does, and names its entries from
   /// there. PyTorch writes one top folder, and packing it again may leave none, or several.
@@ -26,10 +25,10 @@ public:
   bool contains(std::string_view name) const { return entries_.contains(name); }
   std::vector<std::string_view> names() const;
 
-  /// The entry's bytes, aligned for any dtype and the same for every call. A stored entry is read
-  /// in place, and its checksum is verified only if it has at most `verifyUpTo` bytes.
-  Blob read(std::string_view name,
-            std::uint64_t verifyUpTo = std::numeric_limits<std::uint64_t>::max());
+  /// The entry's bytes, checked against its checksum. They have memory of their own, which is
+  /// aligned for any dtype and the same for every call.
+  Blob read(std::string_view name);
+  bool wasRead(std::string_view name) { return find(name).content.has_value(); }
   /// For an entry that is going to be parsed, and so has a limit on its size.
   Blob readDocument(std::string_view name);
 
@@ -45,7 +44,9 @@ private:
   Entry &find(std::string_view name);
   Blob unpack(std::string_view name, const Entry &entry) const;
 
-  Blob file_;
+  InputFile file_;
+  /// PyTorch can be told to compute none.
+  bool hasChecksums_ = false;
   std::map<std::string, Entry, std::less<>> entries_;
 };
 

@@ -1,9 +1,7 @@
 #pragma once
 
 #include "atenc/DType.h"
-
-#include <algorithm>
-#include <bit>
+#include "runtime/core/Halves.h"
 
 namespace atenc::runtime::hpu {
 
@@ -21,30 +19,14 @@ struct BoolElement : PlainElement<std::uint8_t, std::int32_t> {
   static Stored store(Lane lane) { return lane & 1; }
 };
 
-// A NaN keeps what fits of its payload, since it may be the bits of integers.
-
 struct Float16Element : PlainElement<std::uint16_t, float> {
-  static Lane load(Stored stored) {
-    if ((stored & 0x7FFF) > 0x7C00)
-      return std::bit_cast<float>(((stored & 0x8000U) << 16) | 0x7F800000 |
-                                  ((stored & 0x3FF) << 13));
-    return std::bit_cast<_Float16>(stored);
-  }
-  static Stored store(Lane lane) {
-    if (lane == lane)
-      return std::bit_cast<Stored>(static_cast<_Float16>(lane));
-    auto bits = std::bit_cast<std::uint32_t>(lane);
-    return ((bits >> 16) & 0x8000) | 0x7C00 | std::max((bits >> 13) & 0x3FF, 1U);
-  }
+  static Lane load(Stored stored) { return fromFloat16(stored); }
+  static Stored store(Lane lane) { return toFloat16(lane); }
 };
 
 struct BFloat16Element : PlainElement<std::uint16_t, float> {
-  static Lane load(Stored stored) { return std::bit_cast<float>(std::uint32_t{stored} << 16); }
-  static Stored store(Lane lane) {
-    auto bits = std::bit_cast<std::uint32_t>(lane);
-    return lane != lane ? (bits >> 16) | !(bits & 0x7F0000)
-                        : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
-  }
+  static Lane load(Stored stored) { return fromBFloat16(stored); }
+  static Stored store(Lane lane) { return toBFloat16(lane); }
 };
 
 /// Calls `body` with the element of `dtype`, which is not f64.

@@ -1,7 +1,7 @@
 #include "runtime/hpu/Machine.h"
 
+#include "runtime/core/InputFile.h"
 #include "support/Error.h"
-#include "support/Files.h"
 
 #include <nlohmann/json.hpp>
 
@@ -106,7 +106,7 @@ Machine Machine::parse(std::string_view text) {
 Machine Machine::read(const std::string &path) {
   if (path.empty())
     return parse();
-  Blob file = mapFile(path);
+  Blob file = InputFile(path).readAll();
   try {
     return parse({reinterpret_cast<const char *>(file.bytes.data()), file.bytes.size()});
   } catch (const Error &error) {

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import struct
 from pathlib import Path
 
 import pytest
@@ -16,7 +15,7 @@ FIXTURES = ROOT / "test/fixtures"
 
 
 def compiled(path, *flags, model=LLAVA):
-    tool("atenc", "compile", model, "-o", path, *flags)
+    tool("atenc", "compile", model, "-o", path, "--keep-example-inputs", *flags)
     return path
 
 
@@ -59,17 +58,12 @@ def test_same_bytes_from_any_path_with_or_without_the_cache(target, tmp_path, mo
     assert len({file.read_bytes() for file in files}) == 1
 
 
-def test_weights_are_checked_on_request(tmp_path):
-    plain = compiled(tmp_path / "plain.atenc")
-    checked = compiled(tmp_path / "checked.atenc", "--checksum-weights")
-    tool("atenc-run", checked, "--expect", LLAVA_OUTPUTS)
-    for path in (plain, checked):
-        content = bytearray(path.read_bytes())
-        sizes = [struct.unpack_from("<Q", content, offset)[0] for offset in (16, 24, 40)]
-        content[64 + sum(-(-size // 64) * 64 for size in sizes)] ^= 1
-        path.write_bytes(content)
-    tool("atenc", "inspect", plain)
-    assert "weights do not match their checksum" in error_of("run", checked)
+@pytest.mark.parametrize(("offset", "message"), [(100, "its checksum"), (-100, "its weights")])
+def test_damaged_file_of_version_1(offset, message, tmp_path):
+    content = bytearray((FIXTURES / "version-1/cpu.atenc").read_bytes())
+    content[offset] ^= 1
+    (tmp_path / "m.atenc").write_bytes(content)
+    assert f"the file is damaged: {message}" in error_of("run", tmp_path / "m.atenc")
 
 
 @pytest.mark.parametrize("name", ["cpu.atenc", "cuda-emu.atenc", "hpu-sim.atenc", "model.mlir"])

@@ -21,7 +21,7 @@ from harness import (
 
 
 def test_compiled_file_runs_without_the_compiler(tmp_path):
-    tool("atenc", "compile", LLAVA, "-o", tmp_path / "llava.atenc")
+    tool("atenc", "compile", LLAVA, "-o", tmp_path / "llava.atenc", "--keep-example-inputs")
     done = tool("atenc-run", tmp_path / "llava.atenc", "--expect", LLAVA_OUTPUTS)
     assert "outputs match" in done.stdout
 
@@ -61,11 +61,20 @@ def test_mutated_input_is_written_under_its_name(tmp_path):
     assert_same(run_on_command_line(program, (x, y), tmp_path), ([(x + y) * 2], [x + y, y]))
 
 
+def test_number_that_export_fixed_is_an_output(tmp_path):
+    def fn(x):
+        return x + 1, x.shape[0], x * 2, 0.1, True
+
+    x = torch.randn(3)
+    outputs, _ = run_on_command_line(export(fn, x), (x,), tmp_path)
+    assert [y.tolist() for y in outputs] == [(x + 1).tolist(), 3, (x * 2).tolist(), 0.1, True]
+
+
 @pytest.mark.parametrize(
     ("x", "message"),
     [
         (torch.ones(4), "dimension 0 of input 'args_0' to be 3, but it is 4"),
-        (torch.ones(3).half(), "input 'args_0' to be f32, but it is f16"),
+        (torch.full((3,), 2**24 + 1), "input 'args_0': expects values that f32 holds"),
     ],
 )
 def test_wrong_input(x, message, tmp_path):

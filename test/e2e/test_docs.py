@@ -51,7 +51,14 @@ def files(tmp_path_factory):
     torch.export.save(torch.export.export(Model(), tuple(inputs.values())), folder / "model.pt2")
     llama = ZOO["llama"]("tiny")
     torch.export.save(torch.export.export(llama.module, llama.args), folder / "llama.pt2")
-    tool("atenc", "compile", folder / "model.pt2", "-o", folder / "model.atenc")
+    tool(
+        "atenc",
+        "compile",
+        folder / "model.pt2",
+        "-o",
+        folder / "model.atenc",
+        "--keep-example-inputs",
+    )
     save_file(inputs, folder / "in.safetensors")
     np.savez(folder / "batch.npz", **inputs)
     np.save(folder / "ids.npy", inputs["input_ids"])

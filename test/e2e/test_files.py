@@ -168,13 +168,13 @@ def test_arrays_by_name_or_position(tmp_path, monkeypatch):
     for name, array in ("b", X), ("a", -X), ("first", X), ("second", -X):
         np.save(name, array)
     np.savez("both", X, -X)
-    for words in "a=second.npy b=first.npy", "a.npy --inputs b.npy", "both.npz":
+    for words in "a=second.npy b=first.npy", "a.npy --inputs b.npy", "a.npy b.npy", "both.npz":
         got = outputs_of(tmp_path, model, "--inputs", *words.split())
         np.testing.assert_array_equal([got["output_0"], got["output_1"]], [X, -X])
     for words, message in [
         ("first.npy", "no input 'first'; its inputs are b, a"),
         ("a.npy a=first.npy", "'a' is given twice"),
-        ("both.npz a=first.npy", "'a' is given both by name and by position"),
+        ("both.npz a=first.npy", "'a' is given both as 'arr_1' and as 'a'"),
         ("a=both.npz", "expects one tensor for 'a', but there are 2"),
     ]:
         assert message in error_of("run", model, "--inputs", *words.split())
@@ -189,7 +189,8 @@ def saved(save, *args):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (saved(np.save, X.astype("f8")), "to be f32, but it is f64"),
+        (saved(np.save, X.astype("f8") * 1e300), "it is f64 and has 1e+300 at [0, 1]"),
+        (saved(np.save, np.full((2, 3), 2**63, "u8")), "has 9223372036854775808"),
         (saved(np.save, X.astype("c8")), "unsupported dtype '<c8'"),
         (saved(np.save, np.zeros(2, "f4,f4")), "unsupported dtype: a structure"),
         (saved(np.save, {"x": X}), "pickled objects"),
@@ -197,7 +198,9 @@ def saved(save, *args):
         (saved(np.save, X)[:40], "the array ends early"),
         (saved(np.save, X).replace(b"(2, 3)", b"(2; 3)"), "no valid 'shape'"),
         (saved(np.savez, X)[:-30], "cut short"),
-        (saved(lambda file: torch.save(torch.ones(2), file)), "a file from torch.save"),
+        (saved(lambda file: torch.save(torch.eye(2).to_sparse(), file)), "not plain data"),
+        (saved(lambda file: torch.save(torch.ones(2, 3)._neg_view(), file)), "not plain data"),
+        (pickle.dumps({}), "write it again with torch.save"),
         (WEIGHTS.read_bytes(), "it is a .pt2"),
         (b"1,2,3\n", "it is text"),
     ],

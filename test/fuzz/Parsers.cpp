@@ -4,10 +4,10 @@
 #include "lib/import/Archive.h"
 #include "lib/import/Import.h"
 #include "lib/import/Number.h"
-#include "lib/import/Pickle.h"
 #include "runtime/core/Memory.h"
 #include "runtime/core/ProgramFile.h"
 #include "runtime/core/ProgramJson.h"
+#include "runtime/files/Pickle.h"
 #include "runtime/files/TensorFile.h"
 #include "support/Text.h"
 
@@ -46,7 +46,7 @@ void import(const importer::ExportedProgram &program, importer::Archive *archive
 }
 
 void parseArchive(const Blob &input) {
-  importer::Archive archive(input);
+  importer::Archive archive((runtime::InputFile(input)));
   for (const Tensor &example : archive.exampleInputs())
     touch(example);
   import(archive.program(), &archive);
@@ -71,12 +71,12 @@ void parseExpression(const Blob &input) {
 }
 
 void parsePickle(const Blob &input) {
-  touch(std::as_bytes(std::span(importer::Pickle(input.bytes).root().text)));
+  touch(std::as_bytes(std::span(runtime::Pickle(input.bytes).root().text)));
 }
 
 void parseTensors(const Blob &input) {
-  for (const auto &[name, tensor] : runtime::parseTensorFile(input))
-    touch(tensor);
+  for (const runtime::StoredTensor &tensor : runtime::listTensorFile(runtime::InputFile(input)))
+    touch(tensor.read());
 }
 
 /// A changed file would only fail its checksum, so the input is also tried as a plan.

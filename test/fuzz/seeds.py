@@ -36,6 +36,7 @@ def compiled(model):
     for target in ("cpu", "hpu-sim", "cuda-emu"):
         with tempfile.NamedTemporaryFile() as file:
             command = [ROOT / "build/bin/atenc", "compile", model, "--target", target]
+            command.append("--keep-example-inputs")
             if subprocess.run([*command, "-o", file.name], capture_output=True).returncode == 0:
                 content = Path(file.name).read_bytes()
                 yield "program", content
@@ -62,6 +63,7 @@ def seeds():
             yield "archive", path.read_bytes()
             yield from parts_of(path.read_bytes())
             yield from compiled(path)
+    yield "tensors", (ROOT / "test/fixtures/checkpoint.pt").read_bytes()
     for text in (
         "Max(1, FloorDiv(s0 + 3, 2)) * Mod(s1, 4) - Min(s0, s1)**2",
         "Piecewise((s0, Eq(s0, s1)), (CeilToInt(IntTrueDiv(s1, 3)), True))",

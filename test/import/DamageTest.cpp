@@ -1,4 +1,4 @@
-#include "lib/import/Pickle.h"
+#include "runtime/files/Pickle.h"
 #include "runtime/files/Zip.h"
 #include "support/Error.h"
 #include "support/Text.h"
@@ -16,7 +16,7 @@ std::string replaced(std::string bytes, std::string_view from, std::string_view 
 }
 
 Blob blobOf(const Blob &file, std::string_view name) {
-  runtime::Zip zip(file);
+  runtime::Zip zip((runtime::InputFile(file)));
   zip.enterFolderOf("byteorder");
   return zip.read(name);
 }
@@ -73,7 +73,7 @@ TEST_F(Damage, ADamagedPickleIsAnErrorOrData) {
   Blob samples = blobOf(mapFile(fixture("sizes.pt2")), "data/sample_inputs/model.pt");
   std::string pickle = entryOf(samples, "data.pkl");
   auto read = [](std::string bytes) {
-    return guarded([&] { importer::Pickle data(std::as_writable_bytes(std::span(bytes))); }).code();
+    return guarded([&] { runtime::Pickle data(std::as_writable_bytes(std::span(bytes))); }).code();
   };
   EXPECT_EQ(read(pickle), StatusCode::Ok);
   for (std::size_t at = 0; at < pickle.size(); ++at) {

@@ -43,8 +43,6 @@ protected:
   void TearDown() override { std::filesystem::remove_all(folder); }
 
   std::filesystem::path write(const std::string &name, const std::string &bytes) const {
-    // A model may still map the file of that name.
-    std::filesystem::remove(folder / name);
     std::ofstream(folder / name, std::ios::binary) << bytes;
     return folder / name;
   }

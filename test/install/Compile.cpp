@@ -7,7 +7,7 @@
 static atenc::Status compile(const char *from, const char *to) {
   auto model = atenc::Model::load(from);
   auto executable = model ? atenc::compile(*model) : model.status();
-  return executable ? executable->save(to) : executable.status();
+  return executable ? executable->save(to, {.keepExampleInputs = true}) : executable.status();
 }
 
 int main(int, char **argv) {

@@ -1,8 +1,10 @@
 #include "runtime/core/ProgramFile.h"
 #include "runtime/core/Safetensors.h"
 #include "test/runtime/Fixture.h"
+#include "tools/common/Comparison.h"
+#include "tools/common/Elements.h"
 #include "tools/common/InspectCompiled.h"
-#include "tools/common/Values.h"
+#include "tools/common/Summary.h"
 #include <cmath>
 #include <sys/wait.h>
 
@@ -22,7 +24,7 @@ protected:
     b.number("scale", 7);
     writeProgram(folder / "bare.atenc", b.program);
     b.program.exampleInputs = {floats({1, 2}), floats({10, 20}), number(7)};
-    writeProgram(folder / "model.atenc", b.program);
+    writeProgram(folder / "model.atenc", b.program, {.keepExampleInputs = true});
   }
 
   int run(const std::string &words) {
@@ -83,6 +85,8 @@ TEST_F(AtencRun, WrongUsageIsStatusTwo) {
                                 {"model.atenc --threads 0", "1 or more"},
                                 {"model.atenc --threads 2x", "1 or more"},
                                 {"model.atenc --inputs --bench", "FILE after --inputs"},
+                                {"model.atenc --rtol 1", "is for --expect"},
+                                {"model.atenc --expect a --atol nan", "0 or more"},
                                 {"model.atenc --bench=1", "takes no value"},
                                 {"model.atenc --bench --bench", "given twice"},
                                 {"model.atenc --target abacus", "unknown target 'abacus'"}}) {
@@ -106,6 +110,11 @@ TEST_F(AtencRun, ExpectDecidesTheExitStatus) {
   EXPECT_EQ(run("model.atenc --expect far"), 1);
   EXPECT_THAT(
       err, HasSubstr("output_0 differs in 1 of 2 elements; the largest error is 0.03125 at [1]"));
+  EXPECT_EQ(run("model.atenc --expect far --atol 0.02"), 0);
+  EXPECT_EQ(run("model.atenc --expect near --rtol 1e-6 --atol 0"), 1);
+  writeSafetensors(folder / "few", {{"output_0", floats({11, 22})}});
+  EXPECT_EQ(run("model.atenc --expect few"), 1);
+  EXPECT_THAT(err, HasSubstr("the model gives x"));
 }
 
 TEST_F(AtencRun, MeasuringLeavesTheOutputsAlone) {
@@ -121,15 +130,54 @@ TEST_F(AtencRun, ProfileGroupsRepeatsAndComparesWithTheMachine) {
   launch.origin = {"aten.mm", "/env/lib/site-packages/net/layers.py:7"};
   launch.flops = launch.bytes = 1000;
   b.program.steps.insert(b.program.steps.end(), {launch, launch});
-  writeProgram(folder / "layers.atenc", b.program);
+  writeProgram(folder / "layers.atenc", b.program, {.keepExampleInputs = true});
   ASSERT_EQ(run("layers.atenc --profile --threads 1"), 0) << err;
-  EXPECT_THAT(out, AllOf(ContainsRegex("s( +[0-9.]+%){3} +2  aten.mm  net/layers.py:7"),
+  EXPECT_THAT(out, AllOf(ContainsRegex("s( +[0-9.]+%){3} +2  aten.mm  layers.py:7"),
                          ContainsRegex("s +[0-9.]+% +1  add  model.py:3"),
                          ContainsRegex("1 thread: peak [0-9.]+ GFLOP/s, bandwidth [0-9.]+ GB/s")));
 }
 
-Status compare(const Tensor &actual, const Tensor &expected) {
-  return guarded([&] { tools::compareOutputs({{"y", actual}}, {{"y", expected}}); });
+Status compare(const Tensor &actual, const Tensor &expected, tools::Tolerance tolerance = {}) {
+  return guarded([&] { tools::compareOutput("y", actual, expected, tolerance); });
+}
+
+TEST(CompareOutputs, TheToleranceFollowsTheScale) {
+  for (float unit : {1e-20F, 1.0F, 1e20F}) {
+    Tensor expected = floats({0, unit, -unit, 2 * unit});
+    EXPECT_TRUE(compare(floats({1e-5F * unit, unit, -unit, 2 * unit}), expected).ok());
+    EXPECT_FALSE(compare(floats({1e-3F * unit, unit, -unit, 2 * unit}), expected).ok());
+  }
+}
+
+TEST(CompareOutputs, AMaskDoesNotWidenTheTolerance) {
+  EXPECT_FALSE(compare(floats({1.01, -1e9, -1e9, -1e9}), floats({1, -1e9, -1e9, -1e9})).ok());
+}
+
+TEST(CompareOutputs, TheCoarserDTypeOrTheUserSetsTheTolerance) {
+  Tensor actual = floats({1.02, 2}), expected = floats({1, 2});
+  EXPECT_FALSE(compare(actual, expected).ok());
+  EXPECT_FALSE(compare(actual, tools::convert(expected, DType::F64)).ok());
+  EXPECT_TRUE(compare(actual, tools::convert(expected, DType::BF16)).ok());
+  EXPECT_TRUE(compare(actual, expected, {.relative = 0.03}).ok());
+  EXPECT_TRUE(compare(actual, expected, {.absolute = 0.03}).ok());
+  EXPECT_FALSE(compare(floats({1.0001}), floats({1}), {0, 0}).ok());
+}
+
+TEST(Convert, KeepsEveryValueOrNamesOne) {
+  auto refusal = [](const Tensor &tensor, DType dtype) {
+    return guarded([&] { tools::convert(tensor, dtype); }).message();
+  };
+  EXPECT_THAT(valuesOf<std::int8_t>(tools::convert(floats({-128, 127}), DType::I8)),
+              ElementsAre(-128, 127));
+  EXPECT_THAT(refusal(integers({1, 128}), DType::I8), HasSubstr("has 128 at [1]"));
+  EXPECT_THAT(refusal(integers({-1}), DType::U8), HasSubstr("has -1"));
+  EXPECT_THAT(refusal(integers({0, 1, 2}), DType::Bool), HasSubstr("has 2 at [2]"));
+  EXPECT_THAT(refusal(integers({(1 << 24) + 1}), DType::F32), HasSubstr("has 16777217"));
+  EXPECT_THAT(refusal(integers({INT64_MAX}), DType::F64), HasSubstr("has 9223372036854775807"));
+  EXPECT_THAT(refusal(floats({1.0000001F}), DType::I64), HasSubstr("has 1.0000001"));
+  EXPECT_THAT(refusal(floats({NAN}), DType::I32), HasSubstr("has nan"));
+  EXPECT_THAT(refusal(floats({70000}), DType::F16), HasSubstr("has 70000"));
+  EXPECT_EQ(refusal(floats({NAN, -INFINITY, 1e-30F}), DType::F16), "");
 }
 
 TEST(CompareOutputs, SpecialValuesMatchOnlyThemselves) {
@@ -139,11 +187,10 @@ TEST(CompareOutputs, SpecialValuesMatchOnlyThemselves) {
     EXPECT_THAT(compare(floats({actual}), floats({expected})), fails(CheckFailed, "differs"));
 }
 
-TEST(CompareOutputs, IntegersTypesAndNamesMustBeEqual) {
+TEST(CompareOutputs, IntegersAndShapesMustBeEqual) {
   EXPECT_THAT(compare(number(1L << 60), number((1L << 60) + 1)), fails(CheckFailed, "differs"));
   EXPECT_THAT(compare(iota({2}), iota({1, 2})), fails(CheckFailed, "f32[1, 2]"));
-  EXPECT_THAT(guarded([] { tools::compareOutputs({{"y", number(1)}}, {}); }),
-              fails(CheckFailed, "gives y"));
+  EXPECT_THAT(compare(integers({1}), floats({1.5})), fails(InvalidArgument, "has 1.5"));
 }
 
 TEST(Summarize, DecodesHalfPrecision) {

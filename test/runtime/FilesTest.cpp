@@ -1,6 +1,10 @@
+#include "runtime/core/InputFile.h"
+#include "support/Text.h"
 #include "test/runtime/Fixture.h"
 #include <csignal>
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 namespace atenc::runtime::testing {
 namespace {
@@ -24,6 +28,7 @@ TEST_F(Files, WritingToAMappingLeavesTheFile) {
 
 TEST_F(Files, AFolderIsNeitherReadNorWritten) {
   EXPECT_THAT(guarded([&] { mapFile(folder); }), fails(Io, "is a directory"));
+  EXPECT_THAT(guarded([&] { InputFile file(folder); }), fails(Io, "is a directory"));
   EXPECT_THAT(guarded([&] { AtomicFile file(folder); }), fails(Io, "is a directory"));
   EXPECT_THAT(guarded([&] { AtomicFile file(folder / "absent/f"); }), fails(Io, "no such file"));
 }
@@ -53,6 +58,33 @@ TEST_F(Files, AFailedWriteLeavesTheEarlierFileAndNoOther) {
   EXPECT_EXIT(child(), ::testing::ExitedWithCode(0), "");
   EXPECT_EQ(contentOf("f"), "old");
   EXPECT_EQ(fileCount(), 1);
+}
+
+TEST_F(Files, AReadStopsAtTheEndAndNoticesAWriter) {
+  InputFile file(write("f", "abcdef"));
+  Blob tail = file.read(4, 100);
+  EXPECT_EQ(file.read(100, 1).bytes.size(), 0U);
+  write("f", "other content");
+  EXPECT_EQ(textOf(tail.bytes), "ef");
+  EXPECT_THAT(guarded([&] { file.read(0, 2); }), fails(Io, "wrote to it meanwhile"));
+}
+
+TEST_F(Files, AReplacedFileKeepsItsMode) {
+  for (mode_t mode : {0600, 0640, 0666, 0755}) {
+    std::filesystem::path path = write("f", "old");
+    ASSERT_EQ(chmod(path.c_str(), mode), 0);
+    AtomicFile(path).commit();
+    EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms(mode));
+  }
+}
+
+TEST_F(Files, AppendsThroughADescriptor) {
+  int descriptor = open(write("log", "old ").c_str(), O_WRONLY | O_APPEND);
+  AtomicFile file(concat("/dev/fd/", descriptor));
+  put(file, "new");
+  file.commit();
+  EXPECT_EQ(close(descriptor), 0);
+  EXPECT_EQ(contentOf("log"), "old new");
 }
 
 TEST_F(Files, WritesThroughALink) {

@@ -2,6 +2,8 @@
 #include "runtime/core/ProgramJson.h"
 #include "test/runtime/Fixture.h"
 
+#include <cstring>
+
 namespace atenc::runtime::testing {
 namespace {
 
@@ -31,7 +33,7 @@ Builder everything() {
 class ProgramFile : public InFolder {
 protected:
   std::string bytesOf(const Executable &executable) {
-    orThrow(executable.save(folder / "saved.atenc"));
+    orThrow(executable.save(folder / "saved.atenc", {.keepExampleInputs = true}));
     return contentOf("saved.atenc");
   }
 
@@ -70,7 +72,7 @@ TEST_F(ProgramFile, EqualProgramsGiveEqualBytesEvenAfterRuns) {
   EXPECT_TRUE(bytesOf(orThrow(load(bytes))) == bytes);
 }
 
-TEST_F(ProgramFile, KernelsReadConstantsFromTheMapping) {
+TEST_F(ProgramFile, KernelsReadConstantsWhereTheyWereLoaded) {
   Builder b;
   b.constant({1});
   b.launch("echoAddresses", {b.output({1}, DType::I64), b.constant({2})}, 1);
@@ -86,6 +88,35 @@ TEST_F(ProgramFile, CanBeSavedOverItsOwnFile) {
   Executable loaded = orThrow(load(bytesOf(gatherer().load())));
   orThrow(loaded.save(folder / "model.atenc"));
   EXPECT_THAT(valuesOf(orThrow(loaded.run(std::vector{integers({2})}))[0]), ElementsAre(12));
+}
+
+TEST_F(ProgramFile, OutlivesItsFileUnlessMapped) {
+  std::string bytes = bytesOf(gatherer().load()), changed = bytes;
+  float twelve = 12, other = 99;
+  std::size_t at = changed.rfind(std::string_view(reinterpret_cast<char *>(&twelve), 4));
+  std::memcpy(&changed[at], &other, 4);
+  Executable owning = orThrow(load(bytes));
+  write("model.atenc", changed);
+  auto third = [](const Executable &executable) {
+    return valuesOf(orThrow(executable.run(std::vector{integers({2})}))[0])[0];
+  };
+  EXPECT_EQ(third(owning), 12);
+  EXPECT_THAT(Executable::load(folder / "model.atenc").status(),
+              fails(InvalidModel, "weights do not match their checksum"));
+  EXPECT_EQ(third(orThrow(Executable::load(folder / "model.atenc", {.map = true}))), 99);
+  write("model.atenc", "");
+  EXPECT_EQ(third(owning), 12);
+}
+
+TEST_F(ProgramFile, LeavesOutExampleInputsAndFolders) {
+  Builder b = everything();
+  std::get<Guard>(b.program.steps[1]).origin.source = R"(C:\Users\secret\model.py:1)";
+  orThrow(b.load().save(folder / "m.atenc"));
+  EXPECT_EQ(contentOf("m.atenc").find("secret"), std::string::npos);
+  Executable loaded = orThrow(Executable::load(folder / "m.atenc"));
+  EXPECT_TRUE(loaded.exampleInputs().empty());
+  EXPECT_EQ(loaded.run(std::vector{iota({3}), number(51), number(7)}).status().message(),
+            "model.py:1: aten._assert: too large");
 }
 
 TEST_F(ProgramFile, RefusesATruncatedFile) {

@@ -2,9 +2,11 @@
 #include "runtime/core/FileKind.h"
 #include "runtime/core/LoadedProgram.h"
 #include "runtime/core/ProgramFile.h"
+#include "runtime/core/Safetensors.h"
 #include "support/Error.h"
 #include "support/Text.h"
 #include "tools/atenc/Output.h"
+#include "tools/common/Destinations.h"
 #include "tools/common/InspectCompiled.h"
 #include "tools/common/Job.h"
 #include "tools/common/Progress.h"
@@ -40,7 +42,10 @@ examples:
 
 /// Goes by the content, and by the extension only where the content says nothing.
 bool isCompiled(const std::filesystem::path &path) {
-  FileKind kind = runtime::kindOf(mapFile(path).bytes);
+  // A look at the start would take it out of a pipe.
+  if (std::error_code ignored; is_other(status(path, ignored)))
+    fail(StatusCode::Io, "cannot read '", path.string(), "': not a regular file");
+  FileKind kind = runtime::kindOf(runtime::InputFile(path).head().bytes);
   bool mayBeSource = kind == FileKind::Zip || kind == FileKind::Text;
   return kind == FileKind::Compiled || (!mayBeSource && path.extension() == ".atenc");
 }
@@ -57,7 +62,8 @@ Model loadSource(const Arguments &arguments) {
     bool needsData = !arguments.has("--estimate") && !arguments.has("--graph");
     model = orThrow(needsData ? Model::load(path) : compiler::loadWithBlankWeights(path));
   });
-  return *model; // NOLINT(bugprone-unchecked-optional-access): or else `together` has thrown
+  return *std::move(
+      model); // NOLINT(bugprone-unchecked-optional-access): or else `together` has thrown
 }
 
 CompileOptions compileOptionsOf(const Arguments &arguments) {
@@ -78,10 +84,12 @@ CompileOptions compileOptionsOf(const Arguments &arguments) {
 }
 
 Executable compileSource(const Arguments &arguments) {
+  if (arguments.has("--map"))
+    throw UsageError("--map is for running an .atenc file as it is, but this would compile");
   CompileOptions options = compileOptionsOf(arguments);
   Model model = loadSource(arguments);
   Executable executable =
-      withProgress("compiling", [&] { return orThrow(compile(model, options)); });
+      withProgress("compiling", [&] { return orThrow(compile(std::move(model), options)); });
   if (Job(arguments).leads())
     for (const std::string &warning : executable.warnings())
       std::cerr << "warning: " << printable(warning) << '\n';
@@ -97,12 +105,6 @@ Executable loadOrCompile(const Arguments &arguments) {
                                                                : compileSource(arguments);
 }
 
-/// The value of `-o`, where `-` is standard output.
-std::string destinationOf(const Arguments &arguments) {
-  expectNotTheModel(arguments, "-o");
-  return arguments.valueOf("-o").value_or("-");
-}
-
 std::string textOfStage(const Model &model, const std::string &stage,
                         const CompileOptions &options) {
   Progress progress("compiling");
@@ -110,34 +112,36 @@ std::string textOfStage(const Model &model, const std::string &stage,
 }
 
 void compileCommand(const Arguments &arguments) {
-  std::string destination = destinationOf(arguments);
+  std::string destination = destinationOf(arguments, "-o").value_or(std::string(standardOutput));
   std::optional<std::string> stage = arguments.valueOf("--emit");
-  if (arguments.has("--shard") && destination != "-" &&
-      destination.find(rankField) == std::string::npos)
+  if (!stage && !arguments.has("-o"))
+    throw UsageError("expects -o FILE for the executable, or --emit STAGE for text");
+  bool isPrinted = stage && destination == standardOutput;
+  if (arguments.has("--shard") && !isPrinted && destination.find(rankField) == std::string::npos)
     throw UsageError(concat("expects ", rankField,
                             " in the path after -o, since with --shard each rank writes its own"));
+  checkDestinations(arguments);
   if (!stage) {
-    if (destination == "-")
-      throw UsageError("expects -o FILE for the executable, or --emit STAGE for text");
+    reserveStandardOutput(arguments, "-o", /*isBinary=*/true);
     // The executable ends here, so that writing can free the weights.
     runtime::Program program = runtime::LoadedProgram::of(compileSource(arguments)).program();
     Job job(arguments);
     Progress progress("writing");
     job.together([&] {
       runtime::writeProgram(job.ownPath(destination), std::move(program),
-                            arguments.has("--checksum-weights"));
+                            {.keepExampleInputs = arguments.has("--keep-example-inputs")});
     });
     return;
   }
-  if (arguments.has("--checksum-weights"))
-    throw UsageError("--checksum-weights is for an .atenc file, but --emit gives text");
+  if (arguments.has("--keep-example-inputs"))
+    throw UsageError("--keep-example-inputs is for an .atenc file, but --emit gives text");
   requireOneOf("stage", *stage, {"aten", "kernels", "llvm", "asm", "ptx"});
   CompileOptions options = compileOptionsOf(arguments);
   Model model = loadSource(arguments);
   Job job(arguments);
   job.together([&] {
     std::string text = textOfStage(model, *stage, options);
-    if (destination == "-")
+    if (isPrinted)
       std::cout << (job.leads() ? text : "");
     else
       writeFile(job.ownPath(destination), text);
@@ -145,33 +149,40 @@ void compileCommand(const Arguments &arguments) {
 }
 
 void importCommand(const Arguments &arguments) {
-  std::string destination = destinationOf(arguments);
+  std::string destination = destinationOf(arguments, "-o").value_or(std::string(standardOutput));
+  // A stream has nothing beside it for the weights.
+  std::error_code ignored;
+  bool isStream =
+      descriptorNamedBy(destination) || is_other(std::filesystem::status(destination, ignored));
+  checkDestinations(arguments,
+                    isStream ? std::nullopt : std::optional(runtime::weightsPathOf(destination)));
   Model model = loadSource(arguments);
-  if (destination == "-")
-    std::cout << compiler::printModel(model);
+  if (isStream)
+    writeFile(destination, compiler::printModel(model));
   else
     withProgress("writing", [&] { orThrow(compiler::saveModel(model, destination)); });
 }
 
 void drawGraph(const Arguments &arguments, const std::string &path) {
-  expectNotTheModel(arguments, "--graph");
+  checkDestinations(arguments);
   CompileOptions options = compileOptionsOf(arguments);
   std::string graph = textOfStage(loadSource(arguments), "graph", options);
-  if (path == "-")
+  if (path == standardOutput)
     std::cout << graph;
   else
     withProgress("drawing", [&] { writeDrawing(path, graph); });
 }
 
 void inspectCommand(const Arguments &arguments) {
-  if (std::optional<std::string> path = arguments.valueOf("--graph"))
+  if (std::optional<std::string> path = destinationOf(arguments, "--graph"))
     return drawGraph(arguments, *path);
   if (arguments.has("--target"))
     throw UsageError("--target is for --graph, which is not given");
-  // The code is not loaded, so a file for another machine can be inspected too.
-  std::cout << printableLines(isCompiled(arguments.model)
-                                  ? inspectCompiled(runtime::readProgram(arguments.model))
-                                  : orThrow(compiler::inspectModel(arguments.model)));
+  // Neither the code nor the weights are loaded, so a file for another machine can be inspected.
+  std::cout << printableLines(
+      isCompiled(arguments.model)
+          ? inspectCompiled(runtime::readProgram(arguments.model, {.map = true}))
+          : orThrow(compiler::inspectModel(arguments.model)));
 }
 
 std::map<std::string, Command> allCommands() {
@@ -188,10 +199,11 @@ std::map<std::string, Command> allCommands() {
       {"compile",
        {.name = "atenc compile",
         .summary = "Compiles a model to an .atenc file, or prints a stage of compilation.",
-        .flags = {{"-o", "FILE", "where to write; - prints a stage"},
+        .flags = {{"-o", "FILE", "where to write; - is standard output"},
                   {"--target", "TARGET", "the device to compile for (default: cpu)"},
                   {"--emit", "STAGE", "stop at aten, kernels, llvm, asm or ptx, and give text"},
-                  {"--checksum-weights", "", "let every load check the weights too"},
+                  {"--keep-example-inputs", "",
+                   "store the inputs of the export, for anyone to read"},
                   cpu,
                   disablePass,
                   machine,

@@ -1,8 +1,8 @@
 #include "tools/atenc/Output.h"
 
-#include "support/Error.h"
-#include "support/Files.h"
+#include "runtime/core/InputFile.h"
 #include "support/Text.h"
+#include "tools/common/Destinations.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
@@ -11,7 +11,7 @@
 namespace atenc::tools {
 namespace {
 
-/// Removed when it goes. What is mapped from it stays.
+/// Removed when it goes.
 struct TemporaryFile {
   TemporaryFile() {
     if (std::error_code error = llvm::sys::fs::createTemporaryFile("atenc", "", path))
@@ -32,16 +32,10 @@ Blob render(const std::string &graph, const std::string &format) {
   writeFile(input.path.c_str(), graph);
   if (llvm::sys::ExecuteAndWait(*dot, {"dot", "-T", format, "-o", output.path, input.path}) != 0)
     fail(StatusCode::Io, "Graphviz's `dot` could not draw the graph");
-  return mapFile(output.path.c_str());
+  return runtime::InputFile(output.path.c_str()).readAll();
 }
 
 } // namespace
-
-void writeFile(const std::filesystem::path &path, std::string_view content) {
-  AtomicFile file(path);
-  file.write(std::as_bytes(std::span(content)));
-  file.commit();
-}
 
 void writeDrawing(const std::filesystem::path &path, const std::string &graph) {
   std::string extension = path.extension();

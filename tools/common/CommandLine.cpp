@@ -4,7 +4,6 @@
 #include "support/Text.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <numeric>
@@ -32,7 +31,7 @@ void printHelp(const Command &command) {
   flags.push_back({"--help", "", "print this text"});
   flags.push_back({"--version", "", "print the version"});
   for (const Flag &flag : flags)
-    std::cout << "  " << std::left << std::setw(22) << flag.name + " " + flag.value << flag.help
+    std::cout << "  " << std::left << std::setw(24) << flag.name + " " + flag.value << flag.help
               << '\n';
   std::cout << "\nexamples:\n";
   for (const std::string &example : command.examples)
@@ -52,11 +51,9 @@ const Flag &findFlag(const Command &command, const std::string &name) {
 bool looksLikeFlag(const std::string &word) { return word.size() > 1 && word[0] == '-'; }
 
 /// Reads `--flag`, `--flag=value` or `--flag value`, and returns the number of words it took.
-std::size_t parseFlag(const Command &command, std::span<const std::string> words, bool followsModel,
-                      Arguments &arguments) {
+std::size_t parseFlag(const Flag &flag, std::span<const std::string> words, Arguments &arguments) {
   std::size_t equals = words[0].find('=');
   bool attached = equals != std::string::npos;
-  const Flag &flag = findFlag(command, words[0].substr(0, equals));
   bool follows =
       !attached && !flag.value.empty() && words.size() > 1 && !words[1].starts_with("--");
   std::string value = attached ? words[0].substr(equals + 1) : follows ? words[1] : "";
@@ -67,26 +64,32 @@ std::size_t parseFlag(const Command &command, std::span<const std::string> words
   if (arguments.has(flag.name) && !flag.repeats)
     throw UsageError(concat(flag.name, " is given twice"));
   arguments.flags.emplace(flag.name, value);
-  std::size_t taken = follows ? 2 : 1;
-  while (flag.repeats && followsModel && taken < words.size() && !looksLikeFlag(words[taken]) &&
-         words[taken].find('=') != std::string::npos)
-    arguments.flags.emplace(flag.name, words[taken++]);
-  return taken;
+  return follows ? 2 : 1;
 }
 
 Arguments parse(const Command &command, std::span<const std::string> words) {
   Arguments arguments;
   std::vector<std::string> models;
+  std::string repeating;
+  std::optional<decltype(arguments.flags)::iterator> lastOfList;
   for (std::size_t i = 0; i < words.size();) {
     if (words[i] == "--") {
       std::ranges::copy(words.subspan(i + 1), std::back_inserter(models));
       break;
     }
-    if (looksLikeFlag(words[i]))
-      i += parseFlag(command, words.subspan(i), !models.empty(), arguments);
-    else
+    if (looksLikeFlag(words[i])) {
+      const Flag &flag = findFlag(command, words[i].substr(0, words[i].find('=')));
+      repeating = flag.repeats ? flag.name : "";
+      i += parseFlag(flag, words.subspan(i), arguments);
+    } else if (repeating.empty()) {
       models.push_back(words[i++]);
+    } else {
+      lastOfList = arguments.flags.emplace(repeating, words[i++]);
+    }
   }
+  // As in `--inputs a.npy b.npy model.pt2`.
+  if (models.empty() && lastOfList)
+    models.push_back(arguments.flags.extract(*lastOfList).mapped());
   if (models.size() != 1)
     throw UsageError(
         concat("expects one model, but got ", models.empty() ? "none" : joined(models)));
@@ -158,12 +161,6 @@ void requireOneOf(const std::string &noun, const std::string &value,
   if (std::ranges::find(choices, value) == choices.end())
     throw UsageError(concat("unknown ", noun, " '", value, "': expects one of ", joined(choices),
                             suggestion(value, choices)));
-}
-
-void expectNotTheModel(const Arguments &arguments, const std::string &flag) {
-  std::string path = arguments.valueOf(flag).value_or("");
-  if (std::error_code missing; std::filesystem::equivalent(path, arguments.model, missing))
-    throw UsageError(concat(flag, " would overwrite the model '", path, "'"));
 }
 
 std::string joined(const std::vector<std::string> &words) {

@@ -21,7 +21,7 @@ struct Flag {
   /// What the help calls its value; empty if it takes none.
   std::string value;
   std::string help;
-  /// It may be given again. After the model, further words with `=` are more of its values.
+  /// It may be given again, and the words up to the next flag are more of its values.
   bool repeats = false;
 };
 
@@ -60,9 +60,6 @@ std::string suggestion(const std::string &mistyped, const std::vector<std::strin
 /// Throws `UsageError` unless `value` is one of the choices.
 void requireOneOf(const std::string &noun, const std::string &value,
                   const std::vector<std::string> &choices);
-
-/// Throws `UsageError` if `flag` names the model as a file to write.
-void expectNotTheModel(const Arguments &arguments, const std::string &flag);
 
 /// The words, with commas between them.
 std::string joined(const std::vector<std::string> &words);

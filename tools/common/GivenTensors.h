@@ -1,23 +1,50 @@
 #pragma once
 
-#include "runtime/core/Safetensors.h"
-#include "tools/common/CommandLine.h"
+#include "runtime/core/StoredTensor.h"
+
+#include <filesystem>
+#include <optional>
 
 namespace atenc::tools {
 
-/// The tensors that the values of a flag, each `FILE` or `NAME=FILE`, give. Methods throw `Error`.
+/// A value of `--inputs` or `--expect`: `FILE` or `NAME=FILE`, where `-` is standard input.
+struct TensorSource {
+  explicit TensorSource(const std::string &word);
+
+  std::optional<std::string> name;
+  std::filesystem::path path;
+};
+
+/// The tensors in the files that a flag names. Methods throw `Error`.
 class GivenTensors {
 public:
+  struct Wanted {
+    std::string name;
+    bool isOptional = false;
+    bool hasPosition = true;
+  };
+
   explicit GivenTensors(const std::vector<std::string> &words);
 
-  /// Names from `wanted` those that NumPy left without a name: a lone `.npy` that is not named
-  /// after one of them, and `arr_0`, `arr_1` and so on.
-  runtime::NamedTensors namedAfter(const std::vector<std::string> &wanted) const;
+  /// The tensor for each of `wanted`, if there is one; docs/files.md gives the rules. Warns of any
+  /// that is left over. `noun` is "input" or "output".
+  std::vector<std::optional<Tensor>> match(const std::vector<Wanted> &wanted,
+                                           const std::string &noun) const;
 
 private:
-  runtime::NamedTensors tensors_;
-  /// There is one tensor, whose name is only that of its file.
-  bool isNameless_ = false;
+  struct Given {
+    runtime::StoredTensor stored;
+    std::filesystem::path path;
+    /// It is in a file of several, which may well hold more than the model takes.
+    bool mayBeSpare = false;
+    /// Its name is only that of its file.
+    bool isNameless = false;
+  };
+
+  /// For each of `given_`, its position in `wanted`.
+  std::vector<std::optional<std::size_t>> assign(const std::vector<Wanted> &wanted) const;
+
+  std::vector<Given> given_;
 };
 
 } // namespace atenc::tools

@@ -18,6 +18,12 @@ std::optional<std::int64_t> integerIn(std::string_view text) {
   return end == text.end() && error == std::errc() ? std::optional(value) : std::nullopt;
 }
 
+std::string withRank(std::string path, int rank) {
+  for (std::size_t at = 0; (at = path.find(rankField, at)) != std::string::npos;)
+    path.replace(at, rankField.size(), std::to_string(rank));
+  return path;
+}
+
 } // namespace
 
 Job::Job(const Arguments &arguments) {
@@ -26,9 +32,16 @@ Job::Job(const Arguments &arguments) {
 }
 
 std::string Job::ownPath(std::string path) const {
-  for (std::size_t at = 0; ranks_ && (at = path.find(rankField, at)) != std::string::npos;)
-    path.replace(at, rankField.size(), std::to_string(ranks_->rank()));
-  return path;
+  return ranks_ ? withRank(std::move(path), ranks_->rank()) : path;
+}
+
+std::vector<std::string> Job::pathsOfAllRanks(const std::string &path) const {
+  if (!ranks_)
+    return {path};
+  std::vector<std::string> paths;
+  for (int rank = 0; rank < ranks_->size(); ++rank)
+    paths.push_back(withRank(path, rank));
+  return paths;
 }
 
 int Job::defaultThreads() const {

@@ -18,6 +18,8 @@ public:
   bool leads() const { return !ranks_ || ranks_->rank() == 0; }
   /// `path`, with this rank's number for `{rank}`.
   std::string ownPath(std::string path) const;
+  /// The same for each rank.
+  std::vector<std::string> pathsOfAllRanks(const std::string &path) const;
   /// The ranks of one machine share its CPUs; 0 if this one may use all that it is bound to.
   int defaultThreads() const;
 

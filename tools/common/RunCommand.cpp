@@ -2,13 +2,17 @@
 
 #include "runtime/collectives/Parts.h"
 #include "runtime/core/LoadedProgram.h"
+#include "runtime/core/Safetensors.h"
 #include "support/Error.h"
 #include "support/Text.h"
-#include "tools/common/GivenTensors.h"
+#include "tools/common/Comparison.h"
+#include "tools/common/Destinations.h"
+#include "tools/common/Elements.h"
+#include "tools/common/Inputs.h"
 #include "tools/common/Progress.h"
 #include "tools/common/Simulation.h"
+#include "tools/common/Summary.h"
 #include "tools/common/Timing.h"
-#include "tools/common/Values.h"
 
 #include <algorithm>
 #include <charconv>
@@ -20,95 +24,57 @@ namespace {
 
 using runtime::NamedTensors;
 
-int threadsOf(const Arguments &arguments) {
-  std::optional<std::string> text = arguments.valueOf("--threads");
+template <typename Number>
+std::optional<Number> numberAfter(const Arguments &arguments, const std::string &flag,
+                                  Number least) {
+  std::optional<std::string> text = arguments.valueOf(flag);
   if (!text)
-    return 0;
-  int threads = 0;
-  const char *end = text->data() + text->size();
-  if (std::from_chars(text->data(), end, threads).ptr != end || threads < 1)
-    throw UsageError(
-        concat("expects a number of 1 or more after --threads, but got '", *text, "'"));
-  return threads;
-}
-
-/// The tensor for an input that can have only one value.
-std::optional<Tensor> fixedValueOf(const runtime::Input &input) {
-  if (!input.value || !input.value->isConstant())
     return std::nullopt;
-  Tensor tensor = orThrow(Tensor::empty(DType::I64, {}));
-  *tensor.data<std::int64_t>() = input.value->offset();
-  return tensor;
+  Number number = 0;
+  const char *end = text->data() + text->size();
+  std::from_chars_result read = std::from_chars(text->data(), end, number);
+  if (read.ptr != end || read.ec != std::errc() || !(number >= least))
+    throw UsageError(
+        concat("expects a number of ", least, " or more after ", flag, ", but got '", *text, "'"));
+  return number;
 }
 
-std::vector<Tensor> matchByName(std::span<const runtime::Input> inputs, const NamedTensors &given,
-                                const std::string &problem) {
-  std::vector<std::string> names(inputs.size());
-  std::ranges::transform(inputs, names.begin(), &runtime::Input::name);
-  for (const auto &[name, tensor] : given)
-    if (std::ranges::find(names, name) == names.end())
-      fail(StatusCode::InvalidArgument, problem, ": the model has no input '", name,
-           "'; its inputs are ", names.empty() ? "none" : joined(names), suggestion(name, names));
-
-  std::vector<Tensor> matched;
-  for (const runtime::Input &input : inputs) {
-    auto found = std::ranges::find(given, input.name, &NamedTensors::value_type::first);
-    std::optional<Tensor> tensor = found != given.end() ? found->second : fixedValueOf(input);
-    if (!tensor)
-      fail(StatusCode::InvalidArgument, problem, ": input '", input.name, "' (",
-           nameOf(input.dtype), input.shape, ") is missing");
-    matched.push_back(*std::move(tensor));
-  }
-  return matched;
-}
-
-/// For an estimate, which needs only shapes: a tensor without values for each input that has one.
-NamedTensors blankInputsOf(const runtime::Program &program) {
-  NamedTensors blanks;
-  for (std::size_t i = 0; i < program.inputs.size(); ++i) {
-    const runtime::Input &input = program.inputs[i];
-    std::vector<std::int64_t> shape;
-    for (const SymInt &size : runtime::wholeShapeOf(program, i))
-      shape.push_back(size.constant().value_or(-1));
-    if (!input.value && std::ranges::count(shape, -1) == 0)
-      blanks.emplace_back(input.name, orThrow(Tensor::empty(input.dtype, shape)));
-  }
-  return blanks;
+Tolerance toleranceOf(const Arguments &arguments) {
+  for (const char *flag : {"--rtol", "--atol"})
+    if (arguments.has(flag) && !arguments.has("--expect"))
+      throw UsageError(concat(flag, " is for --expect, which is not given"));
+  return {numberAfter(arguments, "--rtol", 0.0), numberAfter(arguments, "--atol", 0.0)};
 }
 
 std::optional<GivenTensors> readIfGiven(const Arguments &arguments, const std::string &flag) {
   return arguments.has(flag) ? std::optional(GivenTensors(arguments.allOf(flag))) : std::nullopt;
 }
 
-void checkOutputPath(const Arguments &arguments) {
+void prepareDestinations(const Arguments &arguments) {
   std::filesystem::path path = arguments.valueOf("--outputs").value_or("");
   if (path.extension() == ".npy" || path.extension() == ".npz")
     throw UsageError(
         concat("--outputs writes safetensors, but the path ends in ", path.extension().string()));
-  for (const char *flag : {"--outputs", "--trace"})
-    expectNotTheModel(arguments, flag);
+  checkDestinations(arguments);
+  reserveStandardOutput(arguments, "--outputs", /*isBinary=*/true);
+  reserveStandardOutput(arguments, "--trace", /*isBinary=*/false);
 }
 
-/// This rank's inputs: its parts of those that are `given`, or else the program's examples.
-std::vector<Tensor> inputsFor(const runtime::Program &program,
-                              const std::optional<GivenTensors> &given,
-                              const Arguments &arguments) {
-  if (!given && !program.exampleInputs.empty())
-    return program.exampleInputs;
-  std::span<const runtime::Input> inputs = program.inputs;
-  if (program.mesh.ranks)
-    inputs = inputs.first(program.mesh.inputs.size());
-  std::vector<std::string> needed;
-  for (const runtime::Input &input : inputs)
-    if (!fixedValueOf(input))
-      needed.push_back(input.name);
-  return runtime::partsOfInputs(program,
-                                matchByName(inputs,
-                                            given ? given->namedAfter(needed)
-                                            : arguments.has("--estimate") ? blankInputsOf(program)
-                                                                          : NamedTensors(),
-                                            given ? joined(arguments.allOf("--inputs"))
-                                                  : "the model has no examples, so give --inputs"));
+/// Whether the values of the results are of no interest.
+bool onlyMeasures(const Arguments &arguments) {
+  auto has = [&](const char *flag) { return arguments.has(flag); };
+  return std::ranges::any_of(std::array{"--bench", "--profile", "--estimate", "--trace"}, has) &&
+         !has("--outputs") && !has("--expect");
+}
+
+const runtime::Program &programOf(const Workload &workload) {
+  return runtime::LoadedProgram::of(workload.executable).program();
+}
+
+/// Gives this rank its parts of the whole inputs that `make` gives.
+void setInputs(Workload &workload, const std::function<std::vector<Tensor>()> &make) {
+  workload.job.together(
+      [&] { workload.inputs = runtime::partsOfInputs(programOf(workload), make()); });
 }
 
 /// The outputs, and then the inputs that the run wrote to. Of several ranks, the first gets them
@@ -126,7 +92,7 @@ NamedTensors runOnce(const Workload &workload, runtime::Profile *profile) {
     if (auto whole = ranks ? runtime::collectOnFirstRank(*ranks, part, spec.placement) : part)
       results.emplace_back(spec.name, *whole);
   };
-  const runtime::Mesh &mesh = runtime::LoadedProgram::of(executable).program().mesh;
+  const runtime::Mesh &mesh = programOf(workload).mesh;
   for (std::size_t i = 0; i < (ranks ? mesh.outputs.size() : outputs.size()); ++i)
     add(executable.outputs()[i], outputs[i]);
   for (std::size_t i = 0; i < inputs.size(); ++i)
@@ -135,29 +101,71 @@ NamedTensors runOnce(const Workload &workload, runtime::Profile *profile) {
   return results;
 }
 
+/// Runs once on made-up inputs, which it leaves in the workload. A model checks some values, such
+/// as indices, so several fillings are tried.
+void runOnMadeUpInputs(Workload &workload, std::optional<runtime::Profile> &simulation) {
+  const std::optional<runtime::Profile> unused = simulation;
+  bool needsValues = !simulation || !simulation->estimateOnly;
+  std::vector<Tensor> whole;
+  Status status;
+  for (Filling filling : {Filling{1, true}, {0, true}, {1, false}, {0, false}}) {
+    setInputs(workload, [&] {
+      return whole = makeUpInputs(programOf(workload),
+                                  needsValues ? std::optional(filling) : std::nullopt);
+    });
+    simulation = unused;
+    status = guarded([&] { runOnce(workload, simulation ? &*simulation : nullptr); });
+    if (status.code() != StatusCode::CheckFailed)
+      break;
+  }
+  if (status.code() == StatusCode::CheckFailed || status.code() == StatusCode::InvalidArgument)
+    status = status.withContext("the model refuses made-up inputs, so give --inputs");
+  orThrow(status);
+  std::vector<std::string> types;
+  for (const Tensor &input : whole)
+    types.push_back(concat(programOf(workload).inputs[types.size()].name, " ", typeOf(input)));
+  if (workload.job.leads())
+    std::cout << "made-up inputs: " << printable(joined(types)) << '\n';
+}
+
+/// The largest error.
+double compare(const NamedTensors &results, const GivenTensors &expected,
+               const Tolerance &tolerance) {
+  std::vector<GivenTensors::Wanted> names;
+  for (const auto &[name, tensor] : results)
+    names.push_back({name});
+  std::vector<std::optional<Tensor>> wanted = expected.match(names, "output");
+  double largest = 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const auto &[name, tensor] = results[i];
+    if (!wanted[i])
+      fail(StatusCode::CheckFailed, "the model gives ", name, ", but --expect has no such tensor");
+    largest = std::max(largest, compareOutput(name, tensor, *wanted[i], tolerance));
+  }
+  return largest;
+}
+
 void report(const NamedTensors &results, const std::optional<GivenTensors> &expected,
             const Arguments &arguments) {
-  if (std::optional<std::string> path = arguments.valueOf("--outputs"))
+  if (std::optional<std::string> path = destinationOf(arguments, "--outputs"))
     withProgress("writing", [&] { runtime::writeSafetensors(*path, results); });
   else if (!arguments.has("--estimate"))
     for (const auto &[name, tensor] : results)
       std::cout << printable(name) << ": " << summarize(tensor) << '\n';
-  if (!expected)
-    return;
-  std::vector<std::string> names(results.size());
-  std::ranges::transform(results, names.begin(), &NamedTensors::value_type::first);
-  std::cout << concat("outputs match: the largest error is ", std::setprecision(3),
-                      compareOutputs(results, expected->namedAfter(names)), "\n");
+  if (expected)
+    std::cout << concat("outputs match: the largest error is ", std::setprecision(3),
+                        compare(results, *expected, toleranceOf(arguments)), "\n");
 }
 
 void run(const Arguments &arguments, const std::function<Executable(const Arguments &)> &load) {
   // Whatever is wrong with the flags or the files should show before a long compile.
-  RunOptions options{.threads = threadsOf(arguments)};
+  std::optional<int> threads = numberAfter(arguments, "--threads", 1);
+  toleranceOf(arguments);
   checkSimulationFlags(arguments, targetOf(arguments).value_or(std::string(simulatedTarget)));
   shardRulesOf(arguments);
-  checkOutputPath(arguments);
+  prepareDestinations(arguments);
   Job job(arguments);
-  options.threads = options.threads ? options.threads : job.defaultThreads();
+  RunOptions options{.threads = threads.value_or(job.defaultThreads())};
   std::optional<GivenTensors> given, expected;
   job.together([&] {
     given = readIfGiven(arguments, "--inputs");
@@ -167,13 +175,25 @@ void run(const Arguments &arguments, const std::function<Executable(const Argume
   Stopwatch loading;
   Workload workload{.executable = load(arguments), .options = options, .job = job};
   double loadSeconds = loading.seconds();
-  const runtime::Program &program = runtime::LoadedProgram::of(workload.executable).program();
+  const runtime::Program &program = programOf(workload);
   checkSimulationFlags(arguments, program.target);
-  job.together([&] { workload.inputs = inputsFor(program, given, arguments); });
-
   std::optional<runtime::Profile> simulation =
       program.target == simulatedTarget ? simulationProfileFor(arguments) : std::nullopt;
-  NamedTensors results = runOnce(workload, simulation ? &*simulation : nullptr);
+
+  bool lacksInputs = !given && program.exampleInputs.empty() && needsInputs(program);
+  if (lacksInputs && !onlyMeasures(arguments))
+    fail(StatusCode::InvalidArgument, "the model has no example inputs, so give --inputs; ",
+         "--bench alone makes up its own");
+  NamedTensors results;
+  if (lacksInputs) {
+    runOnMadeUpInputs(workload, simulation);
+  } else {
+    if (given || program.exampleInputs.empty())
+      setInputs(workload, [&] { return inputsFrom(given.value_or(GivenTensors({})), program); });
+    else
+      workload.inputs = program.exampleInputs;
+    results = runOnce(workload, simulation ? &*simulation : nullptr);
+  }
   if (!job.ranks())
     report(results, expected, arguments);
   if (arguments.has("--bench")) {
@@ -211,7 +231,8 @@ Executable loadCompiled(const Arguments &arguments) {
   std::optional<std::string> target = targetOf(arguments);
   Job job(arguments);
   Progress progress("loading");
-  Executable executable = orThrow(Executable::load(job.ownPath(arguments.model), job.ranks()));
+  Executable executable = orThrow(
+      Executable::load(job.ownPath(arguments.model), job.ranks(), {.map = arguments.has("--map")}));
   const std::string &compiledFor = runtime::LoadedProgram::of(executable).program().target;
   if (target && *target != compiledFor)
     fail(StatusCode::InvalidArgument, arguments.model, ": expects code for ", *target,
@@ -223,21 +244,22 @@ Command runCommand(std::string name, const std::string &exampleModel,
                    std::function<Executable(const Arguments &)> load) {
   return {
       .name = std::move(name),
-      .summary = "Runs a model on tensors from .safetensors, .npz or .npy files.",
+      .summary = "Runs a model on tensors from .safetensors, .npz, .npy or torch.save files.",
       .flags = {{"--target", "TARGET", "the device (default: cpu, or what an .atenc file is for)"},
                 {"--inputs", "[NAME=]FILE", "the inputs, by name (default: the model's examples)",
                  true},
                 {"--outputs", "FILE", "write the outputs as safetensors, instead of a summary"},
-                {"--expect", "[NAME=]FILE", "compare the outputs with these (rtol 1e-3, atol 1e-4)",
-                 true},
+                {"--expect", "[NAME=]FILE", "compare the outputs with these", true},
+                {"--rtol", "X", "for --expect: the relative tolerance (default: by the dtype)"},
+                {"--atol", "X", "for --expect: the absolute one (default: by the dtype and scale)"},
+                {"--map", "", "leave an .atenc file's weights in the file, shared and unchecked"},
                 {"--threads", "N", "the most threads to use (default: one for each CPU)"},
                 {"--bench", "", "print the time of a run"},
                 {"--profile", "",
                  "print each kernel's time, and its share of the machine's limits"},
                 {"--estimate", "", "for hpu-sim: print the profile alone, and compute nothing"},
                 {"--trace", "FILE", "for hpu-sim: write a timeline that Perfetto opens"}},
-      .examples = {exampleModel,
-                   exampleModel + " --inputs in.safetensors --outputs out.safetensors",
+      .examples = {exampleModel + " --inputs in.safetensors --outputs out.safetensors",
                    exampleModel + " --inputs ids=ids.npy mask=mask.npy",
                    exampleModel + " --bench --threads 4"},
       .body = [load = std::move(load)](const Arguments &arguments) { run(arguments, load); }};

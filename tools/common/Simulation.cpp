@@ -1,6 +1,7 @@
 #include "tools/common/Simulation.h"
 
 #include "support/Error.h"
+#include "tools/common/Destinations.h"
 #include "tools/common/Timing.h"
 
 #include <algorithm>
@@ -34,11 +35,8 @@ void reportSimulation(const Arguments &arguments, const runtime::Profile &profil
     std::cout << profile.deviceReport.substr(0, profile.deviceReport.find('\n') + 1);
   if (arguments.has("--profile"))
     printCollectives(profile, /*runs=*/1);
-  if (std::optional<std::string> path = arguments.valueOf("--trace")) {
-    AtomicFile file(*path);
-    file.write(std::as_bytes(std::span(*profile.trace)));
-    file.commit();
-  }
+  if (std::optional<std::string> path = destinationOf(arguments, "--trace"))
+    writeFile(*path, *profile.trace);
 }
 
 } // namespace atenc::tools

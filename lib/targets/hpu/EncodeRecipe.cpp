@@ -1,5 +1,6 @@
 #include "dialects/aten/Diagnostics.h"
 #include "lib/targets/hpu/Encode.h"
+#include "support/Text.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -138,7 +139,8 @@ private:
 
   Job jobOf(Operation *op) {
     aten::Origin origin = aten::originOf(op->getLoc());
-    Job job{.engine = engineNamed(engineOf(op)), .origin = {origin.op, origin.source}};
+    Job job{.engine = engineNamed(engineOf(op)),
+            .origin = {origin.op, std::string(withoutFolders(origin.source))}};
     for (Value tensor : op->getOperands())
       job.tensors.push_back(descriptorOf(viewOf(tensor)));
     if (auto tpc = dyn_cast<TpcOp>(op)) {

@@ -7,6 +7,7 @@
 #include "lib/targets/hpu/Passes.h"
 #include "passes/fusion/ScalarOps.h"
 #include "passes/placement/Placement.h"
+#include "support/Text.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -178,7 +179,8 @@ private:
 
   static void note(Operation *op, Names &names) {
     aten::Origin origin = aten::originOf(op);
-    names.insert(origin.source.empty() ? origin.op : concat(origin.op, " (", origin.source, ")"));
+    std::string_view source = withoutFolders(origin.source);
+    names.insert(source.empty() ? origin.op : concat(origin.op, " (", source, ")"));
   }
 
   void warn(const std::string &reason, const Names &names) {

@@ -1,15 +1,12 @@
-#include "lib/import/Pickle.h"
+#include "runtime/files/Pickle.h"
 
-#include "lib/import/Errors.h"
 #include "runtime/files/ByteReader.h"
 #include "support/InputLimits.h"
-
-#include "llvm/Support/MathExtras.h"
 
 #include <bit>
 #include <map>
 
-namespace atenc::importer {
+namespace atenc::runtime {
 namespace {
 
 using Kind = Pickled::Kind;
@@ -25,6 +22,8 @@ enum class Opcode : std::uint8_t {
   EmptyList = ']', Append = 'a', Appends = 'e', EmptyDict = '}', SetItem = 's', SetItems = 'u',
   Global = 'c', Reduce = 'R', NewObj = 0x81, Build = 'b', BinPersId = 'Q',
   BinPut = 'q', LongBinPut = 'r', BinGet = 'h', LongBinGet = 'j',
+  Frame = 0x95, Memoize = 0x94, ShortBinUnicode = 0x8c, StackGlobal = 0x93,
+  ShortBinBytes = 'C', BinBytes = 'B',
 };
 // clang-format on
 
@@ -63,10 +62,16 @@ private:
     case Opcode::Long1:
       return pushSigned(reader_.integer(1));
     case Opcode::BinFloat:
-      return push(
-          {.kind = Kind::Float, .real = std::bit_cast<double>(llvm::byteswap(reader_.integer(8)))});
+      return push({.kind = Kind::Float,
+                   .real = std::bit_cast<double>(__builtin_bswap64(reader_.integer(8)))});
     case Opcode::BinUnicode:
+    case Opcode::BinBytes:
       return push({.kind = Kind::String, .text = reader_.text(reader_.integer(4))});
+    case Opcode::ShortBinUnicode:
+    case Opcode::ShortBinBytes:
+      return push({.kind = Kind::String, .text = reader_.text(reader_.integer(1))});
+    case Opcode::StackGlobal:
+      return push({.kind = Kind::Global, .text = pop(2)[1]->text});
     case Opcode::Global:
       reader_.line();
       return push({.kind = Kind::Global, .text = reader_.line()});
@@ -100,7 +105,7 @@ private:
       return true;
     case Opcode::Build:
       for (const auto &member : copyOf(pop(1)[0]->members))
-        top().members.push_back(member);
+        top().attributes.push_back(member);
       return true;
     case Opcode::Reduce:
     case Opcode::NewObj: {
@@ -119,6 +124,12 @@ private:
     case Opcode::Proto:
       reader_.take(1);
       return true;
+    case Opcode::Frame:
+      reader_.take(8);
+      return true;
+    case Opcode::Memoize:
+      memo_.emplace(memo_.size(), &top());
+      return true;
     case Opcode::Mark:
       marks_.push_back(stack_.size());
       return true;
@@ -130,7 +141,7 @@ private:
     case Opcode::LongBinGet:
       stack_.push_back(memo_[reader_.integer(opcode == Opcode::BinGet ? 1 : 4)]);
       if (!stack_.back())
-        damaged("a pickle refers to a value that it has not stored");
+        damagedFile("a pickle refers to a value that it has not stored");
       return true;
     default:
       return false;
@@ -145,12 +156,13 @@ private:
   bool pushSigned(std::size_t bytes) {
     if (bytes > 8)
       fail(StatusCode::Unsupported, "unsupported: a pickled integer of more than 64 bits");
-    return push({Kind::Int, llvm::SignExtend64(reader_.integer(bytes), 8 * bytes)});
+    std::size_t spare = (64 - (8 * bytes)) % 64;
+    return push({Kind::Int, static_cast<std::int64_t>(reader_.integer(bytes) << spare) >> spare});
   }
 
   void expectOnStack(std::size_t count) const {
     if (count > stack_.size())
-      damaged("a pickle takes more values than it has made");
+      damagedFile("a pickle takes more values than it has made");
   }
 
   Pickled &top() {
@@ -167,7 +179,7 @@ private:
 
   Items popToMark() {
     if (marks_.empty() || marks_.back() > stack_.size())
-      damaged("a pickle ends a group that it has not begun");
+      damagedFile("a pickle ends a group that it has not begun");
     std::size_t count = stack_.size() - marks_.back();
     marks_.pop_back();
     return pop(count);
@@ -175,7 +187,7 @@ private:
 
   void setMembers(const Items &keysAndValues) {
     if (keysAndValues.size() % 2 != 0)
-      damaged("a pickle has a key without a value");
+      damagedFile("a pickle has a key without a value");
     for (std::size_t i = 0; i < keysAndValues.size(); i += 2)
       top().members.emplace_back(keysAndValues[i], keysAndValues[i + 1]);
   }
@@ -183,12 +195,12 @@ private:
   template <typename T>
   std::vector<T> copyOf(const std::vector<T> &items) {
     if (items.size() > copyBudget_)
-      damaged("a pickle expands to far more than its size");
+      damagedFile("a pickle expands to far more than its size");
     copyBudget_ -= items.size();
     return items;
   }
 
-  runtime::ByteReader reader_;
+  ByteReader reader_;
   std::deque<Pickled> &values_;
   std::size_t copyBudget_;
   std::vector<Pickled *> stack_;
@@ -200,4 +212,4 @@ private:
 
 Pickle::Pickle(std::span<std::byte> bytes) : root_(Unpickler(bytes, values_).run()) {}
 
-} // namespace atenc::importer
+} // namespace atenc::runtime

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace atenc::importer {
+namespace atenc::runtime {
 
 /// A value in a pickle. Nothing is imported or called: a call is only recorded.
 struct Pickled {
@@ -22,7 +22,8 @@ struct Pickled {
     Dict,
     /// A class or a function, named by `text` without its module.
     Global,
-    /// What the global `text` makes of `items`, with any `members` that were set on it.
+    /// What the global `text` makes of `items`, with any `members` and `attributes` that were set
+    /// on it.
     Object,
     /// A reference to something outside the pickle, described by `items`.
     Reference,
@@ -34,10 +35,10 @@ struct Pickled {
   std::string_view text;
   /// These may form cycles.
   std::vector<const Pickled *> items;
-  std::vector<std::pair<const Pickled *, const Pickled *>> members;
+  std::vector<std::pair<const Pickled *, const Pickled *>> members, attributes;
 };
 
-/// The data in a pickle of protocol 2, which `torch.save` writes. It views the bytes.
+/// The data in a pickle that `torch.save` wrote, of protocol 2 or later. It views the bytes.
 class Pickle {
 public:
   /// Throws `InvalidModel` for damage, and `Unsupported` for an opcode that plain data never needs.
@@ -52,4 +53,4 @@ private:
   const Pickled *root_;
 };
 
-} // namespace atenc::importer
+} // namespace atenc::runtime

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "runtime/core/Program.h"
+#include "tools/common/GivenTensors.h"
+
+/// The inputs of a run on the command line. Each is whole, also for a sharded program. Functions
+/// throw `Error`.
+namespace atenc::tools {
+
+/// Whether the program has an input that export did not fix.
+bool needsInputs(const runtime::Program &program);
+
+/// The given tensors, converted to the dtypes of the program's inputs.
+std::vector<Tensor> inputsFrom(const GivenTensors &given, const runtime::Program &program);
+
+/// What the elements of made-up inputs are. Floats lie between 0 and 1.
+struct Filling {
+  std::int64_t integer = 0;
+  bool truth = false;
+};
+
+/// Inputs of the sizes that the program was exported with. Without a filling, their memory is not
+/// initialised.
+std::vector<Tensor> makeUpInputs(const runtime::Program &program, std::optional<Filling> filling);
+
+} // namespace atenc::tools
