@@ -42,7 +42,8 @@ typedef struct AtencError {
 
 /// A view of memory on the host.
 typedef struct AtencTensor {
-  /// A run ignores the names of its inputs.
+  /// An input with a name is the model's input of that name. One without, or with the name of an
+  /// output, is the input at its own position.
   const char *name;
   void *data;
   int32_t dtype;
@@ -60,14 +61,19 @@ typedef struct AtencTensors {
 /// Any number of threads may use one at once.
 typedef struct AtencExecutable AtencExecutable;
 
-/// Maps an `.atenc` file. It holds machine code, so trust it as you would a library.
+/// Reads an `.atenc` file. It holds machine code, so trust it as you would a library.
 AtencError *atencLoad(const char *path, AtencExecutable **executable);
+
+/// The same, but leaves the weights in the file, where processes share them, and does not check
+/// them. Nothing may write to the file or shorten it until the executable is freed.
+AtencError *atencMap(const char *path, AtencExecutable **executable);
 
 /// What a run takes, in order, with no data and with -1 for a size that varies. It lasts as long as
 /// the executable.
 const AtencTensors *atencInputs(const AtencExecutable *executable);
 
-/// The inputs that the model was exported with, or none. They last as long as the executable.
+/// The inputs that the model was exported with, if it was compiled with `--keep-example-inputs`, or
+/// else none. They last as long as the executable.
 const AtencTensors *atencExampleInputs(const AtencExecutable *executable);
 
 /// Runs on up to `threads` threads, or on one for each CPU if that is 0. An input that the model

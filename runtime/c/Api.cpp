@@ -4,6 +4,8 @@
 #include "support/Error.h"
 #include "support/InputLimits.h"
 
+#include <algorithm>
+
 namespace atenc {
 namespace {
 
@@ -96,6 +98,45 @@ Tensor tensorOf(const AtencTensor &view) {
                               listAt(view.strides)));
 }
 
+/// Which of the model's inputs the tensor at `position` of a list is.
+std::size_t inputFor(const AtencTensor &view, std::size_t position,
+                     const std::vector<TensorSpec> &specs) {
+  std::string_view name = view.name ? view.name : "";
+  if (name.empty() || specs[position].name == name)
+    return position;
+  if (auto found = std::ranges::find(specs, name, &TensorSpec::name); found != specs.end())
+    return found - specs.begin();
+  // So the outputs of one model can be the inputs of the next.
+  if (name.starts_with("output_"))
+    return position;
+  std::string names;
+  for (const TensorSpec &spec : specs)
+    names += (names.empty() ? "" : ", ") + spec.name;
+  fail(StatusCode::InvalidArgument, "the model has no input '", name, "'; its inputs are ", names);
+}
+
+/// The tensors, in the order of `specs`.
+std::vector<Tensor> inputsOf(const AtencTensors &given, const std::vector<TensorSpec> &specs) {
+  if (given.count != specs.size())
+    fail(StatusCode::InvalidArgument, "expects ", specs.size(),
+         specs.size() == 1 ? " input" : " inputs", ", but got ", given.count);
+  std::vector<const AtencTensor *> ordered(specs.size());
+  for (std::size_t i = 0; i < given.count; ++i) {
+    std::size_t input = inputFor(given.items[i], i, specs);
+    if (ordered[input])
+      fail(StatusCode::InvalidArgument, "input '", specs[input].name, "' is given twice");
+    ordered[input] = &given.items[i];
+  }
+  std::vector<Tensor> tensors;
+  for (const AtencTensor *view : ordered) {
+    Result<Tensor> tensor = guarded([&] { return tensorOf(*view); });
+    if (!tensor)
+      throw Error(tensor.status().withContext(concat("input '", specs[tensors.size()].name, "'")));
+    tensors.push_back(*std::move(tensor));
+  }
+  return tensors;
+}
+
 } // namespace
 } // namespace atenc
 
@@ -110,9 +151,18 @@ struct AtencExecutable {
   OwnedTensors inputs, examples;
 };
 
-AtencError *atencLoad(const char *path, AtencExecutable **executable) {
+static AtencError *load(const char *path, AtencExecutable **executable, LoadOptions options) {
   *executable = nullptr;
-  return errorOf([&] { *executable = new AtencExecutable(orThrow(Executable::load(path))); });
+  return errorOf(
+      [&] { *executable = new AtencExecutable(orThrow(Executable::load(path, options))); });
+}
+
+AtencError *atencLoad(const char *path, AtencExecutable **executable) {
+  return load(path, executable, {});
+}
+
+AtencError *atencMap(const char *path, AtencExecutable **executable) {
+  return load(path, executable, {.map = true});
 }
 
 const AtencTensors *atencInputs(const AtencExecutable *executable) { return &executable->inputs; }
@@ -125,13 +175,7 @@ AtencError *atencRun(const AtencExecutable *executable, const AtencTensors *inpu
                      std::int32_t threads, AtencTensors **outputs) {
   *outputs = nullptr;
   return errorOf([&] {
-    std::vector<Tensor> given;
-    for (const AtencTensor &view : std::span(inputs->items, inputs->count)) {
-      Result<Tensor> tensor = guarded([&] { return tensorOf(view); });
-      if (!tensor)
-        throw Error(tensor.status().withContext(concat("input ", given.size())));
-      given.push_back(*std::move(tensor));
-    }
+    std::vector<Tensor> given = inputsOf(*inputs, executable->executable.inputs());
     std::vector<Tensor> results = orThrow(executable->executable.run(given, {.threads = threads}));
     for (Tensor &result : results)
       result = orThrow(result.contiguous());

@@ -202,6 +202,35 @@ TEST_F(Api, RunsFromC) {
   atencFreeOutputs(outputs);
 }
 
+TEST_F(Api, MatchesInputsFromCByName) {
+  Executable original = compiled(splice);
+  ASSERT_TRUE(original.save(folder / "m.atenc").ok());
+  AtencExecutable *executable = nullptr;
+  ASSERT_EQ(atencMap((folder / "m.atenc").c_str(), &executable), nullptr);
+  auto name = [&](int input) { return original.inputs()[input].name.c_str(); };
+  float x = 1, source = 7;
+  bool mask = true;
+  std::int64_t one = 1;
+  std::array<AtencTensor, 3> given{{{name(2), &source, AtencF32, 1, &one},
+                                    {"output_3", &mask, AtencBool, 1, &one},
+                                    {name(0), &x, AtencF32, 1, &one}}};
+  auto outcome = [&] {
+    AtencTensors inputs{given.size(), given.data()}, *outputs = nullptr;
+    AtencError *error = atencRun(executable, &inputs, 0, &outputs);
+    std::string text =
+        error ? error->message : std::to_string(*static_cast<float *>(outputs->items[0].data));
+    atencFreeError(error);
+    atencFreeOutputs(outputs);
+    return text;
+  };
+  EXPECT_EQ(outcome(), std::to_string(source));
+  given[2].name = nullptr;
+  EXPECT_THAT(outcome(), HasSubstr("is given twice"));
+  given[2].name = "typo";
+  EXPECT_THAT(outcome(), HasSubstr("no input 'typo'"));
+  atencFreeExecutable(executable);
+}
+
 TEST_F(Api, ReportsAMissingFileToC) {
   AtencExecutable *executable = nullptr;
   AtencError *error = atencLoad((folder / "absent.atenc").c_str(), &executable);
