@@ -1,7 +1,9 @@
 #include "lib/import/Binding.h"
 
+#include "lib/import/DefaultDType.h"
 #include "lib/import/Errors.h"
 #include "lib/import/Factors.h"
+#include "lib/import/Out.h"
 
 using mlir::Attribute;
 
@@ -130,14 +132,6 @@ Attribute attributeOf(const Parameter &parameter, const Item &item, const Frame 
   }
 }
 
-/// An `out=` overload is its op and then a copy, as long as `out` changes nothing about the result.
-mlir::Operation *writeTo(aten::Expr out, aten::Expr result) {
-  if (out.dtype() != result.dtype() || out.shape() != result.shape())
-    aten::unsupported("an 'out' of another dtype or shape than the result");
-  aten::Scope &scope = aten::Scope::current();
-  return scope.build(*aten::findSchema("aten.copy_"), {out, result}, {});
-}
-
 } // namespace
 
 std::string mismatchOf(const Node &exported, const aten::OpSchema &schema) {
@@ -165,8 +159,9 @@ llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema
   aten::Scope &scope = aten::Scope::current();
   mlir::MLIRContext *context = scope.builder().getContext();
   std::optional<Factor> factor = Factor::of(exported, schema, frame);
-  llvm::SmallVector<aten::Expr> operands;
-  llvm::SmallVector<std::pair<llvm::StringRef, Attribute>> attributes;
+  OpDraft op{schema};
+  auto &operands = op.operands;
+  auto &attributes = op.attributes;
   for (const Parameter &parameter : schema.parameters) {
     const Argument *argument = argumentFor(node, parameter);
     if (parameter.name == "result_count") {
@@ -198,6 +193,9 @@ llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema
       llvm::none_of(schema.parameters, [](const Parameter &x) { return x.name == "out"; });
   if (autocast.isEnabled() && !hasOut)
     autocast.castOperands(exported, frame.graph().recordedDType(exported), operands);
+  if (hasOut)
+    adoptDTypeOfOut(op, frame.tensorOf(out->items.front()));
+  applyDefaultDType(op, exported.defaultDType);
   if (factor)
     factor->scale(schema, operands);
   mlir::ResultRange built = scope.build(schema, operands, attributes)->getResults();
@@ -208,7 +206,7 @@ llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema
     return results;
   if (results.size() != 1)
     aten::unsupported("one 'out' for ", results.size(), " results");
-  return {aten::Expr(writeTo(frame.tensorOf(out->items.front()), results.front())->getResult(0))};
+  return {writeToOut(exported, frame.tensorOf(out->items.front()), results.front())};
 }
 
 } // namespace atenc::importer

@@ -2,6 +2,7 @@
 
 #include "dialects/aten/AtenDialect.h"
 #include "dialects/aten/Diagnostics.h"
+#include "lib/import/DefaultDType.h"
 #include "lib/import/Errors.h"
 #include "support/InputLimits.h"
 
@@ -239,6 +240,9 @@ ExportedProgram::ExportedProgram(std::string_view json) : document(json, "the pr
   Json module = root["graph_module"];
   graph = parseGraph(module["graph"], {}, 0);
   limits::expectAtMost(limits::nodes, "nodes in a program", countNodes(graph));
+  // Only the Python package writes this field.
+  Json stated = root.find("default_dtype");
+  findDefaultDTypes(graph, stated ? dtypeOf(stated) : DType::F32);
   Json signature = module["signature"];
   for (Json spec : specsFor(graph.inputs, signature["input_specs"]))
     inputs.push_back(parseInputSpec(spec, graph.inputs[inputs.size()]));

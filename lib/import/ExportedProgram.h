@@ -56,6 +56,8 @@ struct Node {
   /// The arguments that are graphs, in order.
   std::vector<Graph> bodies;
   SourceLine source;
+  /// What `torch.get_default_dtype()` was when it was traced, as far as that can be told.
+  DType defaultDType = DType::F32;
 
   const Argument *find(std::string_view name) const;
   /// The single item of an argument that must be there.

@@ -103,6 +103,8 @@ def _document(module: Json, ranges: Json, guards: list[str]) -> str:
             "graph_module": module,
             "range_constraints": ranges,
             "guards_code": guards,
+            # Not in PyTorch's format. The importer needs it where no recorded dtype shows it.
+            "default_dtype": encode_enum(DTYPES, torch.get_default_dtype()),
         }
     )
 

@@ -29,7 +29,7 @@ def Aten_MeanOp : Aten_MeanLikeOp<"mean", "The mean", "Any">;
 def Aten_NanmeanOp : Aten_MeanLikeOp<"nanmean", "The mean of the elements that are not NaN", "Float">;
 
 def Aten_LogsumexpOp : Aten_ReductionOp<"logsumexp", "log(sum(e ** self))", (ins Ints:$dim, Keepdim:$keepdim),
-    [DTypeIs<"isFloat(self.dtype()) ? self.dtype() : DType::F32">]> {
+    [Promote<["self"], IntToFloat>]> {
   let aliases = ["special_logsumexp"];
 }
 
