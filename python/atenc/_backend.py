@@ -7,19 +7,25 @@ from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.guards import GuardBuilder, install_guard
 from torch._dynamo.source import TensorProperty, TensorPropertySource
 from torch._functorch.partitioners import min_cut_rematerialization_partition
-from torch.fx import GraphModule, Node
+from torch.fx import Graph, GraphModule, Node
 
 from atenc._attention import unfused_attention
+from atenc._calls import restore_calls
 from atenc._decompose import decompose, decompose_refused
-from atenc._graph import CompiledGraph, compile_graph, gpus_of
+from atenc._graph import CompiledGraph, check_graph, compile_graph, gpus_of
 from atenc._native import UnsupportedError
 from atenc._recurrent import separate_layers
 from atenc._regions import in_regions
+from atenc._whole_ops import whole_ops
+
+# They tune Inductor, and atenc has nothing to trade for them.
+MODES = ("default", "lite", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs")
 
 
 @dataclass(frozen=True)
@@ -37,22 +43,25 @@ def backend(
     mode: str | None = None,
 ) -> Callable[..., Any]:
     """Compiles what Dynamo captured. AOTAutograd makes ATen graphs of it, forward and backward."""
-    if mode is not None:
-        raise ValueError(f"expects no mode, but got {mode!r}")
+    if mode is not None and mode not in MODES:
+        raise ValueError(f"unknown mode {mode!r}: expects one of {', '.join(MODES)}")
     chosen = _parse(options or {})
     if any(_gives_storage_offset(node) for node in module.graph.nodes):
         _guard_storage_offsets(module)
     separate_layers(module)
+    restore_calls(module)
     lower = aot_autograd(
-        fw_compiler=partial(_compile, chosen),
-        bw_compiler=partial(_compile, chosen, in_stages=True),
-        inference_compiler=partial(_compile_inference, chosen),
+        fw_compiler=partial(_compile, chosen, _compile_regions),
+        bw_compiler=partial(
+            _compile, chosen, partial(_compile_backward, torch.get_default_dtype())
+        ),
+        inference_compiler=partial(_compile, chosen, _compile_inference),
         partition_fn=_partition,
         keep_inference_input_mutations=True,
     )
     # Without `strict`, eager keeps attention: its kernels do not store the scores, as atenc's do.
     unfuses = chosen.strict and any(isinstance(x, Tensor) and x.is_cuda for x in example_inputs)
-    with unfused_attention(module) if unfuses else nullcontext():
+    with whole_ops(), unfused_attention(module) if unfuses else nullcontext():
         return lower(module, example_inputs)
 
 
@@ -81,6 +90,9 @@ def _parse(options: dict[str, Any]) -> Options:
         if not isinstance(value, types[name]):
             expected = types[name].__name__
             raise TypeError(f"expects option {name!r} to be a {expected}, but it is {value!r}")
+    if options.get("target"):
+        # Refuses an unknown target now, since a failure to compile only leads to a warning.
+        check_graph(GraphModule({}, Graph()), options["target"])
     return Options(**options)
 
 
@@ -91,33 +103,79 @@ def _partition(joint: GraphModule, *args: Any, **kwargs: Any) -> tuple[GraphModu
 
 
 def _compile(
-    options: Options, module: GraphModule, _: Sequence[Any], in_stages: bool = False
+    options: Options,
+    compile: Callable[[Options, GraphModule], CompiledGraph],
+    module: GraphModule,
+    _: Sequence[Any],
 ) -> CompiledGraph:
-    target = options.target or ("cuda" if gpus_of(module) else "cpu")
-    compile = partial(compile_graph if options.strict else _compile_with_fallback, target=target)
-    stitch = partial(in_regions, module, in_stages=in_stages)
     try:
-        compiled = stitch(compile)
-    except UnsupportedError:
-        refused = decompose_refused(module, target)
-        try:
-            compiled = stitch(compile)
-        except UnsupportedError as error:
-            if options.strict:
-                # The call raises it, since Dynamo would hide an error inside one of its own.
-                compiled = partial(_refuse, str(error))
-            else:
-                _warn(error)
-                compiled = stitch(partial(_compile_or_keep, compile), refused)
-    boxed = partial(compiled)
+        boxed = partial(compile(options, module))
+    except Exception as failure:
+        if options.strict:
+            raise
+        boxed = partial(_in_eager(module, failure))
     # Tells AOTAutograd to pass the arguments as one list.
     boxed._boxed_call = True  # type: ignore[attr-defined]
     return boxed
 
 
-def _compile_inference(options: Options, module: GraphModule, _: Sequence[Any]) -> CompiledGraph:
+def _compile_regions(
+    options: Options, module: GraphModule, in_stages: bool = False
+) -> CompiledGraph:
+    target = options.target or ("cuda" if gpus_of(module) else "cpu")
+    compile = partial(compile_graph if options.strict else _compile_with_fallback, target=target)
+    stitch = partial(in_regions, module, in_stages=in_stages)
+    try:
+        return stitch(compile)
+    except UnsupportedError:
+        refused = decompose_refused(module, target)
+    try:
+        return stitch(compile)
+    except UnsupportedError as error:
+        if options.strict:
+            # The call raises it, since Dynamo would hide an error inside one of its own.
+            return partial(_refuse, str(error))
+        _warn(error)
+    return stitch(partial(_compile_or_keep, compile), refused)
+
+
+def _compile_inference(options: Options, module: GraphModule) -> CompiledGraph:
     decompose(module, may_guard=True)
-    return _compile(options, module, _)
+    return _compile_regions(options, module)
+
+
+def _compile_backward(traced: torch.dtype, options: Options, module: GraphModule) -> CompiledGraph:
+    """It is compiled on first use, but repeats forward ops under their default dtype, `traced`."""
+    current = torch.get_default_dtype()
+    torch.set_default_dtype(traced)
+    try:
+        return _compile_regions(options, module, in_stages=True)
+    finally:
+        torch.set_default_dtype(current)
+
+
+def _in_eager(module: GraphModule, failure: Exception) -> CompiledGraph:
+    """For a graph that failed to compile. Running it tells atenc's fault from the program's."""
+    # The exception itself would keep the compilation's frames alive.
+    is_refusal, message = isinstance(failure, ValueError), str(failure)
+    warning = f"atenc failed to compile a graph, which runs in eager: {failure!r}"
+    has_run = False
+
+    def call(args: Sequence[Any]) -> list[Any]:
+        nonlocal has_run
+        try:
+            results = list(module(*args))
+        except Exception as error:
+            if is_refusal and not has_run:
+                # Eager's own message does not name the line.
+                raise RuntimeError(message) from error
+            raise
+        if not has_run:
+            has_run = True
+            warnings.warn(warning, stacklevel=1)
+        return results
+
+    return call
 
 
 def _refuse(message: str, _: Sequence[Any]) -> list[Any]:

@@ -25,6 +25,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.checkpoint import CheckpointPolicy
 
 from atenc import _native
+from atenc._corrections import CORRECTIONS
 from atenc._formulas import FORMULAS
 from atenc._graph import outputs_of
 from atenc._random import RANDOM_FORMULAS, RANDOM_KEY
@@ -74,7 +75,7 @@ def _table() -> Table:
     # PyTorch's table leads to its own primitives, each of which it also states in ATen's ops.
     primitives = (getattr(torch._prims, name, None) for name in torch._prims.__all__)
     table: Table = {op: op.impl_aten for op in primitives if op and hasattr(op, "impl_aten")}
-    table |= decomposition_table | FORMULAS | RANDOM_FORMULAS
+    table |= decomposition_table | CORRECTIONS | FORMULAS | RANDOM_FORMULAS
     return {op: formula for op, formula in table.items() if _is_lacking(op)}
 
 
@@ -154,7 +155,8 @@ def _trace(node: Node, op: OpOverload, table: Table, may_guard: bool) -> GraphMo
         args, kwargs = map_arg((node.args, node.kwargs), lambda _: next(given))
         if functional := _functional_form(op):
             return values[0].copy_(functional(*args, **kwargs))
-        results = op(*args, **kwargs)
+        # Calling a corrected op might reach PyTorch's formula before the table is consulted.
+        results = CORRECTIONS.get(op, op)(*args, **kwargs)
         if any(result.alias_info for result in op._schema.returns):
             return results
         if isinstance(results, list | tuple):

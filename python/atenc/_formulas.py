@@ -114,7 +114,7 @@ def _segment_reduce(
 
 @_formula(aten.hardshrink_backward.default, aten.softshrink_backward.default)
 def _shrink_backward(gradient: Tensor, self: Tensor, lambd: float) -> Tensor:
-    return torch.where(self.abs() <= lambd, 0, gradient)
+    return torch.where(self.abs() > lambd, gradient, 0)
 
 
 @_formula(aten._weight_norm_interface_backward.default)
@@ -125,23 +125,33 @@ def _weight_norm_backward(
     return g / norms * (gradient - v * of_g / norms), of_g
 
 
-@_formula(aten._cdist_backward.default)
-def _cdist_backward(gradient: Tensor, x1: Tensor, x2: Tensor, p: float, cdist: Tensor) -> Tensor:
-    gaps, distances = x1.unsqueeze(-2) - x2.unsqueeze(-3), cdist.unsqueeze(-1)
-    if p in (0, math.inf):
-        shares = (gaps.abs() == distances) & bool(p)
+def _through_distances(gradient: Tensor, gaps: Tensor, p: float, distances: Tensor) -> Tensor:
+    """The gradient of each point, from its `gaps` to the others along dimension -2."""
+    distances = distances.unsqueeze(-1)
+    if p == 0:
+        return torch.zeros_like(gaps).sum(-2)
+    if p == math.inf:
+        shares = gaps.abs() == distances
     else:
         shares = torch.where(gaps == 0, 0, (gaps.abs() / distances) ** (p - 1))
-    return (gradient.unsqueeze(-1) * gaps.sign() * shares).sum(-2)
+    signs = torch.where(gaps.isnan(), gaps, gaps.sign())
+    return (gradient.unsqueeze(-1) * signs * shares).sum(-2)
+
+
+@_formula(aten._cdist_backward.default)
+def _cdist_backward(gradient: Tensor, x1: Tensor, x2: Tensor, p: float, cdist: Tensor) -> Tensor:
+    return _through_distances(gradient, x1.unsqueeze(-2) - x2.unsqueeze(-3), p, cdist)
 
 
 @_formula(aten._pdist_backward.default)
-def _pdist_backward(gradient: Tensor, self: Tensor, p: float, pdist: Tensor) -> Any:
+def _pdist_backward(gradient: Tensor, self: Tensor, p: float, pdist: Tensor) -> Tensor:
     count = self.shape[0]
     pairs = tuple(torch.triu_indices(count, count, 1, device=self.device))
     halves = [self.new_zeros(count, count).index_put(pairs, x) for x in (gradient, pdist)]
     gradients, distances = (half + half.T for half in halves)
-    return _cdist_backward(gradients, self, self, p, distances)
+    is_itself = torch.eye(count, dtype=torch.bool, device=self.device).unsqueeze(-1)
+    gaps = torch.where(is_itself, 0, self.unsqueeze(1) - self)
+    return _through_distances(gradients, gaps, p, distances)
 
 
 _MEAN_OF_BAG, _MAX_OF_BAG = 1, 2

@@ -110,13 +110,46 @@ def test_does_not_fall_back_on_the_users_own_error():
         compiled(torch.zeros(4), torch.ones(4, dtype=torch.bool), torch.ones(3))
 
 
+@pytest.mark.parametrize("failure", [RuntimeError("internal error"), ValueError("too strict")])
+def test_failure_to_compile_runs_the_graph_in_eager(monkeypatch, failure):
+    def fail(*_, **__):
+        raise failure
+
+    def fn(x):
+        return x.sin().sum()
+
+    monkeypatch.setattr("atenc._backend.compile_graph", fail)
+    compiled, x = torch.compile(fn, backend="atenc"), torch.randn(3, requires_grad=True)
+    with pytest.warns(UserWarning, match=f"runs in eager.*{failure}") as caught:
+        results = [torch.autograd.grad(compiled(x), x) for _ in range(2)]
+    assert_same(results, [x.cos()] * 2)
+    # One for the forward graph, and one for the backward.
+    assert len([each for each in caught if str(each.message).startswith("atenc")]) == 2
+    with pytest.raises(BackendCompilerFailed, match=str(failure)):
+        strictly(fn)(x)
+
+
+def test_graph_that_eager_refuses_too_names_the_op_and_the_line():
+    compiled = torch.compile(lambda x: torch.threshold(x, 0, 1e9), backend="atenc")
+    with pytest.raises(
+        RuntimeError, match=r"test_backend\.py:\d+: aten\.threshold: cannot convert"
+    ):
+        compiled(torch.ones(2, dtype=torch.float16))
+
+
+def test_accepts_pytorchs_modes():
+    for mode in torch._inductor.list_mode_options():
+        torch.compiler.reset()
+        assert torch.compile(torch.neg, backend="atenc", mode=mode)(torch.ones(1)).item() == -1
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         ({"options": {"stirct": True}}, "unknown option 'stirct'"),
         ({"options": {"strict": "no"}}, "expects option 'strict' to be a bool"),
         ({"options": {"target": "abacus"}}, "abacus"),
-        ({"mode": "max-autotune"}, "expects no mode"),
+        ({"mode": "fastest"}, "unknown mode 'fastest'"),
     ],
 )
 def test_refuses_a_bad_option(flags, message):
