@@ -117,6 +117,13 @@ class Promote<list<string> operands, Promotion promotion = Promoted, string dtyp
     : Rule<"promote(result, " # Aten_Braced<operands>.text # ", Promotion::" # promotion.kind #
            ", DTypes::" # dtypes # ")">;
 
+// Eager converts these number attributes to `dtype`, and raises if one overflows.
+class Fits<list<string> numbers, code dtype = "result.dtype">
+    : Rule<!interleave(!foreach(number, numbers,
+                                "expectFits(\"" # number # "\", " # number # ", " # dtype # ")"), "; ")>;
+// For numbers that eager converts to the dtype that it computes in.
+class FitsOpmath<list<string> numbers> : Fits<numbers, "opmathDType(result.dtype)">;
+
 // The `dtype` and `device` parameters, where given, override what the rules before inferred.
 def TensorOptions : Rule<[{result.dtype = dtype.value_or(result.dtype);
   result.device = device.value_or(result.device)}]>;

@@ -26,25 +26,32 @@ def Aten_GeluOp : Aten_ActivationOp<"gelu", "`self` times its normal distributio
     [Rule<[{require(approximate == "none" || approximate == "tanh",
                     "expects 'approximate' to be 'none' or 'tanh', but it is '", approximate, "'")}]>]>;
 def Aten_LeakyReluOp : Aten_ActivationOp<"leaky_relu", "`self`, times a slope below zero",
-    (ins Default<Scalar, "0.01">:$negative_slope)>;
+    (ins Default<Scalar, "0.01">:$negative_slope), "Float", [FitsOpmath<["negative_slope"]>]>;
 def Aten_EluOp : Aten_ActivationOp<"elu", "scale * self, or scale * alpha * expm1(input_scale * self) below zero",
-    (ins Default<Scalar, "1">:$alpha, Default<Scalar, "1">:$scale, Default<Scalar, "1">:$input_scale)>;
+    (ins Default<Scalar, "1">:$alpha, Default<Scalar, "1">:$scale, Default<Scalar, "1">:$input_scale),
+    "Float", [FitsOpmath<["alpha", "scale", "input_scale"]>]>;
 def Aten_CeluOp : Aten_ActivationOp<"celu", "`self`, or alpha * expm1(self / alpha) below zero",
     (ins Default<Scalar, "1">:$alpha), "Float",
-    [Rule<[{require(!alpha.is(0), "expects 'alpha' not to be 0")}]>]>;
+    [Rule<[{require(!alpha.is(0), "expects 'alpha' not to be 0")}]>, FitsOpmath<["alpha"]>]>;
 def Aten_SoftplusOp : Aten_ActivationOp<"softplus", "log1p(e ** (beta * self)) / beta",
-    (ins Default<Scalar, "1">:$beta, Default<Scalar, "20">:$threshold)>;
+    (ins Default<Scalar, "1">:$beta, Default<Scalar, "20">:$threshold), "Float",
+    [FitsOpmath<["beta", "threshold"]>]>;
 def Aten_HardtanhOp : Aten_ActivationOp<"hardtanh", "clamp(self, min_val, max_val)",
     (ins Default<Scalar, "-1">:$min_val, Default<Scalar, "1">:$max_val), "NotBool",
     [Rule<[{require(self.dtype() != DType::U8 || (min_val.asDouble() > -1 && max_val.asDouble() > -1),
-                    "expects bounds that are not negative for dtype u8")}]>]>;
+                    "expects bounds that are not negative for dtype u8")}]>,
+     // For an integer dtype, eager drops a bound's fraction first.
+     Rule<[{for (auto [name, bound] : {std::pair{"min_val", min_val}, {"max_val", max_val}})
+        expectFits(name, isFloat(result.dtype) || bound.asInteger() ? bound : std::trunc(*bound.asDouble()),
+                   result.dtype)}]>]>;
 def Aten_ThresholdOp : Aten_ActivationOp<"threshold", "`self` above the threshold, and `value` elsewhere",
-    (ins Scalar:$threshold, Scalar:$value), "NotBool">;
+    (ins Scalar:$threshold, Scalar:$value), "NotBool", [FitsOpmath<["threshold"]>, Fits<["value"]>]>;
 def Aten_HardshrinkOp : Aten_ActivationOp<"hardshrink", "`self`, or 0 within `lambd` of zero",
-    (ins Default<Scalar, "0.5">:$lambd)>;
+    (ins Default<Scalar, "0.5">:$lambd), "Float", [Fits<["lambd"]>]>;
 def Aten_SoftshrinkOp : Aten_ActivationOp<"softshrink", "`self`, moved towards zero by at most `lambd`",
     (ins Default<Scalar, "0.5">:$lambd), "Float",
-    [Rule<[{require(lambd.asDouble().value_or(0) >= 0, "expects 'lambd' not to be negative")}]>]>;
+    [Rule<[{require(lambd.asDouble().value_or(0) >= 0, "expects 'lambd' not to be negative")}]>,
+     Fits<["lambd"]>]>;
 
 foreach op = [
     Aten_SigmoidOp, Aten_ReluOp, Aten_Relu6Op, Aten_SiluOp, Aten_MishOp, Aten_SeluOp, Aten_HardsigmoidOp,

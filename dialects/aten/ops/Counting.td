@@ -5,7 +5,8 @@ include "dialects/aten/AtenOp.td"
 def Aten_HistcOp : Aten_Op<"histc",
     (ins Tensor:$self, Default<Int, "100">:$bins, Default<Scalar, "0">:$min, Default<Scalar, "0">:$max),
     [Expect<"self", "NotBool">, ShapeIs<"{bins}">, Rule<[{require(bins > 0, "expects at least one bin");
-      require(min.asDouble() <= max.asDouble(), "expects 'min' not to exceed 'max'")}]>]> {
+      require(min.asDouble() <= max.asDouble(), "expects 'min' not to exceed 'max'")}]>,
+     Fits<["min", "max"], "isFloat(result.dtype) ? result.dtype : DType::F64">]> {
   let summary = "Counts the elements in equal bins from `min` to `max`, or else over their own range";
 }
 
@@ -25,7 +26,7 @@ defvar Flag = Default<Bool, "false">;
 
 class Aten_MembershipOp<string mnemonic, string test> : Aten_Op<mnemonic,
     !con((ins Tensor:$elements), !dag(ins, [Tensor], [test]), (ins Flag:$assume_unique, Flag:$invert)),
-    [Expect<"elements", "NotBool">, Expect<test, "NotBool">, DTypeIs<"DType::Bool">]> {
+    [Expect<"elements", "NotBool">, Expect<test, "NotBool">, Promote<["elements", test], AlwaysBool>]> {
   let summary = "Whether each element equals one of `" # test # "`";
   let formula = "Isin";
 }
@@ -35,7 +36,7 @@ def Aten_IsinScalarOp : Aten_MembershipOp<"isin.Tensor_Scalar", "test_element">;
 defvar Positions = DTypeIs<"out_int32 ? DType::I32 : DType::I64">;
 
 def Aten_BucketizeOp : Aten_Op<"bucketize", (ins Tensor:$self, Tensor:$boundaries, Flag:$out_int32, Flag:$right),
-    [Rule<"expectRank(boundaries, 1)">, Positions]> {
+    [Rule<"expectRank(boundaries, 1)">, Promote<["boundaries", "self"]>, Positions]> {
   let summary = "`searchsorted` in one vector of boundaries";
 }
 
@@ -54,7 +55,7 @@ def Aten_SearchsortedOp : Aten_Op<"searchsorted",
       if (sorter)
         require(sameShape(sorter.shape(), sorted_sequence.shape()), "expects ", sorter, " to have shape ",
                 sorted_sequence.shape(), ", but it has ", sorter.shape())}]>,
-     ShapeIs<"self.shape()">, Positions]> {
+     ShapeIs<"self.shape()">, Promote<["sorted_sequence", "self"]>, Positions]> {
   let summary = "The first or last place where each element would keep a sequence sorted";
 }
 

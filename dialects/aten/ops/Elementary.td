@@ -5,14 +5,17 @@ include "dialects/aten/AtenOp.td"
 // The operands are converted in the kernel, where that costs no op.
 let promotesOperands = 0 in {
 
-class Aten_AlphaOp<string mnemonic, string dtypes> : Aten_PointwiseOp<mnemonic,
+class Aten_AlphaOp<string mnemonic, string dtypes, Rule alphaFits> : Aten_PointwiseOp<mnemonic,
     (ins TensorOrScalar:$self, TensorOrScalar:$other, Default<Scalar, "1">:$alpha),
     ["self", "other"], Promoted, "Any",
     [Expect<"self", dtypes>, Expect<"other", dtypes>,
-     Rule<[{require(isFloat(result.dtype) || alpha.asInteger(), "expects an integer 'alpha' for dtype ", result.dtype)}]>]>;
+     Rule<[{require(isFloat(result.dtype) || alpha.asInteger(), "expects an integer 'alpha' for dtype ", result.dtype)}]>,
+     alphaFits]>;
 
-def Aten_AddOp : Aten_AlphaOp<"add", "Any"> { let summary = "self + alpha * other"; }
-def Aten_SubOp : Aten_AlphaOp<"sub", "NotBool"> {
+def Aten_AddOp : Aten_AlphaOp<"add", "Any", Fits<["alpha"]>> { let summary = "self + alpha * other"; }
+def Aten_SubOp : Aten_AlphaOp<"sub", "NotBool",
+    Rule<[{expectFits("-alpha", alpha.asInteger() ? Scalar(-*alpha.asInteger()) : Scalar(-*alpha.asDouble()),
+                      result.dtype)}]>> {
   let summary = "self - alpha * other";
   let aliases = ["subtract"];
 }
@@ -36,7 +39,9 @@ def Aten_FmodOp : Aten_BinaryOp<"fmod", Promoted, "NotBool"> {
 def Aten_PowOp : Aten_PointwiseOp<"pow", (ins TensorOrScalar:$self, TensorOrScalar:$exponent),
     ["self", "exponent"], Promoted, "Any",
     [Rule<"if (!self.isNumber() && !exponent.isNumber() && result.dtype == DType::Bool)" #
-          "expectDType(exponent, DTypes::NotBool)">]> {
+          "expectDType(exponent, DTypes::NotBool)">,
+     // Eager keeps the exponent of an f32 in f64.
+     Rule<"if (!self.isNumber() && result.dtype != DType::F32) expectFits(exponent, result.dtype)">]> {
   let summary = "self ** exponent";
 }
 
@@ -46,7 +51,10 @@ def Aten_WhereOp : Aten_Op<"where",
     (ins TensorOrScalar:$condition, TensorOrScalar:$self, TensorOrScalar:$other),
     [Rule<"if (condition.dtype() != DType::U8) expectDType(condition, DTypes::Bool)">,
      Broadcast<["condition", "self", "other"]>, Promote<["self", "other"]>,
-     Rule<"expectFits(self, result.dtype); expectFits(other, result.dtype)">]> {
+     // Eager lets a number overflow to infinity in f16 and bf16.
+     Rule<[{if (opmathDType(result.dtype) == result.dtype)
+        for (const Expr &choice : {self, other})
+          expectFits(choice, result.dtype)}]>]> {
   let summary = "`self` where the condition holds, and `other` elsewhere";
   let isPointwise = 1;
 }

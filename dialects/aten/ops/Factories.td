@@ -55,12 +55,13 @@ def Aten_ProgressionOp : Aten_Factory<"arange.length", "`arange` of a given leng
     [Rule<"expectRank(start, 0); expectRank(step, 0)">, ShapeIs<"{length}">, DTypeIs<"DType::F32">]>;
 
 def Aten_Spaced : Rule<"inferSpaced(result, start, end, steps, dtype)">;
+def Aten_EndsFit : Rule<"if (!le(steps, 1).isTrue()) { expectFits(start, result.dtype); expectFits(end, result.dtype); }">;
 
 def Aten_LinspaceOp : Aten_Factory<"linspace", "Evenly spaced values from `start` to `end`",
-    (ins TensorOrScalar:$start, TensorOrScalar:$end, Size:$steps), [Aten_Spaced]>;
+    (ins TensorOrScalar:$start, TensorOrScalar:$end, Size:$steps), [Aten_Spaced], [Aten_EndsFit]>;
 def Aten_LogspaceOp : Aten_Factory<"logspace", "base ** linspace(start, end, steps)",
     (ins TensorOrScalar:$start, TensorOrScalar:$end, Size:$steps, Default<Float, "10">:$base),
-    [Aten_Spaced]>;
+    [Aten_Spaced], [Aten_EndsFit]>;
 
 def Aten_EyeOp : Aten_Factory<"eye", "A matrix with 1 on its diagonal and 0 elsewhere",
     (ins Size:$n, Maybe<Size>:$m), [ShapeIs<"{n, m.value_or(n)}">]>;

@@ -86,7 +86,7 @@ class Aten_IndexUpdateOp<string mnemonic, string text, dag more = (ins), list<Ru
 def Aten_IndexCopyOp : Aten_IndexUpdateOp<"index_copy", "Writes the slices of `source` at positions of a dimension",
     (ins), [Rule<"expectI64(index)">]>;
 def Aten_IndexAddOp : Aten_IndexUpdateOp<"index_add", "`index_copy` that adds alpha * source",
-    (ins Default<Scalar, "1">:$alpha)>;
+    (ins Default<Scalar, "1">:$alpha), [Fits<["alpha"]>]>;
 def Aten_IndexReduceOp : Aten_IndexUpdateOp<"index_reduce", "`index_copy` that reduces",
     (ins String:$reduce, Default<Bool, "true">:$include_self),
     [Expect<"self", "NotBool">, Rule<[{expectReduction(reduce, {"prod", "mean", "amax", "amin"})}]>]>;

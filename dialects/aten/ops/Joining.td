@@ -33,7 +33,7 @@ def Aten_BlockDiagOp : Aten_Arrangement<"block_diag", "Matrices, rows or numbers
 def Aten_PadSequenceOp : Aten_Arrangement<"pad_sequence", "Stacks sequences, padded to the length of the longest",
     (ins Tensors:$sequences, Default<Bool, "false">:$batch_first, Default<Float, "0">:$padding_value,
          Default<String, [{"right"}]>:$padding_side),
-    [ShapeIs<"withNewDim(longestShape(sequences), !batch_first, std::ssize(sequences))">,
+    [ShapeIs<"withNewDim(longestShape(sequences), !batch_first, std::ssize(sequences))">, Fits<["padding_value"]>,
      Rule<[{require(padding_side == "left" || padding_side == "right",
                     "expects 'padding_side' to be 'left' or 'right', but it is '", padding_side, "'")}]>]>;
 
@@ -85,7 +85,10 @@ def Aten_PadOp : Aten_Arrangement<"pad", "Pads by 'constant', 'reflect', 'replic
      Rule<[{require(mode == "constant" || value.value_or(0) == 0, "takes no value in mode '", mode, "'")}]>]>;
 def Aten_ConstantPadNdOp : Aten_Arrangement<"constant_pad_nd", "Pads the last dimensions with a value",
     (ins Tensor:$self, Sizes:$pad, MaybeTensorOrScalar:$value),
-    [ShapeIs<[{paddedShape(self, pad, "constant")}]>, Rule<"expectFillValue(value, result)">]>;
+    [ShapeIs<[{paddedShape(self, pad, "constant")}]>, Rule<[{expectRank(value, 0);
+      // Eager reads the value only if some side grows.
+      if (llvm::any_of(pad, [](const SymInt &width) { return gt(width, 0).isTrue(); }))
+        expectFits(value, result.dtype)}]>]>;
 
 class Aten_EdgePadOp<string stem, string mode, int count> : Aten_Arrangement<stem # "_pad" # count # "d",
     "`pad` of " # count # " dimensions in mode '" # mode # "'", (ins Tensor:$self, Sizes:$padding),

@@ -100,7 +100,7 @@ def Aten_PairwiseDistanceOp : Aten_Op<"pairwise_distance",
 
 def Aten_CosineSimilarityOp : Aten_Op<"cosine_similarity",
     (ins Tensor:$x1, Tensor:$x2, Default<Int, "1">:$dim, Default<Float, "1e-8">:$eps),
-    [Broadcast<["x1", "x2"]>, Promote<["x1", "x2"], Promoted, "Float">,
+    [Broadcast<["x1", "x2"]>, Promote<["x1", "x2"], Promoted, "Float">, FitsOpmath<["eps"]>,
      ShapeIs<"reducedShape(result.shape, {wrapDim(dim, std::ssize(result.shape))}, /*keepdim=*/false)">]> {
   let summary = "The cosine of the angle between the vectors along a dimension";
   let promotesOperands = 1;

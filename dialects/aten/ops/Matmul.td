@@ -10,6 +10,7 @@ class MultipliesRanks<string lhs, int lhsRank, string rhs, int rhsRank>
 def AddsSelf : Rule<"expectAddend(self, result)">;
 
 defvar Factors = (ins Default<Scalar, "1">:$beta, Default<Scalar, "1">:$alpha);
+defvar FactorNames = ["beta", "alpha"];
 
 def Aten_MatmulOp : Aten_Op<"matmul", (ins Tensor:$self, Tensor:$other), [Multiplies<"self", "other">]> {
   let summary = "Python's self @ other";
@@ -32,19 +33,20 @@ def Aten_VdotOp : Aten_Op<"vdot", (ins Tensor:$self, Tensor:$other), [Multiplies
 }
 
 def Aten_AddmmOp : Aten_Op<"addmm", !con((ins Tensor:$self, Tensor:$mat1, Tensor:$mat2), Factors),
-    [MultipliesRanks<"mat1", 2, "mat2", 2>, AddsSelf]> {
+    [MultipliesRanks<"mat1", 2, "mat2", 2>, AddsSelf, FitsOpmath<FactorNames>]> {
   let summary = "beta * self + alpha * mm(mat1, mat2)";
 }
 def Aten_AddmvOp : Aten_Op<"addmv", !con((ins Tensor:$self, Tensor:$mat, Tensor:$vec), Factors),
-    [MultipliesRanks<"mat", 2, "vec", 1>, AddsSelf]> {
+    [MultipliesRanks<"mat", 2, "vec", 1>, AddsSelf, Fits<FactorNames>]> {
   let summary = "beta * self + alpha * mv(mat, vec)";
 }
 def Aten_BaddbmmOp : Aten_Op<"baddbmm", !con((ins Tensor:$self, Tensor:$batch1, Tensor:$batch2), Factors),
-    [MultipliesRanks<"batch1", 3, "batch2", 3>, AddsSelf]> {
+    [MultipliesRanks<"batch1", 3, "batch2", 3>, AddsSelf, FitsOpmath<FactorNames>]> {
   let summary = "beta * self + alpha * bmm(batch1, batch2)";
 }
 def Aten_AddbmmOp : Aten_Op<"addbmm", !con((ins Tensor:$self, Tensor:$batch1, Tensor:$batch2), Factors),
-    [MultipliesRanks<"batch1", 3, "batch2", 3>, Rule<"result.shape.erase(result.shape.begin())">, AddsSelf]> {
+    [MultipliesRanks<"batch1", 3, "batch2", 3>, Rule<"result.shape.erase(result.shape.begin())">, AddsSelf,
+     FitsOpmath<FactorNames>]> {
   let summary = "beta * self + alpha * bmm(batch1, batch2).sum(0)";
 }
 
@@ -62,7 +64,7 @@ def Aten_OuterOp : Aten_Op<"outer", (ins Tensor:$self, Tensor:$vec2),
 
 def Aten_AddrOp : Aten_Op<"addr", !con((ins Tensor:$self, Tensor:$vec1, Tensor:$vec2), Factors),
     [Rule<"expectRank(vec1, 1); expectRank(vec2, 1)">, ShapeIs<"{vec1.size(0), vec2.size(0)}">,
-     Rule<"expectBroadcastsTo(self, result.shape)">, Promote<["self", "vec1", "vec2"]>]> {
+     Rule<"expectBroadcastsTo(self, result.shape)">, Promote<["self", "vec1", "vec2"]>, Fits<FactorNames>]> {
   let summary = "beta * self + alpha * outer(vec1, vec2)";
   let promotesOperands = 1;
 }

@@ -51,7 +51,8 @@ def Aten_FloatPowerOp : Aten_PointwiseOp<"float_power", (ins TensorOrScalar:$sel
   let summary = "self ** exponent, in f64";
 }
 
-def Aten_LogitOp : Aten_PointwiseOp<"logit", (ins Tensor:$self, Maybe<Float>:$eps), ["self"], IntToFloat> {
+def Aten_LogitOp : Aten_PointwiseOp<"logit", (ins Tensor:$self, Maybe<Float>:$eps), ["self"], IntToFloat, "Any",
+    [Fits<["eps"]>]> {
   let summary = "log(self / (1 - self)), after clamping to [eps, 1 - eps]";
   let aliases = ["special_logit"];
 }
@@ -76,7 +77,9 @@ def Aten_IsCloseOp : Aten_PointwiseOp<"isclose",
     (ins TensorOrScalar:$self, TensorOrScalar:$other, Default<Float, "1e-5">:$rtol,
          Default<Float, "1e-8">:$atol, Default<Bool, "false">:$equal_nan),
     ["self", "other"], AlwaysBool, "Any", [Rule<[{expectSameDType({self, other});
-      require(rtol >= 0 && atol >= 0, "expects 'rtol' and 'atol' not to be negative")}]>]> {
+      require(rtol >= 0 && atol >= 0, "expects 'rtol' and 'atol' not to be negative");
+      if (rtol > 0 || atol > 0)
+        promote(result, {self, other}, Promotion::IntToFloat, DTypes::Any)}]>, DTypeIs<"DType::Bool">]> {
   let summary = "|self - other| <= atol + rtol * |other|";
 }
 
@@ -103,13 +106,14 @@ def Aten_ClampMaxOp : Aten_ClampingOp<"clamp_max", (ins Tensor:$self, TensorOrSc
 def Aten_LerpOp : Aten_PointwiseOp<"lerp", (ins Tensor:$self, Tensor:$end, TensorOrScalar:$weight),
     ["self", "end"], Promoted, "Float",
     [SameDType<["self", "end"]>, Rule<"if (weight.rank() > 0) expectSameDType({self, weight})">,
+     Rule<"expectFits(weight, opmathDType(result.dtype))">,
      Broadcast<["self", "end", "weight"]>]> {
   let summary = "self + weight * (end - self)";
 }
 
 class Aten_AddcOp<string mnemonic, list<Rule> more = []> : Aten_PointwiseOp<mnemonic,
     (ins Tensor:$self, Tensor:$tensor1, TensorOrScalar:$tensor2, Default<Scalar, "1">:$value),
-    ["self", "tensor1", "tensor2"], Promoted, "NotBool", more>;
+    ["self", "tensor1", "tensor2"], Promoted, "NotBool", [FitsOpmath<["value"]>] # more>;
 
 def Aten_AddcmulOp : Aten_AddcOp<"addcmul"> { let summary = "self + value * tensor1 * tensor2"; }
 def Aten_AddcdivOp : Aten_AddcOp<"addcdiv",

@@ -27,8 +27,12 @@ double largestFinite(DType dtype);
 enum class Promotion { Default, IntToFloat, AlwaysBool };
 void promote(Inference &result, llvm::ArrayRef<Expr> operands, Promotion promotion, DTypes dtypes);
 
+/// The integers that eager converts to an integer dtype or to f16 without an overflow error. Empty
+/// for the other dtypes and i64, which take them all.
+std::optional<Range> convertibleIntegers(DType dtype);
 /// Refuses a number that the program states, and that `dtype` cannot hold.
 void expectFits(const Expr &number, DType dtype);
+void expectFits(llvm::StringRef name, const std::optional<Scalar> &number, DType dtype);
 
 /// `dim` in [0, rank). A 0-d tensor takes dimensions 0 and -1.
 std::int64_t wrapDim(std::int64_t dim, std::int64_t rank);

@@ -38,17 +38,15 @@ const char *describe(DTypes dtypes) {
 /// Bool, then the integers, then the floats.
 int categoryOf(DType dtype) { return isFloat(dtype) ? 2 : dtype != DType::Bool; }
 
-bool fits(const Scalar &number, DType dtype) {
-  std::optional<double> value = number.asDouble();
-  if (!value || dtype == DType::Bool || (dtype == DType::I64 && number.asInteger()))
+bool fits(double value, DType dtype) {
+  if (dtype == DType::Bool)
     return true;
   if (isFloat(dtype))
-    return !std::isfinite(*value) || std::abs(*value) <= largestFinite(dtype);
-  // A negative integer may wrap around into u8; a negative float may not.
+    return !std::isfinite(value) || std::abs(value) <= largestFinite(dtype);
   if (dtype == DType::U8)
-    return *value <= 255 && *value >= (number.asInteger() ? -255 : 0);
+    return value >= 0 && value < 256;
   double limit = std::ldexp(1, 8 * static_cast<int>(bytesOf(dtype)) - 1);
-  return *value >= -limit && *value <= limit - 1;
+  return value >= -limit && value < limit;
 }
 
 } // namespace
@@ -121,11 +119,34 @@ void promote(Inference &result, ArrayRef<Expr> operands, Promotion promotion, DT
     result.promoted.push_back(operand.name());
 }
 
+std::optional<Range> convertibleIntegers(DType dtype) {
+  // A negative integer may wrap around into u8.
+  if (dtype == DType::U8)
+    return Range{-255, 255};
+  if (dtype == DType::F16)
+    return Range{-65504, 65504};
+  if (isFloat(dtype) || dtype == DType::Bool || dtype == DType::I64)
+    return std::nullopt;
+  return Range{llvm::minIntN(8 * bytesOf(dtype)), llvm::maxIntN(8 * bytesOf(dtype))};
+}
+
 void expectFits(const Expr &number, DType dtype) {
-  std::optional<Scalar> literal = number ? number.literal() : std::nullopt;
-  if (literal && !fits(*literal, dtype))
-    refuse("cannot convert ", number, " (", literal->asDouble().value_or(0), ") to ", dtype,
-           " without overflow");
+  if (number)
+    expectFits(number.name(), number.literal(), dtype);
+}
+
+void expectFits(StringRef name, const std::optional<Scalar> &number, DType dtype) {
+  if (!number)
+    return;
+  auto expect = [&](const SymInt &holds, const auto &value) {
+    require(holds, "cannot convert '", std::string_view(name), "' (", value, ") to ", dtype,
+            " without overflow");
+  };
+  std::optional<SymInt> integer = number->asInteger();
+  if (!integer)
+    expect(fits(*number->asDouble(), dtype), *number->asDouble());
+  else if (std::optional<Range> range = convertibleIntegers(dtype))
+    expect(both(ge(*integer, range->min), le(*integer, range->max)), *integer);
 }
 
 } // namespace atenc::aten

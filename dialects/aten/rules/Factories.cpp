@@ -4,10 +4,13 @@
 
 namespace atenc::aten {
 
+bool checksFillValue(const Meta &filled) {
+  return numel(filled.shape) != 1 || opmathDType(filled.dtype) == filled.dtype;
+}
+
 void expectFillValue(const Expr &value, const Meta &filled) {
   expectRank(value, 0);
-  // Eager lets a single f16 or bf16 element overflow to infinity.
-  if (numel(filled.shape) != 1 || opmathDType(filled.dtype) == filled.dtype)
+  if (checksFillValue(filled))
     expectFits(value, filled.dtype);
 }
 

@@ -4,6 +4,8 @@
 
 namespace atenc::aten {
 
+/// False for a single f16 or bf16 element, which eager lets overflow to infinity.
+bool checksFillValue(const Meta &filled);
 void expectFillValue(const Expr &value, const Meta &filled);
 SymInt arangeLength(const Scalar &start, const Scalar &end, const Scalar &step, DType dtype);
 /// The result of `linspace` and `logspace`.

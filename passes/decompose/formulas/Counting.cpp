@@ -51,7 +51,7 @@ static Expr decomposeBucketize(Expr self, Expr boundaries, bool outInt32, bool r
 /// Eager's bisection, step for step, so that NaN and unsorted sequences give what they give there.
 static Expr decomposeSearchsorted(Expr sortedSequence, Expr self, bool, bool right,
                                   const std::optional<std::string> &side, Expr sorter) {
-  DType common = resultDType({sortedSequence, self});
+  DType common = *inferred().commonDType;
   Expr sequence = castTo(sorter ? gather(sortedSequence, -1, sorter) : sortedSequence, common);
   Expr value = castTo(self, common);
   std::vector<Expr> indices = sequence.rank() > 1 ? indicesOf(self.shape()) : std::vector<Expr>(1);

@@ -1,6 +1,8 @@
 // Every formula's result is converted and broadcast, so a constant tensor is just its value.
 
+#include "dialects/aten/rules/Factories.h"
 #include "passes/decompose/Formula.h"
+#include "passes/decompose/Overflow.h"
 
 #include "dialects/aten/ops/Factories.formulas.inc"
 
@@ -9,13 +11,21 @@ namespace atenc::aten {
 using MaybeDType = std::optional<DType>;
 using MaybeDevice = const std::optional<std::string> &;
 
-static Expr decomposeFull(const Shape &, Expr value, MaybeDType, MaybeDevice) { return value; }
-static Expr decomposeFullLike(Expr, Expr value, MaybeDType, MaybeDevice) { return value; }
-static Expr decomposeNewFull(Expr, const Shape &, Expr value, MaybeDType, MaybeDevice) {
-  return value;
+/// Eager checks a number for overflow, but copies a tensor.
+static Expr filling(Expr value) {
+  bool isChecked = value.isNumber() && checksFillValue(inferred());
+  return isChecked ? checkedCast(value, inferred().dtype) : value;
 }
-static Expr decomposeScalarTensor(Expr value, MaybeDType, MaybeDevice) { return value; }
-static Expr decomposeFill(Expr, Expr value) { return value; }
+
+static Expr decomposeFull(const Shape &, Expr value, MaybeDType, MaybeDevice) {
+  return filling(value);
+}
+static Expr decomposeFullLike(Expr, Expr value, MaybeDType, MaybeDevice) { return filling(value); }
+static Expr decomposeNewFull(Expr, const Shape &, Expr value, MaybeDType, MaybeDevice) {
+  return filling(value);
+}
+static Expr decomposeScalarTensor(Expr value, MaybeDType, MaybeDevice) { return filling(value); }
+static Expr decomposeFill(Expr, Expr value) { return filling(value); }
 static Expr decomposeZero(Expr) { return 0; }
 
 static Expr decomposeZeros(const Shape &, MaybeDType, MaybeDevice) { return 0; }
@@ -65,8 +75,9 @@ static Expr decomposeProgression(Expr start, Expr step, const SymInt &length, Ma
 
 /// Each half counts from its own end, so that both ends are exact.
 static Expr evenlySpaced(Expr start, Expr end, const SymInt &steps, DType wide) {
-  start = castTo(castTo(start, inferred().dtype), wide);
-  end = castTo(castTo(end, inferred().dtype), wide);
+  auto convert = le(steps, 1).isTrue() ? castTo : checkedCast;
+  start = castTo(convert(start, inferred().dtype), wide);
+  end = castTo(convert(end, inferred().dtype), wide);
   Expr step = (end - start) / max(steps - 1, 1);
   Expr index = iota(steps);
   return where(index < max(floorDiv(steps, 2), 1), start + step * index,

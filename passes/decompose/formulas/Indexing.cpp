@@ -1,5 +1,6 @@
 #include "dialects/aten/rules/Indexing.h"
 #include "passes/decompose/Formula.h"
+#include "passes/decompose/Overflow.h"
 
 #include "dialects/aten/ops/Indexing.formulas.inc"
 
@@ -290,7 +291,7 @@ static Expr decomposeIndexFill(Expr self, int64_t dim, Expr index, Expr value) {
       newZeros(self, {self.size(dim)}, DType::Bool), {index}, castTo(true, DType::Bool), {}, {},
       "index {value} is out of bounds for a dimension of size {bound}", /*wrap=*/true);
   return where(reshapeTo(isNamed, withSize(Shape(self.rank(), 1), dim, self.size(dim))),
-               castTo(value, self.dtype()), self);
+               checkedCast(value, self.dtype()), self);
 }
 
 static Expr scatterAlong(Expr self, int64_t dim, Expr index, Expr source,
@@ -304,7 +305,8 @@ static Expr scatterAlong(Expr self, int64_t dim, Expr index, Expr source,
 
 static Expr decomposeScatter(Expr self, int64_t dim, Expr index, Expr src, Expr value,
                              const std::optional<std::string> &reduce) {
-  return scatterAlong(self, dim, index, src ? src : onDevice(value, self.dtype()), reduce);
+  Expr source = src ? src : onDevice(checkedCast(value, self.dtype()), self.dtype());
+  return scatterAlong(self, dim, index, source, reduce);
 }
 
 static Expr decomposeScatterAdd(Expr self, int64_t dim, Expr index, Expr src) {

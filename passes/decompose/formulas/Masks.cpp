@@ -1,4 +1,5 @@
 #include "passes/decompose/Formula.h"
+#include "passes/decompose/Overflow.h"
 
 #include "dialects/aten/ops/Masks.formulas.inc"
 
@@ -26,7 +27,7 @@ static Expr decomposeMaskedScatterBackward(Expr gradOutput, Expr mask, const Sha
 }
 
 static Expr decomposeMaskedFill(Expr self, Expr mask, Expr value) {
-  return where(mask, castTo(value, self.dtype()), self);
+  return where(mask, checkedCast(value, self.dtype()), self);
 }
 
 } // namespace atenc::aten

@@ -117,8 +117,7 @@ static Expr decomposeIsClose(Expr self, Expr other, double rtol, double atol, bo
   if (rtol == 0 && atol == 0)
     return isEqual;
   // Eager runs these as separate ops, each of which rounds.
-  DType dtype = *inferred().commonDType;
-  other = castTo(other, isFloat(dtype) ? dtype : DType::F32);
+  other = castTo(other, *inferred().commonDType);
   Expr error = abs(castTo(self, other.dtype()) - other);
   return isEqual | (isFinite(error) & (error <= atol + abs(rtol * other)));
 }
