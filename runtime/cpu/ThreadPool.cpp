@@ -41,6 +41,8 @@ bool spinUntil(Condition holds) {
 }
 
 std::atomic<ThreadPool *> current = nullptr;
+/// A child has none of the workers, and may have been forked in the middle of a job.
+[[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
 
 } // namespace
 
@@ -67,8 +69,6 @@ ThreadPool &ThreadPool::shared() {
   ThreadPool *pool = current.load(std::memory_order_acquire);
   if (pool)
     return *pool;
-  // A child has none of the workers, and may have been forked in the middle of a job.
-  [[maybe_unused]] static int once = pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
   std::unique_ptr<ThreadPool> fresh(new ThreadPool);
   return current.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
 }
@@ -107,7 +107,7 @@ int ThreadPool::hire(int threads) {
   pthread_sigmask(SIG_SETMASK, &all, &before);
   try {
     for (; threads_ < threads; ++threads_)
-      std::thread(&ThreadPool::serve, this, threads_).detach();
+      start(threads_);
   } catch (const std::exception &) {
     threads = threads_;
   }
@@ -115,8 +115,15 @@ int ThreadPool::hire(int threads) {
   return threads;
 }
 
+void ThreadPool::start(int thread) {
+  std::thread worker(&ThreadPool::serve, this, thread);
+  // From here, since a worker that has inherited its creator's one CPU might not get to run.
+  allowOnAllCpus(worker);
+  pthread_setname_np(worker.native_handle(), "atenc-worker");
+  worker.detach();
+}
+
 void ThreadPool::serve(int thread) {
-  pthread_setname_np(pthread_self(), "atenc-worker");
   Share &own = shares_[thread];
   for (;;) {
     Unclaimed seen;

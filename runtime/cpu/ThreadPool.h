@@ -68,6 +68,7 @@ private:
   ThreadPool();
 
   int hire(int threads);
+  void start(int thread);
   [[noreturn]] void serve(int thread);
   void takePart(int thread, int threads);
   void drain(int share, int thread);
