@@ -2,6 +2,7 @@
 
 #include "runtime/collectives/Lockstep.h"
 #include "runtime/core/Memory.h"
+#include "runtime/core/Safepoints.h"
 #include "runtime/core/StridedCopy.h"
 #include "support/Error.h"
 
@@ -49,6 +50,7 @@ std::vector<Tensor> Interpreter::run(std::span<const Tensor> inputs, const RunOp
   } cleanup{*this};
 
   boundValues_ = {};
+  isCommitted_ = false;
   if (ranks)
     return Lockstep(*this, *ranks, profile).run(inputs, options, refusal);
   orThrow(refusal);
@@ -208,7 +210,18 @@ void Interpreter::execute(const BindStep &step) {
   boundValues_.add(value);
 }
 
+bool Interpreter::outlastsRun(const Launch &launch) const {
+  if (launch.buffers.empty())
+    return false;
+  const Buffer &result = plan_.program.buffers[launch.buffers.back()];
+  return std::holds_alternative<InputBuffer>(result) ||
+         std::holds_alternative<ConstantBuffer>(result);
+}
+
 void Interpreter::execute(const LaunchStep &step) {
+  isCommitted_ = isCommitted_ || outlastsRun(*step.source);
+  if (!isCommitted_)
+    safepoint();
   if (!profile_ || step.source->onDevice) {
     launch(step);
     return;
@@ -240,8 +253,12 @@ void Interpreter::execute(const BranchStep &step) {
 }
 
 void Interpreter::execute(const LoopStep &step) {
-  for (execute(step.test); values_[step.condition]; execute(step.test))
+  for (execute(step.test); values_[step.condition]; execute(step.test)) {
+    // A loop over numbers may have no launch.
+    if (!isCommitted_)
+      safepoint();
     execute(step.body);
+  }
 }
 
 void Interpreter::execute(const TransferStep &step) {

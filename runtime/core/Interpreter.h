@@ -50,6 +50,8 @@ private:
   void execute(const LoopStep &step);
   void execute(const TransferStep &step);
   void launch(const LaunchStep &step);
+  /// Whether the launch writes to an input or to state, on any device.
+  bool outlastsRun(const Launch &launch) const;
 
   void assign(BufferId buffer, Allocation allocation);
   Workspace &workspaceOf(bool onDevice) { return onDevice ? *device_ : *host_; }
@@ -79,6 +81,8 @@ private:
   /// A program for the CPU has only the first.
   Pool<Workspace>::Lease host_, device_;
   Profile *profile_ = nullptr;
+  /// From its first write that outlasts it, a run has no safepoint, so that it makes all or none.
+  bool isCommitted_ = false;
   /// A hash of the sizes that this run has read from data, which ranks compare.
   Fnv1a boundValues_;
   /// Where the outputs that the device computes go: to the host, unless an input is not there.

@@ -2,6 +2,8 @@
 
 #include "runtime/collectives/Lockstep.h"
 #include "runtime/core/Interpreter.h"
+#include "runtime/core/SafepointMutex.h"
+#include "runtime/core/Safepoints.h"
 #include "runtime/cpu/Image.h"
 #include "support/Error.h"
 
@@ -33,6 +35,7 @@ struct LoadedProgram::State {
   /// Throws, each time, if the program's device is not there.
   const Plan &planFor(const Program &program) {
     if (!hasPlan.load(std::memory_order_acquire)) {
+      DelayFork delay;
       std::scoped_lock lock(stateInUse);
       if (!plan)
         plan.emplace(program);
@@ -45,11 +48,12 @@ struct LoadedProgram::State {
   std::atomic<bool> hasPlan = false;
   Pool<Interpreter> interpreters;
   /// Held by a run that reads and writes the program's state, or that communicates.
-  std::mutex stateInUse;
+  SafepointMutex stateInUse;
 };
 
 LoadedProgram::LoadedProgram(Program program)
     : program_(std::move(program)), state_(std::make_unique<State>()) {
+  DelayFork delay;
   // A program for another machine can still be saved.
   if (Device::forTarget(program_.target).isPresent() && cpu::runsHere(program_.code))
     state_->planFor(program_);
@@ -64,7 +68,11 @@ LoadedProgram::LoadedProgram(Program program)
       (*specs)[i].placement = (*parts)[i].placement;
 }
 
-LoadedProgram::~LoadedProgram() = default;
+LoadedProgram::~LoadedProgram() {
+  // Unloading the code and freeing a device's memory take locks.
+  DelayFork delay;
+  state_.reset();
+}
 
 Executable LoadedProgram::load(Program program) {
   return Executable(std::shared_ptr<LoadedProgram>(new LoadedProgram(std::move(program))));
@@ -92,6 +100,7 @@ Executable LoadedProgram::load(const std::function<Program()> &make,
 
 std::vector<Tensor> LoadedProgram::run(std::span<const Tensor> inputs, const RunOptions &options,
                                        Profile *profile, const Status &refusal) const {
+  DelayFork delay;
   Status refused = refusal;
   if (options.threads < 0)
     refused = {StatusCode::InvalidArgument,
