@@ -11,8 +11,11 @@
 #include "lib/compiler/WeightLayouts.h"
 #include "lib/import/Refusals.h"
 #include "lib/import/Text.h"
+#include "lib/targets/Checkpoint.h"
+#include "lib/targets/Parallel.h"
 #include "runtime/collectives/Parts.h"
 #include "runtime/core/LoadedProgram.h"
+#include "runtime/core/Safepoints.h"
 
 using namespace mlir;
 
@@ -32,12 +35,13 @@ public:
     } else if (!options.sharding.rules.empty()) {
       fail(StatusCode::InvalidArgument, "expects the ranks to shard for, but has only rules");
     }
-    skipPasses(options.disabledPasses);
-    source_.context->enableMultithreading();
+    interceptPasses(options.disabledPasses);
+    // They are still allowed in a child that was forked in the middle of a compile.
+    source_.context->disableMultithreading();
+    allowThreads(*source_.context);
   }
   Compilation(const Compilation &) = delete;
   Compilation &operator=(const Compilation &) = delete;
-  /// Joins the context's threads, which a process that forks later could not use.
   ~Compilation() {
     source_.context->disableMultithreading();
     source_.context->registerActionHandler(nullptr);
@@ -84,6 +88,7 @@ public:
   }
 
   runtime::Program toProgram() {
+    checkpoint();
     runtime::Program program = buildProgram(function(), weights_, *host_, *target_);
     program.warnings = warnings_;
     // An example says nothing of how a partial input's terms would be.
@@ -96,17 +101,20 @@ public:
 private:
   func::FuncOp function() { return *module_->getOps<func::FuncOp>().begin(); }
 
-  void skipPasses(const std::vector<std::string> &names) {
-    if (names.empty())
-      return;
-    for (const std::string &name : names)
+  /// Puts a checkpoint before each pass, and skips those that are disabled or follow a stop.
+  void interceptPasses(const std::vector<std::string> &disabled) {
+    for (const std::string &name : disabled)
       if (!llvm::is_contained(optionalPasses(), name))
         fail(StatusCode::InvalidArgument, "cannot disable the pass '", name,
              "'; those that are optional are: ", llvm::join(optionalPasses(), ", "));
     source_.context->registerActionHandler(
-        [names](function_ref<void()> perform, const tracing::Action &action) {
+        [this, disabled](function_ref<void()> perform, const tracing::Action &action) {
           const auto *step = dyn_cast<PassExecutionAction>(&action);
-          if (!step || !llvm::is_contained(names, step->getPass().getArgument()))
+          if (!step)
+            return perform();
+          if (stop_.ok())
+            stop_ = guarded(checkpoint);
+          if (stop_.ok() && !llvm::is_contained(disabled, step->getPass().getArgument()))
             perform();
         });
   }
@@ -123,29 +131,21 @@ private:
       });
       return passes.run(*module_);
     });
+    orThrow(stop_);
   }
 
+  runtime::DelayFork delay_;
   const Source &source_;
-  std::scoped_lock<std::mutex> lock_;
+  std::scoped_lock<runtime::SafepointMutex> lock_;
   std::string cpu_;
   std::unique_ptr<Target> target_, host_;
   OwningOpRef<ModuleOp> module_;
   Weights weights_;
   std::vector<std::string> warnings_;
   std::optional<int64_t> rank_;
+  /// The failure of a checkpoint between passes, which cannot be thrown through MLIR.
+  Status stop_;
 };
-
-Executable compileWith(const Model &model, Weights weights, const CompileOptions &options) {
-  auto toProgram = [&] {
-    Compilation compilation(model, std::move(weights), options);
-    compilation.toPrimitives();
-    compilation.toKernels();
-    runtime::Program program = compilation.toProgram();
-    program.target = options.target;
-    return program;
-  };
-  return runtime::LoadedProgram::load(toProgram, options.sharding.ranks);
-}
 
 } // namespace
 
@@ -164,6 +164,29 @@ Result<std::string> emitStage(const Model &model, std::string_view stage,
   });
 }
 
+Result<Executable> compileAndThen(Model model, const CompileOptions &options,
+                                  const std::function<void(runtime::Program &)> &beforeLoading) {
+  auto toProgram = [&] {
+    Compilation compilation(model, Source::takeWeights(model), options);
+    compilation.toPrimitives();
+    compilation.toKernels();
+    runtime::Program program = compilation.toProgram();
+    program.target = options.target;
+    beforeLoading(program);
+    return program;
+  };
+  return guarded([&] { return runtime::LoadedProgram::load(toProgram, options.sharding.ranks); });
+}
+
+void exitWhenOutOfMemory() {
+  static constexpr auto leave = [] {
+    std::fputs("error: out of memory\n", stderr);
+    std::_Exit(EXIT_FAILURE);
+  };
+  std::set_new_handler(leave);
+  llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { leave(); });
+}
+
 } // namespace atenc::compiler
 
 atenc::Result<atenc::Executable> atenc::compile(const Model &model, const CompileOptions &options) {
@@ -171,6 +194,5 @@ atenc::Result<atenc::Executable> atenc::compile(const Model &model, const Compil
 }
 
 atenc::Result<atenc::Executable> atenc::compile(Model &&model, const CompileOptions &options) {
-  return guarded(
-      [&] { return compiler::compileWith(model, compiler::Source::takeWeights(model), options); });
+  return compiler::compileAndThen(std::move(model), options, [](runtime::Program &) {});
 }

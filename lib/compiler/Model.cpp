@@ -5,6 +5,7 @@
 #include "lib/import/Import.h"
 #include "lib/import/ModelFile.h"
 #include "lib/import/Text.h"
+#include "runtime/core/Safepoints.h"
 #include "runtime/core/Safetensors.h"
 #include "support/Text.h"
 
@@ -14,6 +15,7 @@ using compiler::Source;
 
 static std::shared_ptr<Source> readSource(const std::filesystem::path &path) {
   importer::ModelFile file(path);
+  runtime::DelayFork delay;
   auto source = std::make_shared<Source>();
   if (file.isText) {
     source->module = importer::parseText(file.content, path, source->context.get());
@@ -51,10 +53,16 @@ Result<Model> compiler::loadWithBlankWeights(const std::filesystem::path &path) 
   });
 }
 
-Result<Model> compiler::importGraph(std::string_view json) {
+Result<Model> compiler::importGraph(std::string_view json, const Weights &weights) {
+  auto find = [&](std::string_view key, bool) {
+    auto found = weights.find(key);
+    return found == weights.end() ? std::nullopt : std::optional(found->second);
+  };
   return guarded([&] {
+    runtime::DelayFork delay;
     auto source = std::make_shared<Source>();
-    importer::importProgram(importer::ExportedProgram(json), /*archive=*/nullptr, *source->module);
+    source->weights =
+        importer::importProgram(importer::ExportedProgram(json), find, *source->module);
     return Source::intoModel(std::move(source));
   });
 }

@@ -1,11 +1,13 @@
 #include "lib/compiler/Source.h"
 
 #include "dialects/aten/AtenDialect.h"
+#include "lib/targets/Checkpoint.h"
 
 namespace atenc::compiler {
 
-Source::Source()
-    : context(std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED)) {
+Source::Source() {
+  checkpoint();
+  context = std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
   context->loadDialect<aten::AtenDialect, mlir::func::FuncDialect>();
   module = mlir::ModuleOp::create(mlir::UnknownLoc::get(context.get()));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "atenc/Compiler.h"
+#include "runtime/core/SafepointMutex.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -25,7 +26,7 @@ struct Source {
   mutable Weights weights;
   std::vector<Tensor> exampleInputs;
   /// Held while the context is in use, because its diagnostics have one handler.
-  mutable std::mutex mutex;
+  mutable runtime::SafepointMutex mutex;
 
   static Model intoModel(std::shared_ptr<const Source> source) { return Model(std::move(source)); }
   static const Source &of(const Model &model) { return *model.source_; }

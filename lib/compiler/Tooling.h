@@ -2,15 +2,31 @@
 
 #include "atenc/Compiler.h"
 
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+namespace atenc::runtime {
+struct Program;
+}
+
 /// What the command line and the Python extension need beyond the public API. No MLIR type appears.
 namespace atenc::compiler {
 
-/// A model from the JSON of an archive's `models/model.json`, which may name no weights.
-Result<Model> importGraph(std::string_view json);
+/// A model from the JSON of an archive's `models/model.json`. It views `weights`, as may the
+/// programs that are compiled from it. A weight that is not among them has no data.
+Result<Model> importGraph(std::string_view json,
+                          const std::map<std::string, Tensor, std::less<>> &weights = {});
+
+/// As `atenc::compile`, but `beforeLoading` may move the program's constants. It may throw `Error`.
+Result<Executable> compileAndThen(Model model, const CompileOptions &options,
+                                  const std::function<void(runtime::Program &)> &beforeLoading);
+
+/// For a program's `main`: an allocation that fails, which LLVM answers by aborting, then ends the
+/// process with a message and exit status 1.
+void exitWhenOutOfMemory();
 
 /// As `Model::load`, but a weight that has no data gets memory without values, which is enough for
 /// `Profile::estimateOnly`.

@@ -81,7 +81,7 @@ Archive::Archive(runtime::InputFile file)
   }
 }
 
-std::optional<Tensor> Archive::weight(std::string_view key) {
+std::optional<Tensor> Archive::weight(std::string_view key, bool mayRead) {
   for (const WeightFolder &folder : weightFolders_) {
     Json entry = folder.config.root()["config"].find(key);
     if (!entry)
@@ -90,7 +90,10 @@ std::optional<Tensor> Archive::weight(std::string_view key) {
       aten::unsupported("a pickled weight, such as a tensor subclass");
     Json type = entry["tensor_meta"];
     std::vector<std::int64_t> shape = constantsIn(type["sizes"]);
-    Blob storage = zip_.read(concat(folder.path, entry["path_name"].string()));
+    std::string path = concat(folder.path, entry["path_name"].string());
+    if (!mayRead && !zip_.wasRead(path))
+      return std::nullopt;
+    Blob storage = zip_.read(path);
     if (storage.bytes.empty() && !llvm::is_contained(shape, 0))
       return std::nullopt;
     return runtime::viewOfStorage(storage, dtypeOf(type["dtype"]), std::move(shape),

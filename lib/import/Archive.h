@@ -16,7 +16,8 @@ public:
   const ExportedProgram &program() const { return program_; }
 
   /// A parameter, buffer or constant. Empty for a fake tensor, which has no data.
-  std::optional<Tensor> weight(std::string_view key);
+  /// Without `mayRead`, also empty unless its storage has been read for another weight.
+  std::optional<Tensor> weight(std::string_view key, bool mayRead = true);
 
   /// One for each user input that is a tensor or a number that @main takes, with numbers as 0-d
   /// tensors. Empty if the archive has none, or any that is fake or is not plain data.

@@ -27,9 +27,9 @@ mlir::func::FuncOp createMain(mlir::ModuleOp module) {
 /// Builds `@main`: its arguments, weights, guards, nodes and results, in that order.
 class FunctionImporter {
 public:
-  FunctionImporter(const ExportedProgram &program, Archive *archive, mlir::ModuleOp module)
+  FunctionImporter(const ExportedProgram &program, const FindWeight &find, mlir::ModuleOp module)
       : program_(program), function_(createMain(module)), builder_(function_.getBody()),
-        state_(function_), symbols_(program), weights_(archive, symbols_), frame_(program.graph) {}
+        state_(function_), symbols_(program), weights_(find, symbols_), frame_(program.graph) {}
 
   Weights run(Survey &survey) {
     aten::Scope scope(builder_, builder_.getUnknownLoc(), state_);
@@ -187,12 +187,20 @@ private:
 
 } // namespace
 
-Weights importProgram(const ExportedProgram &program, Archive *archive, mlir::ModuleOp module) {
+Weights importProgram(const ExportedProgram &program, const FindWeight &find,
+                      mlir::ModuleOp module) {
   Survey survey(program);
-  Weights weights = inContext(
-      [] { return ""; }, [&] { return FunctionImporter(program, archive, module).run(survey); });
+  Weights weights = inContext([] { return ""; },
+                              [&] { return FunctionImporter(program, find, module).run(survey); });
   aten::throwDiagnostics(module.getContext(), [&] { return mlir::verify(module); });
   return weights;
+}
+
+Weights importProgram(const ExportedProgram &program, Archive *archive, mlir::ModuleOp module) {
+  auto find = [&](std::string_view key, bool mayRead) {
+    return archive ? archive->weight(key, mayRead) : std::nullopt;
+  };
+  return importProgram(program, find, module);
 }
 
 } // namespace atenc::importer

@@ -6,8 +6,12 @@
 
 namespace atenc::importer {
 
-/// Adds the program to `module` as `@main`, verified, and gives the data of its weights. Without an
-/// archive they have none. Throws `Error`.
+/// Adds the program to `module` as `@main`, verified, and gives the data of its weights. Throws
+/// `Error`.
+Weights importProgram(const ExportedProgram &program, const FindWeight &find,
+                      mlir::ModuleOp module);
+
+/// With the weights of an archive. Without one, they have no data.
 Weights importProgram(const ExportedProgram &program, Archive *archive, mlir::ModuleOp module);
 
 } // namespace atenc::importer

@@ -3,6 +3,7 @@
 #include "dialects/aten/ops/Primitives.h"
 #include "lib/import/Errors.h"
 #include "runtime/core/Overlap.h"
+#include "runtime/core/Safepoints.h"
 
 namespace atenc::importer {
 namespace {
@@ -79,9 +80,10 @@ mlir::Value baseOf(mlir::Value value) {
 }
 
 Expr WeightImporter::import(const InputSpec &spec, Json type) {
+  runtime::safepoint();
   DType dtype = dtypeOf(type["dtype"]);
   Shape shape = symbols_.shapeOf(type["sizes"]);
-  std::optional<Tensor> data = archive_ ? archive_->weight(spec.name) : std::nullopt;
+  std::optional<Tensor> data = find_(spec.name, /*mayRead=*/true);
   if (data && (data->dtype() != dtype || shapeOf(data->shape()) != shape))
     damaged("the graph expects ", dtype, shape, ", but the archive holds ", data->dtype(),
             shapeOf(data->shape()));
@@ -108,7 +110,7 @@ Expr WeightImporter::import(const InputSpec &spec, Json type) {
 
 void WeightImporter::keepNameIfTied(const InputSpec &spec) {
   // Nothing that is wrong with an unused weight matters.
-  auto read = guarded([&] { return archive_ ? archive_->weight(spec.name) : std::nullopt; });
+  auto read = guarded([&] { return find_(spec.name, /*mayRead=*/false); });
   std::optional<Tensor> data = read ? *read : std::nullopt;
   if (!data)
     return;

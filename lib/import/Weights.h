@@ -8,6 +8,10 @@ namespace atenc::importer {
 /// Tensors by the keys of `aten.weight` ops.
 using Weights = std::map<std::string, Tensor, std::less<>>;
 
+/// Gives the data of the weight with a key, or nothing if it has none. May throw `Error`.
+/// Without `mayRead`, it may also give nothing for data that is not in memory yet.
+using FindWeight = std::function<std::optional<Tensor>(std::string_view key, bool mayRead)>;
+
 /// On an `aten.weight`: the other names of the same tensor.
 inline constexpr llvm::StringLiteral tiedKeysAttr = "tied";
 
@@ -17,8 +21,7 @@ mlir::Value baseOf(mlir::Value value);
 /// Builds the `aten.weight` ops of one function.
 class WeightImporter {
 public:
-  /// Without an archive, the weights have no data.
-  WeightImporter(Archive *archive, Symbols &symbols) : archive_(archive), symbols_(symbols) {}
+  WeightImporter(FindWeight find, Symbols &symbols) : find_(std::move(find)), symbols_(symbols) {}
 
   /// The weight, of a recorded type, in the current scope. Identical views are one value.
   aten::Expr import(const InputSpec &spec, Json type);
@@ -39,7 +42,7 @@ private:
 
   void expectNoOverlap(const Weight &mutated) const;
 
-  Archive *archive_;
+  FindWeight find_;
   Symbols &symbols_;
   /// Those that have data, and their positions by the address of that.
   std::vector<Weight> weights_;

@@ -250,5 +250,6 @@ int dispatch(std::span<const std::string> words) {
 } // namespace atenc::tools
 
 int main(int argc, char **argv) {
+  atenc::compiler::exitWhenOutOfMemory();
   return atenc::tools::dispatch(std::vector<std::string>(argv + 1, argv + argc));
 }

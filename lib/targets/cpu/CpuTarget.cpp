@@ -1,5 +1,6 @@
 #include "lib/targets/cpu/CpuTarget.h"
 
+#include "lib/targets/Checkpoint.h"
 #include "lib/targets/cpu/InterleavedTiles.h"
 #include "lib/targets/cpu/KernelModule.h"
 #include "lib/targets/cpu/MatmulShape.h"
@@ -74,6 +75,7 @@ private:
   std::vector<KernelModule> lower(ArrayRef<kernel::CallOp> kernels) const {
     std::vector<KernelModule> lowered;
     for (kernel::CallOp call : kernels) {
+      compiler::checkpoint();
       loadBackendDialects(*call.getContext());
       KernelModule &kernel = lowered.emplace_back(call, machine_, concat("kernel", lowered.size()));
       if (isMatmul(call))

@@ -1,9 +1,8 @@
 #include "lib/targets/cpu/MatmulShape.h"
 
 #include "dialects/aten/Scope.h"
+#include "lib/targets/Parallel.h"
 #include "runtime/core/Memory.h"
-
-#include "mlir/IR/Threading.h"
 
 using namespace mlir;
 
@@ -77,7 +76,7 @@ Tensor pack(MLIRContext *context, PanelMemory &memory, const Tensor &weight,
   Tensor packed =
       memory.allocate(weight.dtype(), {std::ssize(matrices.starts), panels, matrices.depth, pitch});
   auto packAs = [&]<typename Element>(Element) {
-    parallelFor(context, 0, matrices.starts.size() * panels, [&](size_t task) {
+    compiler::forEachInParallel(*context, matrices.starts.size() * panels, [&](size_t task) {
       int64_t first = static_cast<int64_t>(task) % panels * pitch;
       packPanel(weight.data<Element>() + matrices.starts[task / panels] +
                     (first * matrices.columnStride),
@@ -94,7 +93,7 @@ Tensor pack(MLIRContext *context, PanelMemory &memory, const Tensor &weight,
 }
 
 void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine &machine,
-                 aten::FunctionState &state, PanelMemory &memory) {
+                 aten::FunctionState &state, PanelMemory &memory, llvm::StringMap<int> &opsByKey) {
   MatmulShape shape(call, machine);
   aten::WeightOp weight = shape.panelWeight();
   if (!weight || !weights.contains(weight.getKey()) ||
@@ -127,8 +126,12 @@ void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine 
       shape.byPanels, aten::weight(key, packedShape, weight.getDtype(), weight.getDevice()).value(),
       index);
   shape.contract->setAttr(packedAttr, builder.getStringAttr(shape.column.name));
-  if (weight->use_empty())
-    weight.erase();
+  if (!weight->use_empty())
+    return;
+  // At once, so that the model is never in memory in both layouts.
+  if (--opsByKey[weight.getKey()] == 0)
+    weights.erase(weight.getKey());
+  weight.erase();
 }
 
 } // namespace
@@ -136,9 +139,11 @@ void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine 
 void packWeights(func::FuncOp function, compiler::Weights &weights, const Machine &machine) {
   aten::FunctionState state(function);
   PanelMemory memory;
+  llvm::StringMap<int> opsByKey;
+  function.walk([&](aten::WeightOp weight) { ++opsByKey[weight.getKey()]; });
   for (kernel::CallOp call : kernel::kernelsOn(function, aten::hostDevice))
     if (isMatmul(call))
-      packOperand(call, weights, machine, state, memory);
+      packOperand(call, weights, machine, state, memory, opsByKey);
 }
 
 } // namespace atenc::cpu

@@ -1,7 +1,9 @@
 #include "lib/targets/cpu/llvm/Backend.h"
 
+#include "lib/targets/Parallel.h"
 #include "lib/targets/cpu/llvm/CachedCode.h"
 #include "lib/targets/cpu/llvm/Linker.h"
+#include "runtime/core/Pool.h"
 #include "support/Error.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -12,11 +14,8 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-
-#include <atomic>
 
 using namespace mlir;
 
@@ -42,21 +41,19 @@ static std::vector<std::string> compileAll(std::span<const ModuleOp> modules,
 
   ObjectCache cache(format == CodeFormat::Object ? ObjectCache::defaultFolder() : "");
   std::vector<std::string> codes(modules.size());
-  std::atomic<std::size_t> next = 0;
-  auto work = [&](std::size_t) {
-    CodeGenerator generator(machine);
-    for (std::size_t index = next++; index < modules.size(); index = next++) {
-      std::optional<std::string> code = format == CodeFormat::Object
-                                            ? compileThrough(cache, generator, modules[index])
-                                            : generator.compile(modules[index], format);
-      if (!code)
-        return failure();
+  runtime::Pool<CodeGenerator> generators;
+  std::atomic<bool> hasFailed = false;
+  compiler::forEachInParallel(*context, modules.size(), [&](std::size_t index) {
+    auto generator = generators.take(machine);
+    std::optional<std::string> code = format == CodeFormat::Object
+                                          ? compileThrough(cache, *generator, modules[index])
+                                          : generator->compile(modules[index], format);
+    if (code)
       codes[index] = std::move(*code);
-    }
-    return success();
-  };
-  std::size_t workers = std::min<std::size_t>(context->getNumThreads(), modules.size());
-  if (failed(failableParallelForEachN(context, 0, workers, work)))
+    else
+      hasFailed = true;
+  });
+  if (hasFailed)
     fail(StatusCode::Internal, "internal error: cannot generate code for a kernel:", errors);
   return codes;
 }

@@ -1,5 +1,6 @@
 #include "lib/targets/cpu/llvm/Linker.h"
 
+#include "lib/targets/Checkpoint.h"
 #include "lib/targets/LlvmPasses.h"
 #include "lib/targets/cpu/llvm/SystemLibraries.h"
 #include "support/Error.h"
@@ -90,7 +91,12 @@ std::string captureFile(llvm::function_ref<void(const std::string &)> writeTo) {
   Descriptor readEnd(ends[0]);
   Descriptor writeEnd(ends[1]);
   Descriptor done(eventfd(0, EFD_CLOEXEC));
-  auto bytes = std::async(std::launch::async, [&] { return drain(readEnd, done); });
+  std::future<std::string> bytes;
+  try {
+    bytes = std::async(std::launch::async, [&] { return drain(readEnd, done); });
+  } catch (const std::system_error &error) {
+    fail(StatusCode::OutOfMemory, "out of memory: cannot start a thread: ", error.what());
+  }
   {
     llvm::scope_exit finish([&] { eventfd_write(done.number(), 1); });
     writeTo(writeEnd.path());
@@ -122,6 +128,7 @@ void runLinker(const std::string &input, const std::string &output) {
 } // namespace
 
 Blob linkImage(std::span<const std::string> objects) {
+  compiler::checkpoint();
   Descriptor input(memfd_create("atenc-objects", MFD_CLOEXEC));
   writeArchive(input, objects);
   auto image = std::make_shared<std::string>(

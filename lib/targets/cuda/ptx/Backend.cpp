@@ -1,5 +1,6 @@
 #include "lib/targets/cuda/ptx/Backend.h"
 
+#include "lib/targets/Parallel.h"
 #include "lib/targets/cuda/ptx/CodeGenerator.h"
 #include "support/Error.h"
 
@@ -15,7 +16,6 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/IR/Threading.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -82,23 +82,22 @@ std::vector<std::string> compileModules(ArrayRef<Operation *> modules, const std
     llvm::raw_string_ostream(errors) << "\n" << diagnostic;
   });
 
-  std::vector<Result<std::string>> codes(modules.size(), std::string());
-  auto compile = [&](size_t position) {
+  std::vector<std::string> codes(modules.size());
+  std::atomic<bool> hasFailed = false;
+  compiler::forEachInParallel(*context, modules.size(), [&](size_t position) {
     Operation *module = modules[position];
     llvm::LLVMContext llvmContext;
     std::unique_ptr<llvm::Module> translated;
     if (succeeded(verify(module)) && succeeded(convertToNvvm(module)))
       translated = translateModuleToLLVMIR(module, llvmContext, "kernels");
     if (translated)
-      codes[position] = guarded([&] { return generateCode(*translated, libdevice, format); });
-    return success(translated != nullptr);
-  };
-  if (failed(failableParallelForEachN(context, 0, modules.size(), compile)))
+      codes[position] = generateCode(*translated, libdevice, format);
+    else
+      hasFailed = true;
+  });
+  if (hasFailed)
     fail(StatusCode::Internal, "internal error: cannot generate code for a kernel:", errors);
-  std::vector<std::string> texts;
-  for (Result<std::string> &code : codes)
-    texts.push_back(orThrow(std::move(code)));
-  return texts;
+  return codes;
 }
 
 } // namespace atenc::cuda
