@@ -1,9 +1,15 @@
 """Edits exported programs without touching the caller's."""
 
 import copy
+from dataclasses import replace
+from typing import Any
 
+import torch
+from torch import Tensor
 from torch.export import ExportedProgram
 from torch.fx import Graph, GraphModule, Node
+from torch.nn import Parameter
+from torch.utils._pytree import tree_map_only
 
 
 def editable_copy(program: ExportedProgram) -> ExportedProgram:
@@ -11,7 +17,29 @@ def editable_copy(program: ExportedProgram) -> ExportedProgram:
     edited = copy.copy(program)
     edited._graph_module = _copy_module(program.graph_module)
     edited._graph_signature = copy.deepcopy(program.graph_signature)
-    edited._module_call_graph = copy.deepcopy(program.module_call_graph)
+    edited._module_call_graph = [
+        replace(entry, signature=copy.copy(entry.signature)) for entry in program.module_call_graph
+    ]
+    return edited
+
+
+def with_weights(program: ExportedProgram, weights: dict[str, Tensor]) -> ExportedProgram:
+    """A copy that holds none of the caller's data. A weight not in `weights` has no data."""
+
+    def blank(tensor: Tensor) -> Tensor:
+        return torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
+
+    def swap(name: str, old: Any) -> Any:
+        if not isinstance(old, Tensor):
+            return old
+        new = weights[name] if name in weights else blank(old)
+        return Parameter(new, old.requires_grad) if isinstance(old, Parameter) else new
+
+    edited = editable_copy(program)
+    edited._state_dict = {name: swap(name, x) for name, x in program.state_dict.items()}
+    edited._constants = {name: swap(name, x) for name, x in program.constants.items()}
+    # `module()` checks the program's guards only if it has examples, to name the inputs by.
+    edited._example_inputs = tree_map_only(Tensor, blank, program.example_inputs)
     return edited
 
 

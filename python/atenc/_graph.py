@@ -10,7 +10,10 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
 
-from atenc import _native
+from atenc import (
+    _native,
+    _tracing,  # noqa: F401 (makes a fork wait for another thread's `torch.compile`)
+)
 from atenc._runner import Runner
 from atenc._serialize import SYMBOLIC, serialize
 

@@ -1,6 +1,8 @@
 from os import PathLike
 from typing import Any, Protocol
 
+from atenc._weights import Weights
+
 class UnsupportedError(NotImplementedError): ...
 
 # A placement: None for replicated, the sharded dimension, or the reduction of a partial tensor.
@@ -38,8 +40,8 @@ class Executable:
         """The position, name and storage offset of each input that must have a certain one."""
 
     @property
-    def may_refuse_layouts(self) -> bool:
-        """Whether inputs may be unsupported for their strides, offsets or shared memory."""
+    def takes_variants(self) -> bool:
+        """Whether it may refuse the layout of its inputs, and another program could stand in."""
 
     @property
     def has_state(self) -> bool:
@@ -53,14 +55,23 @@ class Executable:
     def call_signature(self) -> str:
         """JSON that says how arguments and results nest, or nothing if they are flat."""
 
-def load(path: str | PathLike[str], /) -> Executable: ...
+def load(path: str | PathLike[str], map: bool = False, /) -> Executable: ...
 def compile_file(path: str | PathLike[str], target: str, /) -> Executable: ...
-def load_sharded(path: str | PathLike[str], ranks: _Ranks, /) -> Executable: ...
-def compile_sharded(
+def load_sharded(path: str | PathLike[str], ranks: _Ranks, map: bool, /) -> Executable: ...
+def compile_exported(json: str, weights: Weights, target: str, /) -> tuple[Executable, list[Any]]:
+    """Compiles the text of an archive's `model.json`, and copies what it needs of lent weights.
+
+    If the executable `takes_variants`, the list has a capsule with a copy of each lent storage.
+    """
+
+def compile_file_sharded(
     path: str | PathLike[str], target: str, ranks: _Ranks, rules: list[tuple[str, _Placement]], /
 ) -> Executable: ...
-def refuse_compile(ranks: _Ranks, message: str, /) -> None:
-    """In place of `compile_sharded` or `load_sharded`: fails that of the other ranks."""
+def compile_exported_sharded(
+    json: str, weights: Weights, target: str, ranks: _Ranks, rules: list[tuple[str, _Placement]], /
+) -> Executable: ...
+def refuse_compile(ranks: _Ranks, message: str, is_unsupported: bool, /) -> None:
+    """In place of a sharded compile or load: fails that of the other ranks."""
 
 def compile_graph(json: str, target: str, /) -> Executable:
     """Compiles the text of an archive's `model.json`, which may name no weights."""

@@ -1,19 +1,21 @@
 """Ahead-of-time compilation of exported programs."""
 
-import mmap
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
+from torch.utils._pytree import TreeSpec
 
 from atenc import _native
-from atenc._archive import archive_of
-from atenc._exported import editable_copy
+from atenc._exported import editable_copy, with_weights
 from atenc._runner import Runner
+from atenc._serialize import serialize_exported
 from atenc._signature import Signature
 from atenc._variants import Variants
+from atenc._weights import Weights
 
 # `torch.distributed.tensor` is slow to import, and not in every build of PyTorch.
 if TYPE_CHECKING:
@@ -31,10 +33,12 @@ class Program:
     gradients.
     """
 
-    def __init__(self, executable: _native.Executable) -> None:
+    def __init__(
+        self, executable: _native.Executable, trees: tuple[TreeSpec, TreeSpec] | None = None
+    ) -> None:
         self._executable = executable
         self._runner = Runner(executable)
-        self._signature = Signature.parse(executable.call_signature)
+        self._signature = Signature.parse(executable.call_signature, trees)
         self._variants: Variants | None = None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -47,6 +51,10 @@ class Program:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes an `.atenc` file, for `load`, the command line or the C++ runtime."""
+        try:
+            Signature.parse(self._executable.call_signature)
+        except ValueError as error:
+            warnings.warn(f"atenc.load will refuse this file: {error}", stacklevel=2)
         self._executable.save(path)
 
     def _run(self, inputs: Sequence[Any]) -> list[Any]:
@@ -79,14 +87,7 @@ def compile(
         raise ValueError("expects a mesh for the placements")
     if isinstance(model, str | PathLike):
         return Program(_native.compile_file(model, target))
-    program, archive = compile_exported(model, target, _compile_archived)
-    # A variant could not share the program's state.
-    executable = program._executable
-    if program._signature and executable.may_refuse_layouts and not executable.has_state:
-        compile_variant = partial(_compile_variant, target=target)
-        placed = [position for position, _, _ in executable.storage_offsets]
-        program._variants = Variants(archive, program._signature, compile_variant, placed)
-    return program
+    return compile_exported(model, target, _compile_with_variants)
 
 
 def compile_exported(
@@ -100,13 +101,20 @@ def compile_exported(
             "expects the result of torch.export.export or a path, "
             f"but got a value of type {type(model).__name__}"
         )
-    # Export wraps indexing under `torch.vmap` in a call that it cannot save until it is retraced.
+    # Export wraps indexing under `torch.vmap` in a call that is opaque until it is retraced.
     if any(str(node.target) == "flat_apply" for node in model.graph.nodes):
-        model = model.run_decompositions({})
+        from atenc._tracing import TRACING
+
+        with TRACING:
+            model = model.run_decompositions({})
     try:
         return attempt(model, target)
     except _native.UnsupportedError:
-        return attempt(_decomposed(model, target), target)
+        from atenc._tracing import TRACING
+
+        with TRACING:
+            model = _decomposed(model, target)
+        return attempt(model, target)
 
 
 def _decomposed(model: torch.export.ExportedProgram, target: str) -> torch.export.ExportedProgram:
@@ -122,26 +130,42 @@ def _decomposed(model: torch.export.ExportedProgram, target: str) -> torch.expor
     return model
 
 
-def _compile_archived(
-    model: torch.export.ExportedProgram, target: str
-) -> tuple[Program, mmap.mmap]:
-    """The program, and the archive that it was compiled from."""
-    with archive_of(model) as path, path.open("rb") as file:
-        archive = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        return Program(_native.compile_file(path, target)), archive
+def trees_of(model: torch.export.ExportedProgram) -> tuple[TreeSpec, TreeSpec]:
+    return model.call_spec.in_spec, model.call_spec.out_spec
+
+
+def _compile_with_variants(model: torch.export.ExportedProgram, target: str) -> Program:
+    weights = Weights(model)
+    executable, copies = _native.compile_exported(serialize_exported(model), weights, target)
+    if executable.has_state:
+        weights.expect_no_negated_alias()
+    program = Program(executable, trees_of(model))
+    if program._signature and executable.takes_variants:
+        source = with_weights(model, weights.snapshot(copies))
+        compile_variant = partial(compile_exported, target=target, attempt=_compile_variant)
+        placed = [position for position, _, _ in executable.storage_offsets]
+        program._variants = Variants(source, program._signature, compile_variant, placed)
+    return program
 
 
 def _compile_variant(model: torch.export.ExportedProgram, target: str) -> Program:
-    return compile_exported(model, target, _compile_archived)[0]
+    weights = Weights(model, is_private=True)
+    executable, _ = _native.compile_exported(serialize_exported(model), weights, target)
+    return Program(executable, trees_of(model))
 
 
-def load(path: str | PathLike[str], *, mesh: "DeviceMesh | None" = None) -> Program:
+def load(
+    path: str | PathLike[str], *, map: bool = False, mesh: "DeviceMesh | None" = None
+) -> Program:
     """Loads an `.atenc` file. It holds machine code, so trust it as you would a library.
+
+    The weights are read and checked. With `map` they stay in the file, shared and unchecked, and
+    nothing may write to it while the program lives.
 
     With a `mesh`, each rank loads the file that has its number for `{rank}` in the path.
     """
     if mesh is not None:
         from atenc._sharding import load_sharded
 
-        return load_sharded(path, mesh)
-    return Program(_native.load(path))
+        return load_sharded(path, mesh, map)
+    return Program(_native.load(path, map))

@@ -11,10 +11,12 @@ from torch import Tensor
 from torch.distributed._functional_collectives import AsyncCollectiveTensor
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
+from torch.utils._pytree import TreeSpec
 
 from atenc import _native
-from atenc._archive import archive_of
-from atenc._program import Program, compile_exported
+from atenc._program import Program, compile_exported, trees_of
+from atenc._serialize import serialize_exported
+from atenc._weights import Weights
 
 Placements = Mapping[str, Placement | Sequence[Placement]]
 
@@ -54,15 +56,18 @@ class Ranks:
             work.wait()
 
     @contextmanager
-    def failing_together(self, refuse: Callable[[str], None]) -> Iterator[None]:
+    def failing_together(self, refuse: Callable[[Exception], None]) -> Iterator[None]:
         """If this rank raises before it has met the others, who wait, `refuse` tells them."""
         before = self.exchanges
         try:
             yield
         except Exception as error:
             if self.exchanges == before:
-                refuse(str(error))
+                refuse(error)
             raise
+
+    def refuse_compile(self, error: Exception) -> None:
+        _native.refuse_compile(self, str(error), isinstance(error, _native.UnsupportedError))
 
 
 class Part(NamedTuple):
@@ -83,14 +88,19 @@ class Part(NamedTuple):
 class ShardedProgram(Program):
     """One rank's share of a program. It takes and returns DTensors."""
 
-    def __init__(self, executable: _native.Executable, ranks: Ranks) -> None:
-        super().__init__(executable)
+    def __init__(
+        self,
+        executable: _native.Executable,
+        ranks: Ranks,
+        trees: tuple[TreeSpec, TreeSpec] | None = None,
+    ) -> None:
+        super().__init__(executable, trees)
         self._ranks = ranks
         self._inputs = [Part.of(*part) for part in executable.input_parts]
         self._outputs = [Part.of(*part) for part in executable.output_parts]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        with self._ranks.failing_together(self._executable.refuse_run):
+        with self._ranks.failing_together(lambda error: self._executable.refuse_run(str(error))):
             return super().__call__(*args, **kwargs)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -168,25 +178,29 @@ class ShardedProgram(Program):
 
 def compile_sharded(model: Any, target: str, mesh: DeviceMesh, placements: Placements) -> Program:
     ranks = Ranks(mesh)
-    together = partial(ranks.failing_together, partial(_native.refuse_compile, ranks))
+    together = partial(ranks.failing_together, ranks.refuse_compile)
 
     def attempt(model: Any, target: str) -> Program:
-        with together(), archive_of(model) as path:
-            return ShardedProgram(_native.compile_sharded(path, target, ranks, rules), ranks)
+        with together():
+            text, weights = serialize_exported(model), Weights(model)
+            executable = _native.compile_exported_sharded(text, weights, target, ranks, rules)
+        if executable.has_state:
+            weights.expect_no_negated_alias()
+        return ShardedProgram(executable, ranks, trees_of(model))
 
     with together():
         if not isinstance(placements, Mapping):
             raise TypeError(f"expects a mapping of names to placements, but got {placements!r}")
         rules = [(name, _spell(name, placement)) for name, placement in placements.items()]
         if isinstance(model, str | PathLike):
-            return attempt(model, target)
+            return ShardedProgram(_native.compile_file_sharded(model, target, ranks, rules), ranks)
         return compile_exported(model, target, attempt)
 
 
-def load_sharded(path: str | PathLike[str], mesh: DeviceMesh) -> Program:
+def load_sharded(path: str | PathLike[str], mesh: DeviceMesh, map: bool) -> Program:
     ranks = Ranks(mesh)
-    with ranks.failing_together(partial(_native.refuse_compile, ranks)):
-        return ShardedProgram(_native.load_sharded(_own_path(path, ranks), ranks), ranks)
+    with ranks.failing_together(ranks.refuse_compile):
+        return ShardedProgram(_native.load_sharded(_own_path(path, ranks), ranks, map), ranks)
 
 
 def _own_path(path: str | PathLike[str], ranks: Ranks) -> str:

@@ -4,23 +4,32 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from torch.utils import _pytree as pytree
+from torch.utils._pytree import TreeSpec
+
+from atenc._trees import load_tree, stand_ins_of, with_stand_ins
 
 
 class Signature:
     """Built from the JSON that the importer stores in an executable."""
 
     @staticmethod
-    def parse(text: str) -> "Signature | None":
-        """None if the program says nothing about nesting, and so is flat."""
-        fields = json.loads(text or "{}")
-        return Signature(fields) if fields.get("in_spec") else None
+    def parse(text: str, trees: tuple[TreeSpec, TreeSpec] | None = None) -> "Signature | None":
+        """None if the program says nothing about nesting, and so is flat.
 
-    def __init__(self, fields: dict[str, Any]) -> None:
+        The `trees` of the arguments and the results are taken over those in the text, since they
+        hold the very classes.
+        """
+        fields = json.loads(text or "{}")
+        if not fields.get("in_spec"):
+            return None
+        in_spec, out_spec = trees or (load_tree(fields["in_spec"]), load_tree(fields["out_spec"]))
+        return Signature(fields, in_spec, out_spec)
+
+    def __init__(self, fields: dict[str, Any], in_spec: TreeSpec, out_spec: TreeSpec) -> None:
         self._inputs: list[dict[str, Any]] = fields["inputs"]
         self._outputs: list[dict[str, Any]] = fields["outputs"]
-        self._in_spec = _load_spec(fields["in_spec"])
-        self._out_spec = _load_spec(fields["out_spec"])
+        self._in_spec, self._out_spec = in_spec, out_spec
+        self._stand_ins = stand_ins_of(in_spec)
         positional, keywords = self._in_spec.children()
         self._count: int = positional.num_children
         self._names: list[str] = (fields["arg_names"] or [])[: self._count]
@@ -33,6 +42,8 @@ class Signature:
         leaves: Sequence[Any] = args
         if kwargs or len(args) != self._count or not self._takes_leaves:
             call = self._bind(args, kwargs)
+            if self._stand_ins:
+                call = with_stand_ins(call, self._stand_ins)
             try:
                 leaves = self._in_spec.flatten_up_to(call)
             except ValueError as error:
@@ -82,12 +93,3 @@ class Signature:
 
 def _describe(positional: list[str], keywords: list[str]) -> str:
     return f"({', '.join(positional + [f'{name}=' for name in keywords])})"
-
-
-def _load_spec(text: str) -> pytree.TreeSpec:
-    try:
-        return pytree.treespec_loads(text)
-    except NotImplementedError as error:
-        raise ValueError(
-            f"expects the program's container types to be imported first: {error}"
-        ) from None

@@ -1,19 +1,19 @@
 """Compiles an exported program again, for inputs whose layout changes what its writes reach."""
 
-import io
-import mmap
-import threading
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.export import ExportedProgram
 from torch.utils._pytree import tree_leaves
 
 from atenc._native import UnsupportedError
 from atenc._signature import Signature
 
-Compile = Callable[[torch.export.ExportedProgram], Callable[..., Any]]
+Compile = Callable[[ExportedProgram], Callable[..., Any]]
 
 KEPT_VARIANTS = 16
 
@@ -81,13 +81,15 @@ class Variants:
     """Runs a program on any layout of its inputs, with one compilation for each."""
 
     def __init__(
-        self, archive: mmap.mmap, signature: Signature, compile: Compile, placed: Sequence[int]
+        self, source: ExportedProgram, signature: Signature, compile: Compile, placed: Sequence[int]
     ) -> None:
-        """`placed` has the positions of the inputs whose storage offsets matter."""
-        self._archive, self._signature, self._compile = archive, signature, compile
+        """`source` has the weights as they were when the program was compiled.
+
+        `placed` has the positions of the inputs whose storage offsets matter.
+        """
+        self._source, self._signature, self._compile = source, signature, compile
         self._placed = placed
-        self._programs: dict[str, Callable[..., Any]] = {}
-        self._lock = threading.Lock()
+        self._programs: OrderedDict[str, Callable[..., Any]] = OrderedDict()
 
     def __call__(self, inputs: Sequence[Any], refusal: Exception) -> list[Any]:
         """Raises `refusal`, which says why a variant is needed, if there can be none."""
@@ -96,23 +98,29 @@ class Variants:
             raise refusal
         arguments, layout = _merge(inputs)
         key = repr((layout, [inputs[position].storage_offset() for position in self._placed]))
-        with self._lock:
-            try:
-                program = self._programs.pop(key, None) or self._build(arguments, layout)
-            except Exception as error:
-                raise refusal from error
-            self._programs[key] = program
-            if len(self._programs) > KEPT_VARIANTS:
-                del self._programs[next(iter(self._programs))]
+        try:
+            program = self._programs.get(key) or self._add(key, arguments, layout)
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise refusal from error
+        # Another thread may have dropped it.
+        with suppress(KeyError):
+            self._programs.move_to_end(key)
         try:
             results, sources = program(*arguments)
         except UnsupportedError:
             raise refusal from None
         return [x if at is None else inputs[at] for x, at in zip(results, sources, strict=True)]
 
-    def _build(self, arguments: list[Tensor], layout: list[Any]) -> Callable[..., Any]:
-        # From the archive, which has the weights as they were when the program was compiled.
-        module = torch.export.load(io.BytesIO(self._archive)).module()
-        program = torch.export.export(_OnViews(module, self._signature, layout), tuple(arguments))
-        program.example_inputs = None
-        return self._compile(program)
+    def _add(self, key: str, arguments: list[Tensor], layout: list[Any]) -> Callable[..., Any]:
+        from atenc._tracing import TRACING
+
+        with TRACING:
+            if key not in self._programs:
+                module = _OnViews(self._source.module(), self._signature, layout)
+                self._programs[key] = self._compile(torch.export.export(module, tuple(arguments)))
+            program = self._programs[key]
+            if len(self._programs) > KEPT_VARIANTS:
+                self._programs.popitem(last=False)
+            return program

@@ -71,6 +71,15 @@ Tensor borrowCapsule(nanobind::handle capsule, const std::string &name) {
                               isOnCuda ? Memory::Cuda : Memory::Host));
 }
 
+Tensor consumeCapsule(nanobind::handle capsule, const std::string &name) {
+  Tensor view = borrowCapsule(capsule, name);
+  auto *managed = static_cast<ManagedTensor *>(PyCapsule_GetPointer(capsule.ptr(), unconsumed));
+  PyCapsule_SetName(capsule.ptr(), "used_dltensor");
+  std::shared_ptr<void> owner(managed, managed->deleter);
+  return orThrow(Tensor::view(view.data(), view.dtype(), view.shape(), view.strides(),
+                              std::move(owner), view.memory()));
+}
+
 nanobind::object intoCapsule(Tensor tensor) {
   auto exported = std::make_unique<ExportedTensor>(ExportedTensor{.tensor = std::move(tensor)});
   const Tensor &kept = exported->tensor;

@@ -13,6 +13,9 @@ namespace atenc::python {
 /// `Error`, with `name` as the input's name.
 Tensor borrowCapsule(nanobind::handle capsule, const std::string &name);
 
+/// As `borrowCapsule`, but it consumes the capsule, and the result owns the memory.
+Tensor consumeCapsule(nanobind::handle capsule, const std::string &name);
+
 /// A capsule that keeps `tensor` alive for as long as its consumer needs it.
 nanobind::object intoCapsule(Tensor tensor);
 

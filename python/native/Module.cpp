@@ -3,6 +3,8 @@
 #include "lib/compiler/Tooling.h"
 #include "python/native/DLPack.h"
 #include "python/native/Ranks.h"
+#include "python/native/Signals.h"
+#include "python/native/Weights.h"
 #include "runtime/core/LoadedProgram.h"
 #include "support/Error.h"
 
@@ -113,11 +115,10 @@ nb::list run(const Executable &executable, const nb::list &values, int threads,
   for (nb::handle value : values)
     inputs.push_back(toTensor(value, program.inputs[inputs.size()]));
 
-  std::vector<Tensor> outputs = [&] {
-    nb::gil_scoped_release unlocked;
+  std::vector<Tensor> outputs = interruptibly([&] {
     return orThrow(executable.run(
         inputs, {.threads = threads, .cudaStream = reinterpret_cast<void *>(stream)}));
-  }();
+  });
 
   nb::list results;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -157,53 +158,96 @@ nb::list storageOffsets(const Executable &executable) {
   return offsets;
 }
 
-bool mayRefuseLayouts(const Executable &executable) {
-  return std::ranges::any_of(programOf(executable).inputs, [](const runtime::Input &input) {
+bool mayRefuseLayouts(const runtime::Program &program) {
+  return std::ranges::any_of(program.inputs, [](const runtime::Input &input) {
     return input.mutated || input.needsExactStrides || input.storageOffset;
   });
 }
 
-bool hasState(const Executable &executable) {
-  return std::ranges::any_of(programOf(executable).constants, &runtime::Constant::isState);
+bool hasState(const runtime::Program &program) {
+  return std::ranges::any_of(program.constants, &runtime::Constant::isState);
+}
+
+/// A variant could not share a program's state.
+bool takesVariants(const runtime::Program &program) {
+  return mayRefuseLayouts(program) && !hasState(program);
 }
 
 void save(const Executable &executable, const std::filesystem::path &path) {
   orThrow(executable.save(path));
 }
 
-Executable load(const std::filesystem::path &path) { return orThrow(Executable::load(path)); }
+Executable load(const std::filesystem::path &path, bool map) {
+  return orThrow(Executable::load(path, {.map = map}));
+}
 
 Executable compileFile(const std::filesystem::path &path, const std::string &target) {
-  return orThrow(compile(orThrow(Model::load(path)), {.target = target}));
+  return interruptibly(
+      [&] { return orThrow(compile(orThrow(Model::load(path)), {.target = target})); });
 }
 
 Executable compileGraph(std::string_view json, const std::string &target) {
-  return orThrow(compile(orThrow(compiler::importGraph(json)), {.target = target}));
+  return interruptibly(
+      [&] { return orThrow(compile(orThrow(compiler::importGraph(json)), {.target = target})); });
 }
 
-Executable loadSharded(const std::filesystem::path &path, nb::handle group) {
+nb::tuple compileExported(std::string_view json, nb::handle weights, const std::string &target) {
+  LentWeights lent(weights);
+  Executable executable = interruptibly([&] {
+    Model model = orThrow(compiler::importGraph(json, lent.tensors()));
+    return orThrow(
+        compiler::compileAndThen(std::move(model), {.target = target}, [&](auto &program) {
+          lent.copyInto(program, /*keepStorages=*/takesVariants(program));
+        }));
+  });
+  return nb::make_tuple(std::move(executable), lent.keptStorages());
+}
+
+Executable loadSharded(const std::filesystem::path &path, nb::handle group, bool map) {
   std::shared_ptr<Communicator> ranks = communicatorOf(group);
   nb::gil_scoped_release unlocked;
-  return orThrow(Executable::load(path, ranks));
+  return orThrow(Executable::load(path, ranks, {.map = map}));
 }
 
-Executable compileSharded(const std::filesystem::path &path, const std::string &target,
-                          nb::handle group,
-                          const std::vector<std::pair<std::string, nb::object>> &placements) {
+using Placements = std::vector<std::pair<std::string, nb::object>>;
+
+Executable compileSharded(const std::function<Result<Model>()> &read,
+                          const std::function<void(runtime::Program &)> &beforeLoading,
+                          const std::string &target, nb::handle group,
+                          const Placements &placements) {
   CompileOptions options{.target = target, .sharding = {communicatorOf(group)}};
-  Result<Model> model = guarded([&] {
+  Status parsed = guarded([&] {
     for (const auto &[pattern, placement] : placements)
       options.sharding.rules.push_back({pattern, placementOf(placement)});
-    nb::gil_scoped_release unlocked;
-    return orThrow(Model::load(path));
   });
-  nb::gil_scoped_release unlocked;
-  orThrow(shareStatus(*options.sharding.ranks, model.status()));
-  return orThrow(compile(*model, options));
+  return interruptibly([&] {
+    Result<Model> model = parsed ? read() : parsed;
+    orThrow(shareStatus(*options.sharding.ranks, model.status()));
+    return orThrow(compiler::compileAndThen(*std::move(model), options, beforeLoading));
+  });
 }
 
-void refuseCompile(nb::handle group, const std::string &message) {
-  (void)shareStatus(*communicatorOf(group), {StatusCode::InvalidArgument, message});
+Executable compileFileSharded(const std::filesystem::path &path, const std::string &target,
+                              nb::handle group, const Placements &placements) {
+  return compileSharded([&] { return Model::load(path); }, [](runtime::Program &) {}, target, group,
+                        placements);
+}
+
+Executable compileExportedSharded(std::string_view json, nb::handle weights,
+                                  const std::string &target, nb::handle group,
+                                  const Placements &placements) {
+  LentWeights lent(weights);
+  return compileSharded([&] { return compiler::importGraph(json, lent.tensors()); },
+                        [&](auto &program) { lent.copyInto(program, /*keepStorages=*/false); },
+                        target, group, placements);
+}
+
+void refuseCompile(nb::handle group, const std::string &message, bool isUnsupported) {
+  StatusCode code = isUnsupported ? StatusCode::Unsupported : StatusCode::InvalidArgument;
+  Status shared = shareStatus(*communicatorOf(group), {code, message});
+  // Ranks try again after an unsupported feature, so all must see one or none.
+  if ((shared.code() == StatusCode::Unsupported) != isUnsupported)
+    orThrow(shared);
 }
 
 void refuseRun(const Executable &executable, const std::string &message) {
@@ -224,7 +268,10 @@ nb::list partsOf(const Executable &executable, bool ofInputs) {
 }
 
 void checkGraph(std::string_view json, const std::string &target) {
-  orThrow(compiler::emitStage(orThrow(compiler::importGraph(json)), "aten", {.target = target}));
+  interruptibly([&] {
+    Model model = orThrow(compiler::importGraph(json));
+    return orThrow(compiler::emitStage(model, "aten", {.target = target}));
+  });
 }
 
 void define(nb::module_ &module) {
@@ -248,19 +295,22 @@ void define(nb::module_ &module) {
       .def_prop_ro("returned_inputs", returnedInputs)
       .def_prop_ro("mutated_inputs", mutatedInputs)
       .def_prop_ro("storage_offsets", storageOffsets)
-      .def_prop_ro("may_refuse_layouts", mayRefuseLayouts)
-      .def_prop_ro("has_state", hasState)
+      .def_prop_ro("takes_variants",
+                   [](const Executable &self) { return takesVariants(programOf(self)); })
+      .def_prop_ro("has_state", [](const Executable &self) { return hasState(programOf(self)); })
       .def_prop_ro("warnings", &Executable::warnings)
       .def_prop_ro("target", [](const Executable &self) { return programOf(self).target; })
       .def_prop_ro("call_signature",
                    [](const Executable &self) { return programOf(self).callSignature; });
-  module.def("load", load, unlocked);
-  module.def("compile_file", compileFile, unlocked);
+  module.def("load", load, nb::arg(), nb::arg() = false, unlocked);
+  module.def("compile_file", compileFile);
+  module.def("compile_exported", compileExported);
   module.def("load_sharded", loadSharded);
-  module.def("compile_sharded", compileSharded);
+  module.def("compile_file_sharded", compileFileSharded);
+  module.def("compile_exported_sharded", compileExportedSharded);
   module.def("refuse_compile", refuseCompile);
-  module.def("compile_graph", compileGraph, unlocked);
-  module.def("check_graph", checkGraph, unlocked);
+  module.def("compile_graph", compileGraph);
+  module.def("check_graph", checkGraph);
   module.def("has_op", compiler::hasOp);
 }
 

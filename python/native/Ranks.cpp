@@ -1,5 +1,6 @@
 #include "python/native/Ranks.h"
 
+#include "runtime/core/Safepoints.h"
 #include "support/Error.h"
 
 #include <nanobind/stl/string_view.h>
@@ -43,11 +44,15 @@ public:
 
   Status exchange(std::span<const std::span<const std::byte>> send,
                   std::span<const std::span<std::byte>> receive) override {
+    runtime::AllowFork pause;
     nb::gil_scoped_acquire locked;
     try {
       ranks_.attr("exchange")(viewsOf(send), viewsOf(receive));
       return {};
     } catch (const nb::python_error &error) {
+      // The status loses the exception's type, so Python is told of Ctrl-C once more.
+      if (error.matches(PyExc_KeyboardInterrupt))
+        PyErr_SetInterrupt();
       return {StatusCode::Io, nb::repr(error.value()).c_str()};
     }
   }

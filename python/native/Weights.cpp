@@ -1,0 +1,75 @@
+#include "python/native/Weights.h"
+
+#include "python/native/DLPack.h"
+#include "runtime/core/Memory.h"
+#include "runtime/core/Safepoints.h"
+#include "support/Error.h"
+
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace nb = nanobind;
+
+namespace atenc::python {
+namespace {
+
+std::uintptr_t startOf(const Blob *blob) {
+  return reinterpret_cast<std::uintptr_t>(blob->bytes.data());
+}
+
+/// Points each blob at a copy of its bytes, with one copy for each run of blobs that overlap.
+void replaceWithCopies(std::vector<Blob *> blobs) {
+  std::ranges::sort(blobs, {}, startOf);
+  for (auto first = blobs.begin(), last = first; first != blobs.end(); first = last) {
+    runtime::safepoint();
+    std::uintptr_t start = startOf(*first), end = start;
+    do
+      end = std::max(end, startOf(*last) + (*last)->bytes.size());
+    while (++last != blobs.end() && startOf(*last) < end);
+
+    std::shared_ptr<void> copy = runtime::allocateOnHugePages(end - start);
+    auto *bytes = static_cast<std::byte *>(copy.get());
+    std::copy_n((*first)->bytes.data(), end - start, bytes);
+    for (Blob *blob : std::span(first, last))
+      *blob = {{bytes + (startOf(blob) - start), blob->bytes.size()}, copy};
+  }
+}
+
+} // namespace
+
+LentWeights::LentWeights(nb::handle weights) {
+  for (auto [key, capsule] : nb::cast<nb::dict>(weights.attr("lent"))) {
+    auto name = nb::cast<std::string>(key);
+    tensors_.emplace(name, borrowCapsule(capsule, name));
+  }
+  for (auto [key, capsule] : nb::cast<nb::dict>(weights.attr("given"))) {
+    auto name = nb::cast<std::string>(key);
+    tensors_.emplace(name, consumeCapsule(capsule, name));
+  }
+  for (nb::handle capsule : weights.attr("lent_storages"))
+    storages_.push_back({runtime::memoryOf(borrowCapsule(capsule, "storage")), nullptr});
+}
+
+void LentWeights::copyInto(runtime::Program &program, bool keepStorages) {
+  if (!keepStorages)
+    storages_.clear();
+  std::vector<Blob *> lent;
+  for (Blob &storage : storages_)
+    lent.push_back(&storage);
+  for (runtime::Constant &constant : program.constants)
+    if (!constant.data.owner)
+      lent.push_back(&constant.data);
+  replaceWithCopies(std::move(lent));
+}
+
+nb::list LentWeights::keptStorages() const {
+  nb::list capsules;
+  for (const auto &[bytes, owner] : storages_)
+    capsules.append(intoCapsule(
+        orThrow(Tensor::view(bytes.data(), DType::U8, {std::ssize(bytes)}, {}, owner))));
+  return capsules;
+}
+
+} // namespace atenc::python

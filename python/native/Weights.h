@@ -1,0 +1,35 @@
+#pragma once
+
+#include "runtime/core/Program.h"
+
+#include <nanobind/nanobind.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace atenc::python {
+
+/// A module's weights during a compile, which reads them where they lie. Most are packed or folded
+/// into memory of the program's own, so only the rest need be copied, at the end.
+class LentWeights {
+public:
+  /// From a `Weights` of python/atenc/_weights.py, which must outlive this. Needs the GIL.
+  explicit LentWeights(nanobind::handle weights);
+
+  const std::map<std::string, Tensor, std::less<>> &tensors() const { return tensors_; }
+
+  /// Gives `program` copies of its constants that are the module's memory. Those that overlap
+  /// still do. With `keepStorages`, whole storages are copied, and the constants view those.
+  void copyInto(runtime::Program &program, bool keepStorages);
+
+  /// A DLPack capsule for each copy of a storage; none without `keepStorages`. Needs the GIL.
+  nanobind::list keptStorages() const;
+
+private:
+  /// A tensor or storage that is the module's has no owner here.
+  std::map<std::string, Tensor, std::less<>> tensors_;
+  std::vector<Blob> storages_;
+};
+
+} // namespace atenc::python
