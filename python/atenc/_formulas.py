@@ -131,7 +131,8 @@ def _through_distances(gradient: Tensor, gaps: Tensor, p: float, distances: Tens
     if p == 0:
         return torch.zeros_like(gaps).sum(-2)
     if p == math.inf:
-        shares = gaps.abs() == distances
+        slack = distances - gaps.abs()
+        shares = torch.where(slack.isnan(), slack, slack == 0)
     else:
         shares = torch.where(gaps == 0, 0, (gaps.abs() / distances) ** (p - 1))
     signs = torch.where(gaps.isnan(), gaps, gaps.sign())

@@ -3,6 +3,8 @@
 #include "runtime/core/Library.h"
 #include "runtime/cpu/FloatVectors.h"
 
+#include <utility>
+
 namespace atenc::runtime::cpu {
 
 /// Attends from one block of one head's queries, with an online softmax over blocks of keys.
@@ -54,23 +56,22 @@ public:
     // Each step fetches its share of the next block of keys and values.
     Index share = (keyBlock * step / padded) + (keyBlock * step % padded ? 1 : 0);
 
-    for (Index firstKey = 0; firstKey < sizes_.keys; firstKey += keyBlock) {
-      Index keys = std::min(keyBlock, sizes_.keys - firstKey);
-      float largestKey = loadRows(1, firstKey, keys, sizes_.features, keys_, keyPitch_);
-      float largestValue = loadRows(2, firstKey, keys, sizes_.valueFeatures, values_, valuePitch_);
-      // As in eager, a NaN or an infinity reaches the result even from behind the mask.
-      bool maySkip = largestQuery * largestKey * static_cast<float>(keyPitch_) < infinity &&
-                     largestValue < infinity;
+    Index endKey = sizes_.isCausal ? std::min(sizes_.keys, firstQuery_ + count_) : sizes_.keys;
+    for (Index firstKey = 0; firstKey < endKey; firstKey += keyBlock) {
+      Index keys = std::min(keyBlock, endKey - firstKey);
+      bool isLoaded = false, isFinite = false;
       for (Index first = 0; first < count_; first += step) {
         Block block{first, std::min(step, count_ - first), firstKey, keys};
-        prefetchRows(firstKey + keyBlock + (first / step * share), share);
         Cover cover = coverOf(block);
-        if (cover == Cover::All && maySkip)
+        if (cover == Cover::All || (cover == Cover::Some && !loadMask(block, step)))
           continue;
-        if (cover != Cover::None && !loadMask(block, step) && maySkip)
-          continue;
-        isThin ? attendFromOne(block, cover != Cover::None)
-               : attendFromPanel(block, cover != Cover::None);
+        if (!std::exchange(isLoaded, true))
+          isFinite = loadKeysAndValues(block, largestQuery);
+        prefetchRows(firstKey + keyBlock + (first / step * share), share);
+        Masking masking = cover == Cover::None ? Masking::None
+                          : isFinite           ? Masking::Add
+                                               : Masking::Select;
+        isThin ? attendFromOne(block, masking) : attendFromPanel(block, masking);
       }
     }
     storeResults(step);
@@ -83,6 +84,8 @@ private:
   };
   /// How much of a block the mask and causality hide or change.
   enum class Cover : std::uint8_t { None, Some, All };
+  /// Adding -infinity to a score, and so weighing a value by 0, hides only what is finite.
+  enum class Masking : std::uint8_t { None, Add, Select };
 
   ATENC_INLINE const std::byte *rowOf(int operand, Index row, DType dtype) const {
     const Sizes::Layout &layout = sizes_.layouts[operand];
@@ -120,6 +123,15 @@ private:
         largest.include(Vector::load(to + done));
     }
     return largest.value();
+  }
+
+  /// Returns whether the values are finite, and the scores must be too.
+  ATENC_INLINE bool loadKeysAndValues(const Block &block, float largestQuery) {
+    float largestKey = loadRows(1, block.firstKey, block.keys, sizes_.features, keys_, keyPitch_);
+    float largestValue =
+        loadRows(2, block.firstKey, block.keys, sizes_.valueFeatures, values_, valuePitch_);
+    return largestQuery * largestKey * static_cast<float>(keyPitch_) < infinity &&
+           largestValue < infinity;
   }
 
   /// Scales the queries, and transposes each panel of them.
@@ -181,8 +193,8 @@ private:
 
   ATENC_INLINE DType maskDType() const { return static_cast<DType>(sizes_.maskDType); }
 
-  /// Fills `bias_` with what the mask adds to each score, laid out as the scores are. Returns
-  /// whether it leaves any of them above -infinity.
+  /// Fills `bias_` with what the mask and causality add to each score, laid out as the scores are.
+  /// Returns false if the mask alone hides them all.
   ATENC_INLINE bool loadMask(const Block &block, Index step) {
     float *rows = step == 1 ? bias_ : maskRows_;
     int visible = sizes_.hasMask() ? 0 : 1;
@@ -202,6 +214,10 @@ private:
     }
     if (step > 1)
       transposeFloats(rows, panel, keyBlock, bias_);
+    for (Index key = 0; sizes_.isCausal && key < block.keys; ++key)
+      std::fill_n(bias_ + (key * step),
+                  std::clamp<Index>(block.firstKey + key - firstQuery_ - block.firstQuery, 0, step),
+                  -infinity);
     return visible != 0;
   }
 
@@ -251,17 +267,31 @@ private:
   /// Until a row has a score above -infinity, its terms are e ** (score - 0), which are 0.
   ATENC_INLINE static Vector shiftFor(const Vector &peak) { return peak.replacing(-infinity, 0); }
 
-  ATENC_INLINE void attendFromPanel(const Block &block, bool isCovered) {
+  /// Adds a block's weighted values to a panel's sums, and leaves out those that are hidden.
+  ATENC_INLINE void addShownValues(const Block &block, float *sums, const Vector *kept) const {
+    for (Index feature = 0; feature < sizes_.valueFeatures; ++feature) {
+      for (Index half = 0; half < 2; ++half, sums += Lanes) {
+        Vector sum = Vector::load(sums) * kept[half];
+        for (Index key = 0, at = half * Lanes; key < block.keys; ++key, at += panel) {
+          Vector value = Vector::all(values_[(key * valuePitch_) + feature]);
+          sum = multiplyAdd(value.replacingWhere(Vector::load(bias_ + at), -infinity, 0),
+                            Vector::load(scores_ + at), sum);
+        }
+        sum.store(sums);
+      }
+    }
+  }
+
+  ATENC_INLINE void attendFromPanel(const Block &block, Masking masking) {
     multiply<false>(keys_, block.keys, keyPitch_, 1, queries_ + (block.firstQuery * keyPitch_),
                     sizes_.features, scores_, nullptr);
     Index size = block.keys * panel;
-    for (Index at = 0; isCovered && at < size; at += Lanes)
-      (Vector::load(scores_ + at) + Vector::load(bias_ + at)).store(scores_ + at);
-    for (Index key = 0; isCovered && sizes_.isCausal && key < block.keys; ++key)
-      std::fill_n(
-          scores_ + (key * panel),
-          std::clamp<Index>(block.firstKey + key - firstQuery_ - block.firstQuery, 0, panel),
-          -infinity);
+    for (Index at = 0; masking != Masking::None && at < size; at += Lanes) {
+      Vector bias = Vector::load(bias_ + at);
+      (Vector::load(scores_ + at) + bias)
+          .replacingWhere(bias, -infinity, -infinity)
+          .store(scores_ + at);
+    }
 
     float *peaks = peaks_ + block.firstQuery, *totals = totals_ + block.firstQuery;
     Vector peak[2] = {Vector::load(peaks), Vector::load(peaks + Lanes)};
@@ -283,23 +313,27 @@ private:
       multiplyAdd(Vector::load(totals + at), kept[half], total[half]).store(totals + at);
       peak[half].store(peaks + at);
     }
-    multiply<true>(values_, sizes_.valueFeatures, 1, valuePitch_, scores_, block.keys,
-                   sums_ + (block.firstQuery * valuePitch_), kept);
+    float *sums = sums_ + (block.firstQuery * valuePitch_);
+    if (masking == Masking::Select)
+      addShownValues(block, sums, kept);
+    else
+      multiply<true>(values_, sizes_.valueFeatures, 1, valuePitch_, scores_, block.keys, sums,
+                     kept);
   }
 
-  ATENC_INLINE void attendFromOne(const Block &block, bool isCovered) {
+  ATENC_INLINE void attendFromOne(const Block &block, Masking masking) {
     const float *query = queries_ + (block.firstQuery * keyPitch_);
     float before = peaks_[block.firstQuery], peak = before;
     std::fill_n(scores_, keyBlock, -infinity);
-    Index visible = block.keys;
-    if (sizes_.isCausal)
-      visible = std::min(visible, firstQuery_ + block.firstQuery + 1 - block.firstKey);
-    for (Index key = 0; key < visible; ++key) {
+    auto isHidden = [&](Index key) { return masking != Masking::None && bias_[key] == -infinity; };
+    for (Index key = 0; key < block.keys; ++key) {
+      if (isHidden(key))
+        continue;
       Vector dot = Vector::all(0);
       for (Index at = 0; at < keyPitch_; at += Lanes)
         dot = multiplyAdd(Vector::load(query + at), Vector::load(keys_ + (key * keyPitch_) + at),
                           dot);
-      scores_[key] = dot.sum() + (isCovered ? bias_[key] : 0.F);
+      scores_[key] = dot.sum() + (masking == Masking::None ? 0.F : bias_[key]);
       peak = std::max(peak, scores_[key]);
     }
 
@@ -314,8 +348,9 @@ private:
     for (Index at = 0; at < valuePitch_; at += Lanes) {
       Vector sum = Vector::load(sums + at) * kept;
       for (Index key = 0; key < block.keys; ++key)
-        sum = multiplyAdd(Vector::all(scores_[key]),
-                          Vector::load(values_ + (key * valuePitch_) + at), sum);
+        if (masking != Masking::Select || !isHidden(key))
+          sum = multiplyAdd(Vector::all(scores_[key]),
+                            Vector::load(values_ + (key * valuePitch_) + at), sum);
       sum.store(sums + at);
     }
   }

@@ -48,6 +48,10 @@ struct FloatVector {
   ATENC_INLINE FloatVector replacing(float old, float value) const {
     return {lanes == old ? all(value).lanes : lanes};
   }
+  /// `value` in the lanes where `guide` equals `mark`.
+  ATENC_INLINE FloatVector replacingWhere(const FloatVector &guide, float mark, float value) const {
+    return {guide.lanes == mark ? all(value).lanes : lanes};
+  }
 
   ATENC_INLINE float sum() const {
     if constexpr (Lanes == 4) {

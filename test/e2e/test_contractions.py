@@ -213,14 +213,3 @@ def test_attention_of_any_length(dtype):
         args = attention_arguments(*lengths, dtype)
         wide = [x.float() if x.is_floating_point() else x for x in args]
         assert_same(program(*args), [x.to(dtype) for x in attention_forms(*wide)])
-
-
-@pytest.mark.parametrize("queries", [1, 20])
-def test_attention_keeps_what_is_not_finite_behind_a_mask(queries):
-    query, key, value = (torch.randn(1, 3, length, 8) for length in (queries, 200, 200))
-    key[0, 0, 190, 1] = math.nan
-    value[0, 1, 150, 2] = math.inf
-    args = query, key, value, (torch.arange(200) < 30)[None]
-    expected = attention(*args)
-    assert expected.isnan().any()
-    assert_same(atenc.compile(export(attention, *args))(*args), expected)

@@ -96,7 +96,7 @@ static Expr decomposePolygamma(std::int64_t n, Expr self) {
   // Eager does not reduce this angle, so its values at the poles are finite.
   Expr sine = sin(self * pi);
   Expr sum = zetaOfPositive(power, where(self < 0.5, 1 - self, self));
-  return where(self < 0.5, pi * pi / (sine * sine) - sum, sum);
+  return where(self < 0.5, pi * pi / (sine * sine) - sum, where(isPosInf(self), 0, sum));
 }
 
 /// x ** a * e ** -x / gamma(a). For a large `a`, the parts that would cancel are left out.
