@@ -34,8 +34,9 @@ void adoptDTypeOfOut(OpDraft &op, const aten::Expr &out) {
   if (!op.dtype() && (accumulatesInOut || isFactory(op.schema)))
     op.setDType(out.dtype());
   // These have no `dtype` parameter.
-  if ((name == "var" || name == "std") && op.operands[0].dtype() != out.dtype() &&
-      isFloat(op.operands[0].dtype()))
+  if (llvm::is_contained({"var", "std", "logsumexp"}, name) &&
+      op.operands[0].dtype() != out.dtype() && isFloat(op.operands[0].dtype()) &&
+      isFloat(out.dtype()))
     op.cast(0, out.dtype());
 }
 

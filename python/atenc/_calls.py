@@ -55,7 +55,7 @@ def _accumulate_in_out(node: Node) -> bool:
     if node.target in _ACCUMULATIONS:
         node.update_kwarg("dtype", out.dtype)
         return True
-    if node.target in (torch.var, torch.std) and node.args:
+    if node.target in (torch.var, torch.std, torch.logsumexp) and node.args:
         with node.graph.inserting_before(node):
             node.update_arg(0, node.graph.call_method("to", (node.args[0], out.dtype)))
         return True

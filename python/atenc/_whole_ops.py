@@ -1,8 +1,8 @@
 """Keeps ops whole that PyTorch's Python dispatcher would decompose before atenc sees them.
 
 Those decompositions differ from eager's kernels: resizing picks other pixels and rounds bytes
-otherwise, and the rest have other gradients. No option turns them off, so they are taken off their
-ops while AOTAutograd traces, as `ExportedProgram.run_decompositions` does for those it keeps.
+otherwise, and the rest have other gradients or fewer checks. No option turns them off, so they are
+replaced while AOTAutograd traces, as `ExportedProgram.run_decompositions` does for ops it keeps.
 """
 
 import contextlib
@@ -50,6 +50,9 @@ def _replacements() -> dict[OpOverload, Kernels]:
     replacements = {aten.hardshrink.default: kept, aten.softshrink.default: kept}
     for op in (aten.multi_margin_loss.default, aten.multilabel_margin_loss_forward.default):
         replacements[op] = {DispatchKey.Autograd: CORRECTIONS[op]}
+    for op, check in (aten.dropout.default, _check_dropout), (aten.one_hot.default, _check_one_hot):
+        own = {key: op.py_kernels[key] for key in _DECOMPOSING_KEYS if key in op.py_kernels}
+        replacements[op] = {key: partial(_checked, check, kernel) for key, kernel in own.items()}
     for name in _RESIZES:
         resize, backward = getattr(aten, name), getattr(aten, f"{name}_backward")
         replacements[resize.default] = kept
@@ -66,6 +69,20 @@ def _install(op: OpOverload, kernels: Kernels) -> None:
         else:
             op.py_kernels.pop(key, None)
     op._dispatch_cache.clear()
+
+
+def _checked(check: Callable[..., None], kernel: Callable[..., Any], *args: Any) -> Any:
+    """For a decomposition that only lacks one of eager's checks."""
+    check(*args)
+    return kernel(*args)
+
+
+def _check_dropout(_: Tensor, p: float, __: bool) -> None:
+    torch._check(0 <= p <= 1, lambda: f"dropout expects a probability from 0 to 1, but has {p}")
+
+
+def _check_one_hot(self: Tensor, *_: Any) -> None:
+    torch._check(self.dtype == torch.int64, lambda: f"one_hot expects int64, but has {self.dtype}")
 
 
 def _by_size(resize: OpOverload, input: Tensor, output_size: Any, *settings: Any) -> Any:

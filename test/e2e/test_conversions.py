@@ -102,7 +102,7 @@ def test_scalar_overflows_where_eager_says_so(name):
 
 
 def fill_by_tensor(x, value):
-    return x.masked_fill(MASK, value), x.index_fill(0, INDEX[:1], value)
+    return x.masked_fill(MASK, value), x.index_fill(0, INDEX[:1], value), x.index_put([MASK], value)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_tensor_value_is_checked_on_each_call(dtype, values):
     program = atenc.compile(export(fill_by_tensor, x, values[0]))
     for value in values:
         if overflows(lambda: fill_by_tensor(x, value)):  # noqa: B023
-            with pytest.raises(RuntimeError, match=r"_fill.*cannot convert 'value'"):
+            with pytest.raises(RuntimeError, match=r"aten.*cannot convert 'values?'"):
                 program(x, value)
         else:
             assert_same(program(x, value), fill_by_tensor(x, value))
@@ -158,6 +158,7 @@ def into_out(x, wide, whole):
         torch.add(x[0], x[1], out=wide[6]),
         torch.cat([x[0, :1], x[1, 1:]], out=wide[7]),
         torch.linspace(0, 0.1, 2, out=wide[8]),
+        torch.logsumexp(x[:1].expand(2, 2), 0, out=wide[9]),
         torch.sum(x, 1, out=whole[0]),
         torch.gt(x[0], 1, out=whole[1]),
     )
@@ -168,7 +169,7 @@ def test_out_of_another_dtype(exports):
     """In f16 the first row's sum, product and variance would overflow."""
 
     def arguments():
-        outs = [torch.zeros(2, dtype=torch.float64) for _ in range(9)]
+        outs = [torch.zeros(2, dtype=torch.float64) for _ in range(10)]
         x = torch.tensor([[6e4, 4e4], [0.75, 0.5]], dtype=torch.float16)
         return x, outs, [torch.zeros(2, dtype=torch.int32) for _ in range(2)]
 

@@ -71,7 +71,12 @@ def Aten_RepeatInterleaveOp : Aten_IndexingOp<"repeat_interleave.self_Tensor",
 def Aten_IndexPutOp : Aten_IndexingOp<"index_put", "`self`, after self[indices] = values, or +=",
     (ins Tensor:$self, Indices:$indices, TensorOrScalar:$values, Default<Bool, "false">:$accumulate,
          Default<Bool, "false">:$unsafe),
-    [SameDType<["self", "values"]>, Rule<"expectIndexPut(self, indices, values)">],
+    [Rule<[{// Eager runs one mask and one value as `masked_fill`, which converts the value.
+      bool isOneMask = llvm::any_of(indices, isMask) &&
+                       llvm::count_if(indices, [](const Expr &index) { return bool(index); }) == 1;
+      if (accumulate || !isOneMask || values.numel() != 1)
+        expectSameDType({self, values})}]>,
+     Rule<"expectIndexPut(self, indices, values)">],
     ["_unsafe_index_put", "_index_put_impl"]>;
 def Aten_PutOp : Aten_IndexingOp<"put", "The reverse of `take`",
     (ins Tensor:$self, Tensor:$index, Tensor:$source, Default<Bool, "false">:$accumulate),

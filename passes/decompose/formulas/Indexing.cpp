@@ -224,7 +224,7 @@ static Expr onlyMask(Expr self, const std::vector<Expr> &indices) {
 
 static Expr decomposeIndexPut(Expr self, const std::vector<Expr> &indices, Expr values,
                               bool accumulate, bool) {
-  values = onDevice(values, self.dtype());
+  values = onDevice(checkedCast(values, self.dtype()), self.dtype());
   // Values that are the same for all that a mask selects need no count.
   if (Expr mask = onlyMask(self, indices)) {
     int64_t trailing = mask.rank() - llvm::find_if(indices, isMask)->rank();

@@ -2,6 +2,7 @@
 
 #include "dialects/aten/rules/Joining.h"
 #include "passes/decompose/Formula.h"
+#include "passes/decompose/Overflow.h"
 
 #include "dialects/aten/ops/Joining.formulas.inc"
 
@@ -224,6 +225,9 @@ static Expr decomposePad(Expr self, const Shape &pad, const std::string &mode,
 }
 
 static Expr decomposeConstantPadNd(Expr self, const Shape &pad, Expr value) {
+  bool grows = llvm::any_of(pad, [](const SymInt &width) { return gt(width, 0).isTrue(); });
+  if (value && grows)
+    value = checkedCast(value, self.dtype());
   return pad.empty() ? self : padded(self, pad, "constant", converted(value ? value : 0));
 }
 
