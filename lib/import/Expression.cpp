@@ -4,6 +4,7 @@
 #include "support/InputLimits.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 
 using llvm::StringRef;
 
@@ -132,7 +133,11 @@ private:
   std::string key() {
     std::string sign = accept("-") ? "-" : "";
     Expression literal = primary();
-    if (literal.kind != Kind::Int && literal.kind != Kind::String)
+    // As the JSON of a pytree spells them.
+    if (literal.kind == Kind::Name && llvm::is_contained({"True", "False", "None"}, literal.text))
+      literal.text = literal.text == "None" ? "null" : StringRef(literal.text).lower();
+    else if (literal.kind != Kind::Int && literal.kind != Kind::Float &&
+             literal.kind != Kind::String)
       refuse();
     expect("]");
     return sign + literal.text;
@@ -157,12 +162,8 @@ private:
       expect(")");
       return value;
     }
-    if (isAt("'") || isAt("\"")) {
-      size_t end = rest_.find(rest_.front(), 1);
-      if (end == StringRef::npos || rest_.take_front(end).contains('\\'))
-        refuse();
-      return make(Kind::String, take(end + 1).drop_front().drop_back());
-    }
+    if (isAt("'") || isAt("\""))
+      return make(Kind::String, string());
     if (rest_.empty() || !llvm::isDigit(rest_.front()))
       return make(Kind::Name, word());
     size_t end = rest_.find_first_not_of("0123456789.");
@@ -170,6 +171,37 @@ private:
       end = rest_.find_first_not_of("0123456789", end + 2);
     StringRef number = take(end);
     return make(llvm::all_of(number, llvm::isDigit) ? Kind::Int : Kind::Float, number);
+  }
+
+  std::string string() {
+    std::string text;
+    char quote = character();
+    for (char next = character(); next != quote; next = character())
+      text += next == '\\' ? escaped() : std::string(1, next);
+    rest_ = rest_.ltrim();
+    return text;
+  }
+
+  /// What follows a backslash in the `repr` of a string, as UTF-8.
+  std::string escaped() {
+    char kind = character();
+    if (size_t which = StringRef("\\'\"nrt").find(kind); which != StringRef::npos)
+      return {"\\'\"\n\r\t"[which]};
+    size_t digits = kind == 'x' ? 2 : kind == 'u' ? 4 : kind == 'U' ? 8 : 0;
+    unsigned codePoint = 0;
+    std::array<char, UNI_MAX_UTF8_BYTES_PER_CODE_POINT> bytes{};
+    char *end = bytes.data();
+    if (rest_.take_front(digits).getAsInteger(16, codePoint) ||
+        !llvm::ConvertCodePointToUTF8(codePoint, end))
+      refuse();
+    rest_ = rest_.substr(digits);
+    return {bytes.data(), end};
+  }
+
+  char character() {
+    if (rest_.empty())
+      refuse();
+    return std::exchange(rest_, rest_.drop_front()).front();
   }
 
   StringRef word() {

@@ -22,11 +22,13 @@ struct Expression {
   };
 
   Kind kind = Kind::Name;
-  /// A literal without its quotes, a name or a key.
+  /// A literal without its quotes and escapes, a name or a key.
   std::string text;
   std::vector<Expression> operands;
   /// The numbers of levels and of expressions in it, which the parser limits.
   int height = 1, parts = 1;
+
+  friend bool operator==(const Expression &, const Expression &) = default;
 };
 
 /// Throws `Unsupported` for any other syntax, and past a limit.

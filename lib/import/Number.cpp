@@ -1,6 +1,9 @@
 #include "lib/import/Number.h"
 
 #include "dialects/aten/ops/Primitives.h"
+#include "lib/import/RoundDecimal.h"
+
+#include "llvm/ADT/DynamicAPInt.h"
 
 using llvm::ArrayRef;
 using llvm::StringRef;
@@ -24,7 +27,7 @@ enum class Gives : std::uint8_t {
 
 struct Function {
   /// Python's name, without its module or `sym_`, and then sympy's.
-  llvm::SmallVector<StringRef, 3> names;
+  llvm::SmallVector<StringRef, 4> names;
   /// A function of two operands also takes more, and applies from the left.
   std::size_t arity;
   Gives gives;
@@ -77,7 +80,7 @@ const std::vector<Function> &functions() {
         {{"floordiv", "FloorDiv", "CleanDiv"}, 2, Gives::Widest, "floor_divide", binary<floorDiv>},
         {{"mod", "Mod", "PythonMod"}, 2, Gives::Widest, "remainder", binary<mod>},
         {{"truediv", "IntTrueDiv", "FloatTrueDiv"}, 2, Gives::Float, "div"},
-        {{"pow", "Pow", "PowByNatural"},
+        {{"pow", "Pow", "PowByNatural", "FloatPow"},
          2,
          Gives::Widest,
          "pow",
@@ -93,9 +96,9 @@ const std::vector<Function> &functions() {
          [](Integers x) -> Folded { return max(x[0], -x[0]); }},
         {{"lshift", "LShift"}, 2, Gives::Int, "bitwise_left_shift", shift<operator*>},
         {{"rshift", "RShift"}, 2, Gives::Int, "bitwise_right_shift", shift<floorDiv>},
-        {{"and", "And"}, 2, Gives::Bits, "bitwise_and", logic<both>},
-        {{"or", "Or"}, 2, Gives::Bits, "bitwise_or", logic<either>},
-        {{"xor"}, 2, Gives::Bits, "bitwise_xor", logic<ne>},
+        {{"and", "And", "BitwiseFn_bitwise_and"}, 2, Gives::Bits, "bitwise_and", logic<both>},
+        {{"or", "Or", "BitwiseFn_bitwise_or"}, 2, Gives::Bits, "bitwise_or", logic<either>},
+        {{"xor", "BitwiseFn_bitwise_xor"}, 2, Gives::Bits, "bitwise_xor", logic<ne>},
         {{"not", "Not"},
          1,
          Gives::Bool,
@@ -115,7 +118,7 @@ const std::vector<Function> &functions() {
         {{"trunc", "int", "TruncToInt"}, 1, Gives::Int, "trunc", same},
         {{"floor", "FloorToInt"}, 1, Gives::Int, "floor", same},
         {{"ceil", "CeilToInt"}, 1, Gives::Int, "ceil", same},
-        {{"round", "RoundToInt"}, 1, Gives::Int, "round", same},
+        {{"round", "RoundToInt", "RoundDecimal"}, 1, Gives::Int, "round", same},
         {{"float", "ToFloat"}, 1, Gives::Float, ""},
     };
     for (StringRef name : {"sqrt", "exp", "log", "log2", "sin", "cos", "tan", "asin", "acos",
@@ -220,10 +223,88 @@ Number applyOnce(const Function &function, ArrayRef<Number> operands, aten::Func
   return Number::ofFraction(*fraction);
 }
 
+/// `round(x, digits)`, which keeps the type of `x`.
+Number roundToDigits(const Number &x, const Number &digits, aten::FunctionState *state) {
+  std::optional<std::int64_t> count =
+      digits.integer() ? digits.integer()->constant() : std::nullopt;
+  if (!count || !state)
+    aten::unsupported("'round' to ", count ? "digits in a size" : "digits that depend on the run");
+  if (!x.integer())
+    return Number::ofValue(roundDecimal(hostTensor(x.operand(), DType::F64), *count), *state);
+  SymInt unit = 1;
+  for (std::int64_t digit = *count; digit < 0; ++digit)
+    unit *= 10;
+  return Number::ofInt(unit * *Fraction{*x.integer(), unit}.toInteger("round"));
+}
+
+bool isCallOf(const Expression &expression, StringRef function, std::size_t operands) {
+  return expression.kind == Expression::Kind::Call && expression.operands.size() == operands + 1 &&
+         expression.operands[0].text == function;
+}
+
+/// A sum whose constant is Python's int, of any magnitude.
+struct UnboundedSum {
+  void add(const Expression &part, bool isNegated) {
+    llvm::APInt literal;
+    if (isCallOf(part, "add", 2) || isCallOf(part, "sub", 2)) {
+      add(part.operands[1], isNegated);
+      add(part.operands[2], isNegated != isCallOf(part, "sub", 2));
+    } else if (isCallOf(part, "neg", 1)) {
+      add(part.operands[1], !isNegated);
+    } else if (part.kind == Expression::Kind::Int &&
+               !StringRef(part.text).getAsInteger(10, literal)) {
+      llvm::DynamicAPInt value(literal.zext(literal.getBitWidth() + 1));
+      constant += isNegated ? -value : value;
+    } else {
+      terms.emplace_back(&part, isNegated);
+    }
+  }
+
+  /// Each with whether it is subtracted.
+  std::vector<std::pair<const Expression *, bool>> terms;
+  llvm::DynamicAPInt constant{0};
+};
+
+/// A comparison of ints with a bound near or past the end of int64, which PyTorch writes for C++'s
+/// checks against overflow, such as `a <= 2**63 - 1 - b`. The bound moves to a side of its own.
+std::optional<Number>
+compareWithLargeBound(const Expression &expression,
+                      llvm::function_ref<Number(const Expression &)> valueOf) {
+  const Function *function = findFunction(expression.operands[0].text);
+  if (!function || function->gives != Gives::Bool || expression.operands.size() != 3 ||
+      function->arity != 2)
+    return std::nullopt;
+  UnboundedSum difference;
+  difference.add(expression.operands[1], /*isNegated=*/false);
+  difference.add(expression.operands[2], /*isNegated=*/true);
+  llvm::DynamicAPInt bound = -difference.constant;
+  if (abs(bound) < std::int64_t{1} << 62)
+    return std::nullopt;
+  SymInt sum = 0;
+  for (auto [term, isNegated] : difference.terms) {
+    Number value = valueOf(*term);
+    if (!value.integer())
+      return std::nullopt;
+    sum += isNegated ? -*value.integer() : *value.integer();
+  }
+  if (bound >= Range::minusInfinity && bound <= Range::infinity)
+    return Number::ofBool(*function->fold({sum, static_cast<std::int64_t>(bound)}));
+  // Any sum that fits lies on one side of the bound. A run refuses one that does not fit.
+  bool isAbove = bound > 0;
+  SymInt end = isAbove ? Range::infinity : Range::minusInfinity;
+  SymInt fits = isAbove ? le(sum, end) : ge(sum, end);
+  return Number::ofBool(function->fold({0, end})->isTrue() ? fits : negate(fits));
+}
+
 std::optional<Number> literalOf(const Expression &expression) {
   using Kind = Expression::Kind;
   StringRef text = expression.text;
   if (std::int64_t value = 0; expression.kind == Kind::Int && !text.getAsInteger(10, value))
+    return Number::ofInt(value);
+  // The least int64 has no positive counterpart.
+  if (std::int64_t value = 0; isCallOf(expression, "neg", 1) &&
+                              expression.operands[1].kind == Kind::Int &&
+                              !StringRef("-" + expression.operands[1].text).getAsInteger(10, value))
     return Number::ofInt(value);
   if (double value = 0; expression.kind == Kind::Float && !text.getAsDouble(value))
     return Number::ofFloat(value);
@@ -294,6 +375,8 @@ bool isNumberFunction(StringRef name) {
 
 Number apply(StringRef name, ArrayRef<Number> operands, aten::FunctionState *state) {
   const Function *function = findFunction(name);
+  if (function && function->op == "round" && operands.size() == 2)
+    return roundToDigits(operands[0], operands[1], state);
   bool repeats = function && function->arity == 2 && function->gives != Gives::Bool;
   if (!function || (repeats ? operands.empty() : operands.size() != function->arity))
     aten::unsupported("the function '", name.str(), "' of ", operands.size(), " numbers");
@@ -312,11 +395,16 @@ Number evaluate(const Expression &expression,
     return *known;
   if (std::optional<Number> literal = literalOf(expression))
     return *literal;
+  if (expression.kind == Expression::Kind::Int)
+    aten::unsupported("arithmetic on ", expression.text, ", which does not fit in 64 bits");
   if (expression.kind != Expression::Kind::Call)
     aten::unsupported("'", expression.text, "' in an expression");
+  auto valueOf = [&](const Expression &part) { return evaluate(part, lookUp, state); };
+  if (std::optional<Number> compared = compareWithLargeBound(expression, valueOf))
+    return *compared;
   std::vector<Number> operands;
   for (const Expression &operand : llvm::drop_begin(expression.operands))
-    operands.push_back(evaluate(operand, lookUp, state));
+    operands.push_back(valueOf(operand));
   return importer::apply(expression.operands.front().text, operands, state);
 }
 

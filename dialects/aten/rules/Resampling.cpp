@@ -12,11 +12,12 @@ static SymInt scaledSize(const SymInt &size, double factor) {
   require(factor > 0 && factor < limit, "cannot scale a size by ", factor);
   if (std::optional<int64_t> constant = size.constant())
     return static_cast<int64_t>(static_cast<double>(*constant) * factor);
-  // Integer arithmetic gives the same only where the product in f64 is exact.
+  // Integer arithmetic gives the same only where the product in f64 is exact. Otherwise its
+  // rounding decides, so the formula computes it: 10 * 0.7 gives 7, but 90 * 0.7 gives 62.
   constexpr int64_t denominator = 1 << 10;
   double numerator = factor * denominator;
   if (numerator != std::floor(numerator))
-    unsupported("scaling the symbolic size ", size, " by ", factor);
+    return dataDependentSize();
   return floorDiv(size * static_cast<int64_t>(numerator), denominator);
 }
 

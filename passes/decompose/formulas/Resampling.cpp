@@ -209,6 +209,12 @@ static Expr decomposeUpsampleVec(Expr input, const std::optional<Shape> &, bool 
   std::vector<Factor> factors(input.rank() - 2);
   if (scaleFactors)
     factors.assign(scaleFactors->begin(), scaleFactors->end());
+  for (auto [dim, factor] : llvm::enumerate(factors))
+    if (const SymInt &size = inferred().shape[dim + 2];
+        llvm::is_contained(inferred().symbols, size))
+      primBind(
+          castTo(toCopy(input.size(dim + 2), DType::F64, hostDevice.str()) * *factor, DType::I64),
+          size);
   return resize(input, filter, alignCorners, factors);
 }
 

@@ -15,11 +15,14 @@ func.func @doubling_computes_no_float(%x: !x) -> !result {
 // -----
 
 #s0 = #aten.int<symbol "s0" min 1 max 64>
+#n0 = #aten.int<symbol "n0" min 0>
 !x = !aten.tensor<[1, 3, #s0], f32, "cpu">
 
-func.func @inexact_factor_of_a_symbolic_size_is_not_guessed(%x: !x) {
-  // expected-error @below {{unsupported: scaling the symbolic size s0 by 1.1}}
-  %result = aten.upsample_linear1d.vec %x {scale_factors = [1.1]} : !x
+// CHECK-LABEL: func @inexact_factor_of_a_symbolic_size_is_applied_in_f64(
+// CHECK:         aten.mul {{.*}}f64
+// CHECK:         aten.prim_bind
+func.func @inexact_factor_of_a_symbolic_size_is_applied_in_f64(%x: !x) {
+  %result = aten.upsample_linear1d.vec %x {scale_factors = [1.1], aten.symbols = [#n0]} : !x
   return
 }
 
