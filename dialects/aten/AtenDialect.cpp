@@ -1,6 +1,7 @@
 #include "dialects/aten/AtenDialect.h"
 
 #include "dialects/aten/ControlFlow.h"
+#include "dialects/aten/InferOrderAttr.h"
 #include "dialects/aten/rules/Common.h"
 
 #include "mlir/IR/DialectImplementation.h"
@@ -69,7 +70,8 @@ LogicalResult AtenDialect::verifyOperationAttribute(Operation *op, NamedAttribut
   StringRef name = attribute.getName();
   Attribute value = attribute.getValue();
   return checkAttribute(
-      name == attr::functional || (name == attr::callSignature && holds<std::string>(value)) ||
+      name == attr::functional || name == attr::inferOrder ||
+          (name == attr::callSignature && holds<std::string>(value)) ||
           (name == attr::fixedFloats && isDictionaryOfFloats(value)) ||
           (name == attr::symbols && holds<Shape>(value)) ||
           (name == attr::storageOffset && holds<int64_t>(value)) ||

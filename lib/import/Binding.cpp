@@ -89,13 +89,6 @@ const Argument *argumentFor(const Node &node, const Parameter &parameter) {
   return argument && !argument->is(Item::Kind::None) ? argument : nullptr;
 }
 
-std::string memoryFormatOf(Json code) {
-  constexpr std::array names{"contiguous", "channels_last", "channels_last_3d", "preserve"};
-  if (code.integer() < 1 || code.integer() > std::ssize(names))
-    aten::unsupported("memory format number ", code.integer());
-  return names[code.integer() - 1];
-}
-
 /// Null for a number that must be known now, and is not.
 Attribute numberAttribute(Kind kind, const Number &number, mlir::MLIRContext *context) {
   if (kind == Kind::Size && number.integer())
@@ -133,6 +126,13 @@ Attribute attributeOf(const Parameter &parameter, const Item &item, const Frame 
 }
 
 } // namespace
+
+std::string memoryFormatOf(Json code) {
+  constexpr std::array names{"contiguous", "channels_last", "channels_last_3d", "preserve"};
+  if (code.integer() < 1 || code.integer() > std::ssize(names))
+    aten::unsupported("memory format number ", code.integer());
+  return names[code.integer() - 1];
+}
 
 std::string mismatchOf(const Node &exported, const aten::OpSchema &schema) {
   Node node = spreadLists(exported, schema);

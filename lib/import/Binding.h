@@ -14,4 +14,7 @@ std::string mismatchOf(const Node &exported, const aten::OpSchema &schema);
 llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema &schema,
                                       const Frame &frame, const Autocast &autocast);
 
+/// Such as "channels_last" or "preserve", for one of the archive's codes.
+std::string memoryFormatOf(Json code);
+
 } // namespace atenc::importer

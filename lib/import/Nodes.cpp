@@ -7,6 +7,7 @@
 #include "lib/import/Errors.h"
 #include "lib/import/Guards.h"
 #include "lib/import/Refusals.h"
+#include "lib/import/TracedStrides.h"
 #include "lib/import/Vmap.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -338,11 +339,10 @@ std::vector<Value> NodeImporter::importOp(const Node &node, const Frame &frame) 
   }
   mlir::Operation *op =
       results.empty() || !results[0] ? nullptr : results[0].value().getDefiningOp();
-  if (op && !node.outputs.empty() && node.outputs[0].kind == Item::Kind::Tensor &&
-      mayAllocate(*aten::schemaOf(op)))
-    if (Json type = frame.graph().recorded(node.outputs[0]))
-      if (std::optional<aten::Dims> order = dimOrderOf(type))
-        op->setAttr(aten::attr::dimOrder, aten::encode(op->getContext(), *order));
+  if (op && mayAllocate(*aten::schemaOf(op)))
+    recordOrder(node, frame.graph(), op);
+  if (op)
+    recordOffsetOfEmptyView(node, frame.graph(), symbols_, op);
   return values;
 }
 

@@ -8,6 +8,8 @@ using llvm::StringRef;
 namespace atenc::importer {
 namespace {
 
+constexpr std::int64_t anyLargeSize = 60;
+
 /// The text of a recorded value, or null if it is a constant.
 Json expressionText(Json recorded) { return recorded.find("as_expr").find("expr_str"); }
 
@@ -19,10 +21,11 @@ const std::string *symbolName(const Expression &expression) {
 }
 
 Range rangeOf(Json constraint) {
+  // Python's ints may lie beyond an int64, and then bound nothing.
   Range range;
-  if (Json min = constraint.find("min_val"))
+  if (Json min = constraint.find("min_val"); min && min.real() > -0x1p63)
     range.min = min.integer();
-  if (Json max = constraint.find("max_val"))
+  if (Json max = constraint.find("max_val"); max && max.real() < 0x1p63)
     range.max = max.integer();
   return range;
 }
@@ -36,25 +39,19 @@ SymInt integerOf(const Number &number) {
   return *number.integer();
 }
 
-/// The value that a recorded int had at export. Null if it depends on data.
-Json hintOf(Json recorded) {
-  return (expressionText(recorded) ? recorded["as_expr"].find("hint") : recorded).find("as_int");
-}
-
-/// The strides at export. Where one depends on data there was none, so every symbol gets a value.
-std::vector<std::int64_t> exampleStrides(const std::vector<Json> &strides) {
+std::vector<std::int64_t> exampleValues(const std::vector<Json> &sizes, bool hasHints) {
   auto anySize = [](const Expression &part) {
     // A rounded float is a size of its own, which other values of the floats could make negative.
     bool isRounded =
         part.kind == Expression::Kind::Call && part.operands[0].text.ends_with("ToInt");
-    return symbolName(part) || isRounded ? std::optional(Number::ofInt(60)) : std::nullopt;
+    return symbolName(part) || isRounded ? std::optional(Number::ofInt(anyLargeSize))
+                                         : std::nullopt;
   };
-  bool hasHints = llvm::all_of(strides, [&](Json stride) { return bool(hintOf(stride)); });
   std::vector<std::int64_t> values;
-  for (Json stride : strides) {
-    Json text = expressionText(stride);
+  for (Json size : sizes) {
+    Json text = expressionText(size);
     if (hasHints || !text)
-      values.push_back(hintOf(stride).integer());
+      values.push_back(hintOf(size).integer());
     else
       values.push_back(
           integerOf(evaluate(parseExpression(text.string()), anySize, nullptr)).offset());
@@ -79,6 +76,24 @@ Symbols::Symbols(const ExportedProgram &program) : ranges_(program.ranges) {
   for (const Item &input : graph.inputs)
     if (input.kind == Item::Kind::Int)
       defineIn(graph.recorded(input), /*isSize=*/false);
+
+  // Sizes come first, since strides are their products.
+  for (std::string_view part : {"sizes", "strides"})
+    for (const Item &input : graph.inputs)
+      if (input.kind == Item::Kind::Tensor)
+        for (Json recorded : graph.recorded(input).find(part).elements())
+          defineIfOpaque(recorded, {0, Range::infinity});
+  for (const Item &input : graph.inputs)
+    if (input.kind == Item::Kind::Int)
+      defineIfOpaque(graph.recorded(input), {});
+}
+
+void Symbols::defineIfOpaque(Json recorded, Range range) {
+  // What else is wrong with the text is reported later, with the input's name.
+  Json text = expressionText(recorded);
+  if (text && text.string().find("ToInt(") != std::string_view::npos && !tryValueOf(recorded))
+    opaque_.emplace_back(parseExpression(text.string()),
+                         SymInt::symbol(concat("t", opaque_.size()), range));
 }
 
 void Symbols::define(const Expression &expression, bool isSize) {
@@ -108,6 +123,9 @@ SymInt Symbols::valueOf(const Expression &expression) const {
       return Number::ofInt(found->second);
     if (name)
       aten::unsupported("the symbol ", *name, ", which no input gives");
+    for (const auto &[opaque, symbol] : opaque_)
+      if (part == opaque)
+        return Number::ofInt(symbol);
     return std::nullopt;
   };
   return integerOf(evaluate(expression, lookUp, nullptr));
@@ -176,13 +194,27 @@ std::vector<aten::Requirement> Symbols::derivedRanges(const ExportedProgram &pro
   return requirements;
 }
 
+Json hintOf(Json recorded) {
+  return (expressionText(recorded) ? recorded["as_expr"].find("hint") : recorded).find("as_int");
+}
+
+ExampleLayout exampleLayoutOf(Json type) {
+  std::vector<Json> sizes = type["sizes"].elements(), strides = type["strides"].elements();
+  if (strides.size() != sizes.size())
+    damaged("a tensor has ", sizes.size(), " sizes and ", strides.size(), " strides");
+  auto hasHint = [](Json recorded) { return bool(hintOf(recorded)); };
+  bool hasHints = llvm::all_of(sizes, hasHint) && llvm::all_of(strides, hasHint);
+  // A size need not be one that can be evaluated, and only strides decide most questions.
+  Result<aten::Dims> shape = guarded([&] { return exampleValues(sizes, hasHints); });
+  return {shape ? *shape : aten::Dims(sizes.size(), anyLargeSize),
+          exampleValues(strides, hasHints)};
+}
+
 std::optional<aten::Dims> dimOrderOf(Json type) {
   std::vector<Json> sizes = type["sizes"].elements();
   if (sizes.size() < 2)
     return std::nullopt;
-  std::vector<std::int64_t> strides = exampleStrides(type["strides"].elements());
-  if (strides.size() != sizes.size())
-    damaged("a tensor has ", sizes.size(), " sizes and ", strides.size(), " strides");
+  std::vector<std::int64_t> strides = exampleLayoutOf(type).strides;
 
   // Dimensions that take no step through memory stay where they are.
   aten::Dims order, stepping;

@@ -29,6 +29,7 @@ public:
 
 private:
   void define(const Expression &expression, bool isSize);
+  void defineIfOpaque(Json recorded, Range range);
   SymInt valueOf(const Expression &expression) const;
   /// Such as `dimension 0 of input 'x'`, if that is `size`.
   std::optional<std::string> findDimension(const ExportedProgram &program, const SymInt &size);
@@ -36,9 +37,22 @@ private:
   Json ranges_;
   std::vector<std::string> widened_;
   llvm::StringMap<SymInt> byName_;
+  /// What inputs show and no symbolic integer expresses, such as `int(0.7 * s0)` in the sizes that
+  /// a backward graph takes. Each is a symbol of its own.
+  std::vector<std::pair<Expression, SymInt>> opaque_;
   /// A graph repeats a few expressions thousands of times.
   llvm::StringMap<SymInt> byText_;
 };
+
+/// The value that a recorded int had at export. Null if it depends on data.
+Json hintOf(Json recorded);
+
+struct ExampleLayout {
+  std::vector<std::int64_t> shape, strides;
+};
+
+/// A recorded tensor's at export. Where any of it depends on data, every symbol is given a value.
+ExampleLayout exampleLayoutOf(Json type);
 
 /// The dimensions of a recorded tensor from the outermost in memory, unless that is row-major.
 std::optional<aten::Dims> dimOrderOf(Json type);

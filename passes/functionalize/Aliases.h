@@ -14,6 +14,9 @@ struct Basis {
   SymInt condition = 1;
   /// False for a guess, made because the strides were not known.
   bool isKnown = true;
+  /// Whether they may differ from those that PyTorch traced with, and so from what it recorded for
+  /// the tensors that are computed from this one.
+  bool isInferred = false;
 };
 
 struct Alias;

@@ -3,10 +3,13 @@
 
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ControlFlow.h"
+#include "dialects/aten/InferOrderAttr.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/rules/Conversions.h"
 #include "passes/Passes.h"
 #include "passes/decompose/Expand.h"
+#include "passes/functionalize/InferOrder.h"
+#include "passes/functionalize/InputStrides.h"
 #include "passes/functionalize/Limits.h"
 
 #include "mlir/Transforms/RegionUtils.h"
@@ -55,7 +58,9 @@ Layout denseLayout(Value tensor, const std::optional<Dims> &order) {
 
 class Functionalizer {
 public:
-  explicit Functionalizer(func::FuncOp function) : function_(function), state_(function) {}
+  /// Without `needsAliases`, the walk serves only to find the layouts of the results.
+  Functionalizer(func::FuncOp function, bool needsAliases)
+      : function_(function), needsAliases_(needsAliases), state_(function) {}
 
   LogicalResult run() {
     Block &body = function_.getBody().front();
@@ -112,8 +117,10 @@ private:
       return visitControlFlow(op);
     if (op->getNumRegions() > 0 || op->getNumSuccessors() > 0)
       unsupported("control flow of another dialect in a function that writes in place");
-    if (auto end = dyn_cast<func::ReturnOp>(op))
+    if (auto end = dyn_cast<func::ReturnOp>(op)) {
+      layOutResults(end);
       return writeBack(end);
+    }
 
     const OpSchema *schema = schemaOf(op);
     Alias *self = op->getNumOperands() > 0 ? aliases_.lookup(op->getOperand(0)) : nullptr;
@@ -134,7 +141,18 @@ private:
       return visitStrided(op, *self);
     if (mayCopy(op))
       return visitPossibleCopy(op, *self);
-    addView(op, *self, stepOf(op, self->step.layout));
+    addView(op, *self, stepOf(op, layoutToView(op, *self)));
+  }
+
+  /// Tracing drops a `contiguous` that it takes to do nothing, and turns a `reshape` that it takes
+  /// not to copy into a `view`. So where eager's strides allow no view, the traced ones stand in.
+  std::optional<Layout> layoutToView(Operation *op, const Alias &parent) const {
+    const std::optional<Layout> &layout = parent.step.layout;
+    Assumptions assumptions;
+    if (!layout || !isOneOf(op, {"aten.view"}) || (needsAliases_ && !parent.basis.isInferred) ||
+        viewLayout(*layout, Expr(op->getResult(0)).shape(), assumptions))
+      return layout;
+    return Layout{layout->shape, rowMajorStrides(layout->shape), layout->offset};
   }
 
   /// What the regions use from outside is read before them, where every later op can see it too.
@@ -178,15 +196,22 @@ private:
 
     // The order of a result's dimensions may follow that of any operand.
     Basis basis;
+    bool needsInferring = static_cast<bool>(op->removeAttr(attr::inferOrder));
     for (Value operand : op->getOperands())
-      if (Alias *alias = aliases_.lookup(operand); alias && Expr(operand).rank() > 1)
+      if (Alias *alias = aliases_.lookup(operand); alias && Expr(operand).rank() > 1) {
         basis.inputs |= alias->basis.inputs;
-    readOperands(op);
+        needsInferring |= alias->basis.isInferred;
+      }
     for (OpResult result : op->getResults()) {
       if (!isa<TensorType>(result.getType()))
         continue;
       Attribute order = result.getResultNumber() == 0 ? op->getAttr(attr::dimOrder) : nullptr;
       Layout layout = denseLayout(result, Codec<Dims>::read(order));
+      std::optional<Dims> inferred = needsInferring ? inferOrderOf(result) : std::nullopt;
+      basis.isInferred =
+          inferred && (result.getResultNumber() > 0 || !isDense(layout, *inferred).isTrue());
+      if (basis.isInferred)
+        layout = denseLayout(result, inferred);
       if (isOneOf(op, {"aten.weight", "aten.empty_strided", "aten.new_empty_strided"}))
         layout.strides = Arguments(op).attribute("stride", layout.strides);
       layout.offset = offsetIn(op->removeAttr(attr::storageOffset));
@@ -196,6 +221,14 @@ private:
         weights_[weight.getKey()] = &base;
       }
     }
+    readOperands(op);
+  }
+
+  std::optional<Dims> inferOrderOf(OpResult result) const {
+    return inferOrder(result, [&](Value operand) {
+      const Alias *alias = aliases_.lookup(operand);
+      return alias && alias->step.layout ? &*alias->step.layout : nullptr;
+    });
   }
 
   void visitPossibleCopy(Operation *op, Alias &self) {
@@ -318,6 +351,15 @@ private:
     }
   }
 
+  void layOutResults(func::ReturnOp end) {
+    for (auto [position, name] : llvm::enumerate(end.getOperands())) {
+      const Alias *alias = aliases_.lookup(name);
+      if (alias && alias->basis.isInferred && alias->step.layout)
+        function_.setResultAttr(position, attr::dimOrder,
+                                encode(function_.getContext(), strideOrder(*alias->step.layout)));
+    }
+  }
+
   /// Ends the function with a `copy_` for each input and weight that it changed.
   void writeBack(func::ReturnOp end) {
     SmallVector<Value> names(end.getOperands());
@@ -408,6 +450,7 @@ private:
   }
 
   func::FuncOp function_;
+  bool needsAliases_;
   FunctionState state_;
   OpBuilder builder_{function_.getContext()};
   std::deque<Storage> storages_;
@@ -423,20 +466,23 @@ struct FunctionalizePass : impl::FunctionalizeBase<FunctionalizePass> {
     func::FuncOp function = getOperation();
     if (function->hasAttr(attr::functional))
       return;
-    bool needsAliases = false;
+    bool needsAliases = false, needsOrders = false;
     WalkResult search = function.walk([&](Operation *op) -> WalkResult {
       needsAliases |= schemaOf(op) && (schemaOf(op)->isInPlace() || addressesStorage(op));
+      needsOrders |= op->hasAttr(attr::inferOrder);
       return reportErrors(op, [&] { expectOwnersKeepTheirShapes(op); });
     });
     if (search.wasInterrupted())
       return signalPassFailure();
-    if (needsAliases) {
-      if (failed(Functionalizer(function).run()))
+    if (needsAliases || needsOrders) {
+      if (failed(Functionalizer(function, needsAliases).run()))
         return signalPassFailure();
     } else {
       for (unsigned input : llvm::seq(function.getNumArguments()))
         function.removeArgAttr(input, attr::storageOffset);
     }
+    if (failed(reportErrors(function, [&] { generalizeOverlappingStrides(function); })))
+      return signalPassFailure();
     function->setAttr(attr::functional, UnitAttr::get(&getContext()));
   }
 };

@@ -54,9 +54,11 @@ std::optional<Layout> viewLayout(const Layout &source, const Shape &shape,
   // Each new dimension must lie inside one run.
   std::vector<Run> runs = runsOf(source, assumptions);
   auto run = runs.begin();
-  SymInt covered = 1;
+  SymInt covered = 1, outside = run->stride;
   for (auto [size, stride] : llvm::zip(llvm::reverse(shape), llvm::reverse(layout.strides))) {
-    stride = covered * run->stride;
+    // A dimension of size 1 continues the run inside it, and its stride hints at a memory format.
+    stride = size == 1 ? outside : covered * run->stride;
+    outside = stride * size;
     covered *= size;
     if (run + 1 != runs.end() && assumptions.holds(eq(covered, run->size))) {
       ++run;
@@ -77,10 +79,16 @@ Layout permutedLayout(const Layout &source, const Dims &dims) {
 
 Layout expandedLayout(const Layout &source, const Shape &shape) {
   Layout layout{shape, Shape(shape.size(), 0), source.offset};
-  for (auto [stride, size, old] :
-       llvm::zip(llvm::reverse(layout.strides), llvm::reverse(source.shape),
-                 llvm::reverse(source.strides)))
-    stride = size == 1 ? 0 : old;
+  if (source.shape.empty())
+    return layout;
+  // A dimension of size 1 keeps a stride, by which an empty slice of it moves the offset.
+  int64_t added = std::ssize(shape) - std::ssize(source.shape);
+  for (int64_t dim = std::ssize(shape) - 1; dim >= 0; --dim) {
+    bool isNew = dim < added;
+    if (shape[dim] == 1 || (!isNew && source.shape[dim - added] != 1))
+      layout.strides[dim] =
+          isNew ? shape[dim + 1] * layout.strides[dim + 1] : source.strides[dim - added];
+  }
   return layout;
 }
 
@@ -97,9 +105,10 @@ Layout diagonalLayout(const Layout &source, int64_t offset, int64_t dim1, int64_
   Dims dims = wrapDims({dim1, dim2}, std::ssize(source.shape));
   const SymInt &down = source.strides[dims[0]];
   const SymInt &across = source.strides[dims[1]];
-  return {diagonalShape(source.shape, offset, dim1, dim2),
-          withNewDim(reducedShape(source.strides, dims, /*keepdim=*/false), -1, down + across),
-          source.offset + offset * (offset < 0 ? -down : across)};
+  Shape shape = diagonalShape(source.shape, offset, dim1, dim2);
+  return {
+      shape, withNewDim(reducedShape(source.strides, dims, /*keepdim=*/false), -1, down + across),
+      shape.back() == 0 ? source.offset : source.offset + offset * (offset < 0 ? -down : across)};
 }
 
 Layout unfoldedLayout(const Layout &source, int64_t dim, const SymInt &step, const Shape &shape) {
@@ -108,13 +117,14 @@ Layout unfoldedLayout(const Layout &source, int64_t dim, const SymInt &step, con
           source.offset};
 }
 
+int64_t exampleValue(const SymInt &value) {
+  constexpr int64_t large = 64;
+  return value.evaluate(
+      [&](const Atom &symbol) { return std::clamp(large, symbol.range.min, symbol.range.max); });
+}
+
 Dims strideOrder(const Layout &layout) {
-  // Symbolic strides have no provable order, so they are compared for large sizes.
-  auto example = [&](int64_t dim) {
-    constexpr int64_t large = 64;
-    return layout.strides[dim].evaluate(
-        [&](const Atom &symbol) { return std::clamp(large, symbol.range.min, symbol.range.max); });
-  };
+  auto example = [&](int64_t dim) { return exampleValue(layout.strides[dim]); };
   Dims places = steppingDims(layout);
   llvm::erase_if(places, [&](int64_t dim) { return layout.strides[dim] == 0; });
   Dims sorted = places;

@@ -37,6 +37,9 @@ Layout diagonalLayout(const Layout &source, std::int64_t offset, std::int64_t di
 Layout unfoldedLayout(const Layout &source, std::int64_t dim, const SymInt &step,
                       const Shape &shape);
 
+/// Symbolic strides have no provable order, so they are compared by this value, for large sizes.
+std::int64_t exampleValue(const SymInt &value);
+
 /// The dimensions by falling stride: the order that a copy preserves.
 Dims strideOrder(const Layout &layout);
 /// The order of the memory format that the strides resemble: channels last, or else row-major.

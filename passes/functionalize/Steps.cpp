@@ -2,6 +2,7 @@
 
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/rules/Primitives.h"
+#include "dialects/aten/rules/Views.h"
 
 using namespace mlir;
 
@@ -16,6 +17,17 @@ Step viewStep(const Arguments &arguments, const Shape &shape, Parent parent) {
   if (parent && !layout && assumptions.condition().isTrue())
     refuse("cannot view shape ", parent->shape, " with strides ", parent->strides, " as ", shape);
   return reshapeStep(arguments.operand("self").shape(), shape, layout);
+}
+
+Step unsqueezeStep(const Arguments &arguments, const Shape &shape, Parent parent) {
+  const Shape &from = arguments.operand("self").shape();
+  if (!parent)
+    return reshapeStep(from, shape, std::nullopt);
+  // At the end, or beside another dimension of size 1, `view` would choose another stride.
+  int64_t dim = wrapDim(arguments.attribute<int64_t>("dim"), std::ssize(shape));
+  SymInt stride = dim == std::ssize(from) ? 1 : from[dim] * parent->strides[dim];
+  return reshapeStep(from, shape,
+                     Layout{shape, withNewDim(parent->strides, dim, stride), parent->offset});
 }
 
 Step dtypeStep(const Arguments &arguments, const Shape &, Parent parent) {
@@ -86,6 +98,7 @@ auto makerOf(Operation *op) {
              op->getName().getStringRef())
       .Case("aten.view", viewStep)
       .Case("aten.view.dtype", dtypeStep)
+      .Case("aten.unsqueeze", unsqueezeStep)
       .Case("aten.permute", permuteStep)
       .Case("aten.expand", expandStep)
       .Case("aten.slice", sliceStep)

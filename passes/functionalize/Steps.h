@@ -19,8 +19,8 @@ struct Step {
   bool changesDType = false;
 };
 
-/// Whether `op` is view, view.dtype, permute, expand, slice, diagonal or unfold: what `stepOf`
-/// takes.
+/// Whether `op` is view, view.dtype, unsqueeze, permute, expand, slice, diagonal or unfold: what
+/// `stepOf` takes.
 bool isStep(mlir::Operation *op);
 Step stepOf(mlir::Operation *op, const std::optional<Layout> &parent);
 

@@ -13,12 +13,14 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.guards import GuardBuilder, install_guard
 from torch._dynamo.source import TensorProperty, TensorPropertySource
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._guards import detect_fake_mode
 from torch.fx import Graph, GraphModule, Node
 
 from atenc._attention import unfused_attention
 from atenc._calls import restore_calls
 from atenc._decompose import decompose, decompose_refused
 from atenc._graph import CompiledGraph, check_graph, compile_graph, gpus_of
+from atenc._layouts import follow_eager_strides, lay_out_composites
 from atenc._native import UnsupportedError
 from atenc._recurrent import separate_layers
 from atenc._regions import in_regions
@@ -50,6 +52,9 @@ def backend(
         _guard_storage_offsets(module)
     separate_layers(module)
     restore_calls(module)
+    lay_out_composites(module)
+    if fake_mode := detect_fake_mode(example_inputs):
+        follow_eager_strides(fake_mode)
     lower = aot_autograd(
         fw_compiler=partial(_compile, chosen, _compile_regions),
         bw_compiler=partial(

@@ -28,6 +28,7 @@ from atenc import _native
 from atenc._corrections import CORRECTIONS
 from atenc._formulas import FORMULAS
 from atenc._graph import outputs_of
+from atenc._layouts import with_eager_strides
 from atenc._random import RANDOM_FORMULAS, RANDOM_KEY
 from atenc._regions import refused_nodes, signature_of
 
@@ -149,6 +150,8 @@ def _functional_form(op: OpOverload) -> OpOverload | None:
 
 def _trace(node: Node, op: OpOverload, table: Table, may_guard: bool) -> GraphModule:
     operands = _operands(node)
+    traced_args, traced_kwargs = map_arg((node.args, node.kwargs), lambda x: x.meta["val"])
+    recorded = with_eager_strides(op, traced_args, traced_kwargs, node.meta["val"])
 
     def compute(*values: Any) -> Any:
         given = iter(values)
@@ -160,8 +163,8 @@ def _trace(node: Node, op: OpOverload, table: Table, may_guard: bool) -> GraphMo
         if any(result.alias_info for result in op._schema.returns):
             return results
         if isinstance(results, list | tuple):
-            return [_conform(*pair) for pair in zip(results, node.meta["val"], strict=True)]
-        return _conform(results, node.meta["val"])
+            return [_conform(*pair) for pair in zip(results, recorded, strict=True)]
+        return _conform(results, recorded)
 
     examples = [operand.meta["val"] for operand in operands]
     with _tracing([*examples, *tree_leaves(node.meta["val"])], may_guard):

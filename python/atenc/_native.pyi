@@ -81,3 +81,19 @@ def check_graph(json: str, target: str, /) -> None:
 
 def has_op(name: str, /) -> bool:
     """Whether atenc has some form of an op such as `aten.add.Tensor`."""
+
+def may_be_mistraced(op: str, /) -> bool:
+    """Whether PyTorch's tracing may give the op's results other strides than eager does."""
+
+def corrected_order(
+    op: str,
+    operands: list[tuple[str, list[int], list[int], str, int]],
+    integers: dict[str, list[int]],
+    shape: list[int],
+    strides: list[int],
+    /,
+) -> list[int] | None:
+    """Eager's order of a result's dimensions, from the outermost, unless `strides` have it.
+
+    An operand is its parameter's name, its shape, strides and dtype, and its place in a list.
+    """

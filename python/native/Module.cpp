@@ -2,6 +2,7 @@
 
 #include "lib/compiler/Tooling.h"
 #include "python/native/DLPack.h"
+#include "python/native/EagerOrder.h"
 #include "python/native/Ranks.h"
 #include "python/native/Signals.h"
 #include "python/native/Weights.h"
@@ -116,8 +117,11 @@ nb::list run(const Executable &executable, const nb::list &values, int threads,
     inputs.push_back(toTensor(value, program.inputs[inputs.size()]));
 
   std::vector<Tensor> outputs = interruptibly([&] {
-    return orThrow(executable.run(
-        inputs, {.threads = threads, .cudaStream = reinterpret_cast<void *>(stream)}));
+    // `Executable::run` would refuse storage offsets, which the caller has checked.
+    return orThrow(guarded([&] {
+      return runtime::LoadedProgram::of(executable)
+          .run(inputs, {.threads = threads, .cudaStream = reinterpret_cast<void *>(stream)});
+    }));
   });
 
   nb::list results;
@@ -312,6 +316,7 @@ void define(nb::module_ &module) {
   module.def("compile_graph", compileGraph);
   module.def("check_graph", checkGraph);
   module.def("has_op", compiler::hasOp);
+  defineEagerOrder(module);
 }
 
 } // namespace

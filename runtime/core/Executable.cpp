@@ -2,6 +2,7 @@
 
 #include "runtime/core/LoadedProgram.h"
 #include "runtime/core/ProgramFile.h"
+#include "runtime/core/StorageOffsets.h"
 #include "runtime/cpu/Image.h"
 #include "support/Error.h"
 
@@ -44,7 +45,10 @@ const std::vector<std::string> &Executable::warnings() const {
 
 Result<std::vector<Tensor>> Executable::run(std::span<const Tensor> inputs,
                                             const RunOptions &options) const {
-  return guarded([&] { return program_->run(inputs, options); });
+  return guarded([&] {
+    runtime::expectNoStorageOffsets(program_->program());
+    return program_->run(inputs, options);
+  });
 }
 
 } // namespace atenc

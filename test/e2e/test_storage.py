@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import atenc
-from harness import assert_same, export, strictly
+from harness import assert_same, error_of, export, run_on_command_line, save, strictly
 
 
 def window(x):
@@ -47,6 +47,31 @@ def test_loaded_program_refuses_another_offset(program, tmp_path):
     assert_same_at(4, loaded, write_twice)
     with pytest.raises(atenc.UnsupportedError, match="input 'args_0' having offset 4"):
         loaded(torch.ones(16)[2:10])
+
+
+def test_tensor_from_a_file_has_offset_zero(tmp_path):
+    x = torch.arange(100.0, 112.0)
+    message = error_of("run", *save(export(window, torch.zeros(16)[4:]), [x], tmp_path))
+    assert "depends on input 'args_0' having offset 4" in message
+    assert_same(run_on_command_line(export(window, x), [x], tmp_path)[0], window(x))
+
+
+def test_empty_view_has_eagers_offset():
+    def fn(x):
+        matrix = x.view(4, 6)
+        views = [
+            x[:4].expand(1, 4)[1:1],
+            x[:12:2].unsqueeze(1)[:, 1:],
+            matrix[:2:3][1:],
+            matrix[1:2].T[:, 1:],
+            matrix[:2, :2].diagonal(3),
+            matrix[:2, :1].contiguous()[:, 1:],
+            (matrix.T[:, :1, None] + 1)[:, :, 1:],
+        ]
+        return [view.as_strided((1,), (1,)) * 1 for view in views]
+
+    x = torch.arange(24.0)
+    assert_same(atenc.compile(export(fn, x))(x), fn(x))
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

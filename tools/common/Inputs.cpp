@@ -3,6 +3,7 @@
 #include "runtime/collectives/Parts.h"
 #include "runtime/core/InputFile.h"
 #include "runtime/core/Memory.h"
+#include "runtime/core/StorageOffsets.h"
 #include "tools/common/Elements.h"
 
 #include <algorithm>
@@ -104,6 +105,7 @@ bool needsInputs(const runtime::Program &program) {
 }
 
 std::vector<Tensor> inputsFrom(const GivenTensors &given, const runtime::Program &program) {
+  runtime::expectNoStorageOffsets(program);
   std::span<const runtime::Input> inputs = ownInputsOf(program);
   std::vector<GivenTensors::Wanted> wanted;
   for (const runtime::Input &input : inputs)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+namespace atenc::aten::attr {
+
+/// On an op whose results eager lays out otherwise than `aten.dim_order` says. --aten-functionalize
+/// infers their layouts, and those of the tensors that are computed from them.
+inline constexpr llvm::StringLiteral inferOrder = "aten.infer_order";
+
+} // namespace atenc::aten::attr
