@@ -1,6 +1,7 @@
 #include "dialects/aten/rules/Resampling.h"
 #include "passes/decompose/Formula.h"
 #include "passes/decompose/PullBack.h"
+#include "passes/decompose/ResizedAxis.h"
 
 #include "dialects/aten/ops/Gradients.formulas.inc"
 
@@ -50,22 +51,46 @@ static Expr decomposeReplicationPadBackward(Expr gradOutput, Expr, const Shape &
   return transposed(gradOutput, [&](Expr image) { return pad(image, padding, "replicate"); });
 }
 
+/// Nearest upsampling as its gradient sees it, which is not always what the forward op did.
+static Expr copyNearest(Expr image, const Shape &size, bool isExact,
+                        llvm::ArrayRef<Factor> factors) {
+  for (std::int64_t dim = image.rank() - 1; dim >= 2; --dim) {
+    ResizedAxis axis{dim, image.size(dim), size[dim - 2], factors[dim - 2], false, DType::F32};
+    std::vector<Expr> indices = indicesOf(image.shape());
+    indices[dim] = reshapeTo(axis.nearestPositions(isExact, /*isDirect=*/1),
+                             withSize(Shape(image.rank(), 1), dim, axis.to));
+    image = primGather(image, indices);
+  }
+  return image;
+}
+
 template <int filter>
-static Expr decomposeUpsampleBackward(Expr gradOutput, const Shape &outputSize, const Shape &,
-                                      bool alignCorners, Factor scales, Factor scalesD,
-                                      Factor scalesH, Factor scalesW) {
-  // For each filter, the op for each number of spatial dimensions.
-  constexpr std::array<std::array<decltype(&upsampleNearest1d), 3>, 6> forward{
-      {{upsampleNearest1d, upsampleNearest2d, upsampleNearest3d},
-       {upsampleNearestExact1d, upsampleNearestExact2d, upsampleNearestExact3d},
-       {upsampleLinear1d, upsampleBilinear2d, upsampleTrilinear3d},
-       {nullptr, upsampleBicubic2d},
-       {nullptr, upsampleBilinear2dAa},
-       {nullptr, upsampleBicubic2dAa}}};
-  return transposed(gradOutput, [&](Expr image) {
-    return forward[filter][gradOutput.rank() - 3](image, outputSize, alignCorners, scales, scalesD,
-                                                  scalesH, scalesW);
+static Expr decomposeUpsampleBackward(Expr gradOutput, const Shape &outputSize,
+                                      const Shape &inputSize, bool alignCorners, Factor scales,
+                                      Factor scalesD, Factor scalesH, Factor scalesW) {
+  std::int64_t count = gradOutput.rank() - 2;
+  if (filter == Nearest || filter == NearestExact)
+    return transposed(gradOutput, [&](Expr image) {
+      (void)resizedShape(image, count, outputSize, std::nullopt);
+      std::array factors{scalesD, scalesH, scales ? scales : scalesW};
+      return copyNearest(image, outputSize, filter == NearestExact,
+                         llvm::ArrayRef(factors).take_back(count));
+    });
+
+  constexpr std::array linear{upsampleLinear1d, upsampleBilinear2d, upsampleTrilinear3d};
+  auto forward = filter == Linear              ? linear[count - 1]
+                 : filter == Cubic             ? upsampleBicubic2d
+                 : filter == AntialiasedLinear ? upsampleBilinear2dAa
+                                               : upsampleBicubic2dAa;
+  Expr gradient = transposed(gradOutput, [&](Expr image) {
+    return forward(image, outputSize, alignCorners, scales, scalesD, scalesH, scalesW);
   });
+  // Eager copies the gradient of a cubic that keeps the shape, whatever the factors.
+  SymInt isKept = filter == Cubic ? sameShape(gradOutput.shape(), inputSize) : SymInt(0);
+  if (isKept.isFalse())
+    return gradient;
+  return where(castTo(isKept, DType::Bool), widen(primGather(gradOutput, indicesOf(inputSize))),
+               gradient);
 }
 
 static std::array<Expr, 2> decomposeGridSamplerBackward(Expr gradOutput, Expr input, Expr grid,

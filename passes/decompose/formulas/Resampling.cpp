@@ -1,6 +1,7 @@
 #include "dialects/aten/rules/Resampling.h"
 #include "passes/decompose/Formula.h"
 #include "passes/decompose/Reduce.h"
+#include "passes/decompose/ResizedAxis.h"
 #include "passes/decompose/Taps.h"
 
 #include "dialects/aten/ops/Resampling.formulas.inc"
@@ -17,28 +18,6 @@ struct Tap {
   Expr position, weight;
 };
 using Taps = std::vector<Tap>;
-
-/// How one dimension is resized.
-struct Axis {
-  std::int64_t dim;
-  SymInt from, to;
-  /// The ratio of the sizes before `to` was rounded, if the program states it.
-  Factor factor;
-  bool alignsCorners;
-  /// That of the coordinates.
-  DType dtype;
-
-  /// The distance between the elements of the result, in those of the input.
-  Expr spacing() const {
-    if (alignsCorners)
-      return castTo(gt(to, 1) * (from - 1), dtype) / max(to - 1, 1);
-    return factor ? castTo(1 / *factor, dtype) : castTo(from, dtype) / to;
-  }
-  /// Where each element of the result lies, if element `i` of the input spans [i, i + 1).
-  Expr centers() const { return spacing() * (castTo(iota(to), dtype) + 0.5); }
-  /// The same, if it lies at `i`.
-  Expr coordinates() const { return alignsCorners ? spacing() * iota(to) : centers() - 0.5; }
-};
 
 } // namespace
 
@@ -77,26 +56,8 @@ static Expr readAlong(Expr image, std::int64_t dim, Expr positions, Expr fill = 
   return primGather(image, indices, {}, fill);
 }
 
-static Expr along(Expr vector, Expr image, const Axis &axis) {
+static Expr along(Expr vector, Expr image, const ResizedAxis &axis) {
   return reshapeTo(vector, withSize(Shape(image.rank(), 1), axis.dim, axis.to));
-}
-
-static Expr nearestPositions(const Axis &axis, bool isExact) {
-  // With a power of two, floats are exact, so integers agree and make the gather a mere view.
-  for (std::int64_t ratio = 1; ratio <= 64; ratio *= 2)
-    if (axis.to == axis.from * ratio && axis.factor.value_or(ratio) == static_cast<double>(ratio))
-      return div(iota(axis.to), ratio, "floor");
-  Expr coordinates = isExact ? axis.centers() : axis.spacing() * iota(axis.to);
-  Expr positions = minimum(castTo(castTo(coordinates, DType::F32), DType::I64), axis.from - 1);
-  const Shape &shape = inferred().shape;
-  if (isExact || !axis.factor || shape.size() != 4)
-    return positions;
-  // Eager's kernel for small 2-d images ignores the factor where a size is kept or doubled.
-  SymInt isDoubled = eq(axis.to, 2 * axis.from);
-  SymInt ignoresFactor =
-      both(le(shape[2] + shape[3], 128), either(eq(axis.to, axis.from), isDoubled));
-  return where(castTo(ignoresFactor, DType::Bool), div(iota(axis.to), 1 + isDoubled, "floor"),
-               positions);
 }
 
 /// Eager filters bytes in fixed point. This is its 1: the largest power of two, up to 2 ** 22, that
@@ -116,7 +77,7 @@ static Expr roundToByte(Expr total, Expr one) {
   return castTo(clamp(div(2 * total + one, 2 * one, "floor"), 0, 255), DType::U8);
 }
 
-static Expr interpolateBytes(Expr image, const Axis &axis, Taps taps) {
+static Expr interpolateBytes(Expr image, const ResizedAxis &axis, Taps taps) {
   // Taps that meet at a border are merged before their weights are rounded.
   Expr largest = taps.front().weight;
   for (auto [tap, next] : llvm::zip(taps, llvm::drop_begin(taps))) {
@@ -132,15 +93,19 @@ static Expr interpolateBytes(Expr image, const Axis &axis, Taps taps) {
       weightedSum(taps, [&](Expr position) { return readAlong(image, axis.dim, position); }), one);
 }
 
-static Expr interpolate(Expr image, const Axis &axis, bool isCubic) {
+static Expr interpolate(Expr image, const ResizedAxis &axis, bool isCubic) {
   Expr coordinates = isCubic ? axis.coordinates() : maximum(axis.coordinates(), 0);
   // Eager ignores the factor along a dimension that keeps its size, except in a cubic of floats.
   bool isBytes = image.dtype() == DType::U8;
-  if (SymInt isKept = eq(axis.from, axis.to); (!isCubic || isBytes) && !isKept.isFalse())
+  SymInt isKept = !isCubic || isBytes ? eq(axis.from, axis.to) : SymInt(0);
+  if (!isKept.isFalse())
     coordinates = where(castTo(isKept, DType::Bool), iota(axis.to), coordinates);
   coordinates = along(coordinates, image, axis);
   Expr base = minimum(castTo(floor(coordinates), DType::I64), axis.from - 1);
   Taps taps = tapsAround(base, minimum(coordinates - base, 1), isCubic);
+  // There both linear taps read one element, so that a NaN does not reach its neighbour.
+  if (!isCubic && !isKept.isFalse())
+    taps.back().position = base + (1 - isKept);
   for (Tap &tap : taps)
     tap.position = clamp(tap.position, 0, axis.from - 1);
   if (isBytes)
@@ -150,7 +115,7 @@ static Expr interpolate(Expr image, const Axis &axis, bool isCubic) {
 }
 
 /// When it shrinks an image, this filter widens with the spacing, so that every element counts.
-static Expr interpolateAntialiased(Expr image, const Axis &axis, bool isCubic) {
+static Expr interpolateAntialiased(Expr image, const ResizedAxis &axis, bool isCubic) {
   if (axis.from == axis.to)
     return image;
   std::int64_t radius = isCubic ? 2 : 1;
@@ -183,11 +148,13 @@ static Expr resize(Expr image, int filter, bool alignCorners, llvm::ArrayRef<Fac
   require(isNearest || filtersBytes || isFloat(image.dtype()),
           "expects floats, or a 2-d image of bytes, but has ", image.dtype());
   DType dtype = image.dtype() == DType::F64 || filtersBytes ? DType::F64 : DType::F32;
+  const Shape &shape = inferred().shape;
+  SymInt isSmall2d = shape.size() == 4 ? le(shape[2] + shape[3], 128) : SymInt(0);
   for (std::int64_t dim = image.rank() - 1; dim >= 2; --dim) {
-    Factor factor = factors[dim - 2] > 0 ? factors[dim - 2] : std::nullopt;
-    Axis axis{dim, image.size(dim), inferred().shape[dim], factor, alignCorners, dtype};
+    ResizedAxis axis{dim, image.size(dim), shape[dim], factors[dim - 2], alignCorners, dtype};
     if (isNearest)
-      image = readAlong(image, dim, along(nearestPositions(axis, filter != Nearest), image, axis));
+      image = readAlong(image, dim,
+                        along(axis.nearestPositions(filter != Nearest, isSmall2d), image, axis));
     else if (filter == Linear || filter == Cubic)
       image = interpolate(image, axis, filter == Cubic);
     else
