@@ -1,6 +1,6 @@
 atenc_mlir_library(atenc-passes
   FOLDERS functionalize placement decompose decompose/formulas sharding fusion memory lowering
-  LINK atenc-aten atenc-dist atenc-kernel)
+  LINK atenc-aten atenc-dist atenc-kernel atenc-runtime)
 atenc_tablegen(atenc-passes mlir-tblgen Passes.td ${ATENC_GENERATED_DIR}/passes/Passes.h.inc
   -gen-pass-decls -name Atenc)
 atenc_tablegen(atenc-passes mlir-tblgen sharding/Passes.td

@@ -5,6 +5,7 @@
 #include "passes/fusion/KernelBuilder.h"
 #include "passes/fusion/Layouts.h"
 #include "passes/fusion/Simplify.h"
+#include "runtime/core/Safepoints.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_FUSE
@@ -158,6 +159,8 @@ private:
 
   /// Replaces `root` with its kernel, and returns the op from which to go on backwards.
   Operation *fuseInto(Operation *root) {
+    // This pass can take many seconds on a large graph.
+    runtime::safepoint();
     if (root->use_empty() && !makesChecks(root) && !isa<aten::CopyInPlaceOp>(root)) {
       Operation *next = root->getNextNode();
       eraseWithProducers(root, {});

@@ -249,7 +249,10 @@ int dispatch(std::span<const std::string> words) {
 } // namespace
 } // namespace atenc::tools
 
+/// The loader calls this before LLVM's static constructors, which allocate too.
+[[gnu::used, gnu::section(".preinit_array")]] static void (*const beforeLibraries)() =
+    atenc::compiler::exitWhenOutOfMemory;
+
 int main(int argc, char **argv) {
-  atenc::compiler::exitWhenOutOfMemory();
   return atenc::tools::dispatch(std::vector<std::string>(argv + 1, argv + argc));
 }
