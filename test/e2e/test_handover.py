@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 import torch
 from torch import nn
+from torch._higher_order_ops import while_loop
 from torch.export import Dim
 from torch.utils._pytree import GetAttrKey, register_pytree_node, tree_structure
 
@@ -116,6 +117,13 @@ def test_arithmetic_on_sizes_that_pytorch_cannot_save():
     )
     for rows in 3, 14:
         assert_same(program(torch.ones(rows, 2)), fn(torch.ones(rows, 2)))
+
+
+def test_loop_that_carries_a_python_counter():
+    def fn(x):
+        return while_loop(lambda i, x: i < 3, lambda i, x: (i + 1, x * 2), (0, x))[1]
+
+    assert atenc.compile(export(fn, torch.ones(2)))(torch.ones(2)).tolist() == [8, 8]
 
 
 @pytest.mark.parametrize("target", ["cpu", "cuda-emu"])
