@@ -129,6 +129,7 @@ def _named_tuple(module: str, name: str, fields: tuple[str, ...]) -> type:
 
 
 def _subclasses(cls: type) -> Iterator[type]:
-    for subclass in type.__subclasses__(cls):
+    subclasses: list[type] = type.__subclasses__(cls)
+    for subclass in subclasses:
         yield subclass
         yield from _subclasses(subclass)
