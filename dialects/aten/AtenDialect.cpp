@@ -70,7 +70,7 @@ LogicalResult AtenDialect::verifyOperationAttribute(Operation *op, NamedAttribut
   StringRef name = attribute.getName();
   Attribute value = attribute.getValue();
   return checkAttribute(
-      name == attr::functional || name == attr::inferOrder ||
+      name == attr::functional || name == attr::inferOrder || name == attr::fixedOrder ||
           (name == attr::callSignature && holds<std::string>(value)) ||
           (name == attr::fixedFloats && isDictionaryOfFloats(value)) ||
           (name == attr::symbols && holds<Shape>(value)) ||

@@ -30,8 +30,6 @@ std::optional<aten::CallExample> exampleOf(const Node &node, const Graph &graph)
         // An int that depends on data is taken to be positive.
         Json hint = item.name.empty() ? item.literal : hintOf(graph.recorded(item));
         call.integers[name].push_back(hint ? hint.integer() : 1);
-      } else if (item.kind == Item::Kind::MemoryFormat) {
-        call.strings[name] = memoryFormatOf(item.literal);
       } else if (item.kind == Item::Kind::String) {
         call.strings[name] = item.literal.string();
       }
@@ -66,7 +64,11 @@ void recordOrder(const Node &node, const Graph &graph, mlir::Operation *op) {
     return;
   if (std::optional<aten::Dims> order = dimOrderOf(graph.recorded(node.outputs.front())))
     op->setAttr(aten::attr::dimOrder, aten::encode(op->getContext(), *order));
-  if (needsOrderInferred(node, graph))
+  const Argument *format = node.find("memory_format");
+  if (format && format->is(Item::Kind::MemoryFormat) &&
+      memoryFormatOf(format->items.front().literal) != "preserve")
+    op->setAttr(aten::attr::fixedOrder, mlir::UnitAttr::get(op->getContext()));
+  else if (needsOrderInferred(node, graph))
     op->setAttr(aten::attr::inferOrder, mlir::UnitAttr::get(op->getContext()));
 }
 

@@ -8,6 +8,7 @@ namespace atenc::importer {
 
 /// Gives `op` the `aten.dim_order` that PyTorch recorded for the node's first result, and
 /// `aten.infer_order` if that does not describe what eager makes of the recorded operands.
+/// A node that states a memory format gets `aten.fixed_order` instead.
 void recordOrder(const Node &node, const Graph &graph, mlir::Operation *op);
 
 /// Makes the offset explicit if `op` is an `as_strided` of an empty tensor. Where that lies depends

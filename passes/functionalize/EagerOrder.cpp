@@ -99,9 +99,7 @@ Order elementwiseReversed(const CallExample &call, const Dims &shape) {
 /// As `empty_like` of one operand.
 template <size_t operand>
 Order like(const CallExample &call, const Dims &shape) {
-  auto format = call.strings.find("memory_format");
-  if ((format != call.strings.end() && format->second != "preserve") ||
-      operand >= call.operands.size() || call.operands[operand].shape.size() != shape.size())
+  if (operand >= call.operands.size() || call.operands[operand].shape.size() != shape.size())
     return std::nullopt;
   return iterationOrder(call.operands[operand], call.operands[operand].shape);
 }
@@ -137,6 +135,10 @@ std::optional<bool> usesOneDnn(const CallExample &call) {
   const OperandExample &input = call.operands[0], &weight = call.operands[1];
   if (input.dtype != "f32")
     return input.dtype == "f64" ? std::optional(false) : std::nullopt;
+  Dims strides = integersOf(call, "stride", {1}), added = integersOf(call, "output_padding");
+  for (auto [dim, size] : llvm::enumerate(added))
+    if (!strides.empty() && size >= strides[dim % strides.size()])
+      return false;
   constexpr double largestNative = 20480;
   return integersOf(call, "groups", {1}).front() > 1 || input.shape[0] > 1 ||
          (weight.shape[3] > 3 && weight.shape[4] > 3) ||
@@ -206,6 +208,16 @@ Order rot90(const CallExample &call, const Dims &shape) {
   return order;
 }
 
+/// The distinct slices along `dim` lie one after another.
+Order unique(const CallExample &call, const Dims &shape) {
+  Dims dim = integersOf(call, "dim"), order = allDims(std::ssize(shape));
+  if (dim.empty())
+    return std::nullopt;
+  auto outermost = order.begin() + wrapDim(dim.front(), std::ssize(shape));
+  std::rotate(order.begin(), outermost, outermost + 1);
+  return order;
+}
+
 Order power(const CallExample &call, const Dims &shape) {
   bool hasNumberAsBase = call.operands.front().name == "exponent";
   return hasNumberAsBase ? rowMajor(call, shape) : elementwise(call, shape);
@@ -258,7 +270,7 @@ struct Entry {
   bool mayBeMistraced = false;
 };
 
-/// By an op's name in the dialect, or in ATen if the dialect lacks it, without any overload.
+/// By an op's name without any overload. One in the dialect stands for its aliases too.
 const llvm::StringMap<Entry> &table() {
   static const llvm::StringMap<Entry> entries = [] {
     llvm::StringMap<Entry> all;
@@ -283,6 +295,7 @@ const llvm::StringMap<Entry> &table() {
     add(power, "pow float_power");
     add(ldexp, "ldexp");
     add(index, "index");
+    add(unique, "unique_dim unique_consecutive unique_dim_consecutive");
     add(convolution, "convolution conv3d conv_transpose3d");
 
     add(rowMajor, "glu_backward huber_loss_backward mse_loss_backward smooth_l1_loss_backward "
@@ -297,6 +310,7 @@ const llvm::StringMap<Entry> &table() {
 
     // These are traced correctly, so their rules serve only where an operand was not.
     mayBeMistraced = false;
+    add(rowMajor, "alias_copy detach_copy lift_fresh_copy");
     add(like<0>, "_to_copy empty_like full_like ones_like zeros_like fill flip fliplr flipud "
                  "sort argsort msort index_put put diff glu prelu addr native_dropout frexp "
                  "soft_margin_loss _scaled_dot_product_flash_attention_for_cpu");
@@ -322,11 +336,12 @@ const llvm::StringMap<Entry> &table() {
 
 Entry entryOf(StringRef op) {
   const OpSchema *schema = findSchema(op);
-  StringRef name = schema ? schema->name : op;
-  if (!name.consume_front("aten.") || (schema && schema->isInPlace()))
+  if (schema && schema->isInPlace())
     return {};
-  if (Entry entry = table().lookup(name.split('.').first); entry.rule)
-    return entry;
+  for (StringRef name : {op, schema ? schema->name : op})
+    if (name.consume_front("aten."))
+      if (Entry entry = table().lookup(name.split('.').first); entry.rule)
+        return entry;
   // The meta function of many an elementwise op is a formula, which takes operands in another
   // order.
   return schema && schema->isPointwise ? Entry{elementwise, true} : Entry();

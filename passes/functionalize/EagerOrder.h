@@ -29,7 +29,7 @@ struct CallExample {
   std::vector<OperandExample> operands;
   /// The ints and lists of ints, by parameter.
   std::map<std::string, std::vector<std::int64_t>> integers;
-  /// The strings and the memory format, such as "preserve", by parameter.
+  /// The strings, by parameter. The rules are for a call that states no memory format.
   std::map<std::string, std::string> strings;
 };
 

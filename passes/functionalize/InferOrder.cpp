@@ -1,6 +1,7 @@
 #include "passes/functionalize/InferOrder.h"
 
 #include "dialects/aten/Diagnostics.h"
+#include "dialects/aten/InferOrderAttr.h"
 #include "dialects/aten/Schema.h"
 #include "passes/functionalize/EagerOrder.h"
 
@@ -15,7 +16,7 @@ static Dims exampleValues(const Shape &values) {
 
 std::optional<Dims> inferOrder(OpResult result, function_ref<const Layout *(Value)> layoutOf) {
   Operation *op = result.getOwner();
-  if (!schemaOf(op) || Expr(result).device() != hostDevice)
+  if (!schemaOf(op) || op->hasAttr(attr::fixedOrder) || Expr(result).device() != hostDevice)
     return std::nullopt;
   Arguments arguments(op);
   CallExample call;

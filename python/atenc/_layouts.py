@@ -48,11 +48,12 @@ def lay_out_composites(module: GraphModule) -> None:
 
 def _is_row_major_in_eager(node: Node) -> bool:
     result = node.meta.get("example_value")
-    name = getattr(node.target, "__name__", "")
-    if name not in ("one_hot", "max_pool1d") or not isinstance(result, Tensor):
+    if not isinstance(result, Tensor) or result.dim() < 2 or not result.is_cpu:
         return False
+    name = getattr(node.target, "__name__", "")
     # For a gradient, eager pools as tracing does.
-    return result.is_cpu and not result.requires_grad
+    pools = name == "max_pool1d" and not result.requires_grad
+    return pools or name in ("one_hot", "nll_loss", "cross_entropy")
 
 
 def with_eager_strides(
@@ -68,7 +69,7 @@ def with_eager_strides(
     for position, parameter in enumerate(op._schema.arguments):
         value = args[position] if position < len(args) else kwargs.get(parameter.name)
         items = value if isinstance(value, list | tuple) else [value]
-        if str(parameter.type) in ("int", "List[int]") and value is not None:
+        if str(parameter.type) in ("int", "Optional[int]", "List[int]") and value is not None:
             [integers[parameter.name]] = _examples(items)
         for place, x in enumerate(items):
             if isinstance(x, Tensor):

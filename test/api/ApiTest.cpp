@@ -259,6 +259,17 @@ TEST_F(Api, RefusesAWrongShape) {
   EXPECT_THAT(compiled(splice).run(inputs).status(), fails(InvalidArgument, "but it is 3"));
 }
 
+TEST_F(Api, RefusesAProgramThatNeedsAStorageOffset) {
+  Executable executable = compiled(R"(
+!x = !aten.tensor<[2], f32, "cpu">
+func.func @second(%x: !x {aten.storage_offset = 4}) -> !aten.tensor<[1], f32, "cpu"> {
+  %element = aten.as_strided %x {size = [1], stride = [1], storage_offset = 5} : !x
+  return %element : !aten.tensor<[1], f32, "cpu">
+})");
+  EXPECT_THAT(executable.run(std::vector{floats({1, 2})}).status(),
+              fails(Unsupported, "having offset 4"));
+}
+
 TEST_F(Api, RefusesAWrongDType) {
   std::vector<Tensor> inputs = spliceInputs();
   inputs[1] = floats({1, 0, 0, 1});

@@ -141,6 +141,10 @@ def _other_calls():
             for f in (F.nll_loss, F.cross_entropy)
         ),
         (lambda x: F.one_hot(x, 4), (_classes(),), {}),
+        *(
+            _call(lambda x, f=f: f(x, memory_format=torch.contiguous_format), IMAGE)
+            for f in (torch.clone, torch.zeros_like, Tensor.double)
+        ),
         _call(lambda x, y: (2 - x, 2 / x, torch.where(x > 0.5, 1.0, y)), IMAGE, IMAGE),
         _call(lambda x, y: (x * y.long(), x.long() < y), IMAGE, IMAGE),
         _call(lambda x: (x.roll(3, 2), x.rot90(2), x.rot90(4), F.pad(x, (0, -1))), IMAGE),

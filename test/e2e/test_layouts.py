@@ -61,6 +61,14 @@ def test_gradient_passes_through_a_flatten_that_copies():
     assert_same_with_strides(*((y, torch.autograd.grad(y, x, tangent)) for y in results))
 
 
+def test_unique_slices_lie_one_after_another():
+    def fn(x):
+        return x.unique(dim=1), x.unique_consecutive(dim=1)
+
+    x = torch.randn(3, 4, 2)[:, [0, 1, 1, 2]]
+    assert_same_with_strides([strictly(fn)(x), atenc.compile(export(fn, x))(x)], [fn(x)] * 2)
+
+
 def test_view_after_a_contiguous_that_export_dropped():
     def fn(x):
         return F.group_norm(x, 2).contiguous().view(2, -1).add_(1)
