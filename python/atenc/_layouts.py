@@ -115,7 +115,9 @@ def _examples(*groups: Sequence[Any]) -> list[list[int]]:
     def example(x: Any) -> int:
         if not isinstance(x, torch.SymInt):
             return int(x)
+        if has_hints and isinstance(x.node.hint, int):
+            return x.node.hint
         large = dict.fromkeys(x.node.expr.free_symbols, sympy.Integer(64))
-        return int(x.node.hint if has_hints else x.node.expr.xreplace(large))
+        return int(x.node.expr.xreplace(large))
 
     return [[example(x) for x in group] for group in groups]
