@@ -19,7 +19,7 @@ from torch._ops import OpOverload
 from torch._prims_common import compute_elementwise_output_logical_to_physical_perm, invert_perm
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing, make_fx
-from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
+from torch.fx.experimental.symbolic_shapes import ShapeEnv, statically_known_true, sym_eq
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.checkpoint import CheckpointPolicy
@@ -180,10 +180,28 @@ def _tracing(examples: list[Any], may_guard: bool) -> Iterator[None]:
     mode = detect_fake_mode(examples)
     assert mode is not None
     sizes = mode.shape_env
-    frozen = sizes.error_on_new_guards() if sizes and not may_guard else contextlib.nullcontext()
+    frozen = _refusing_guards(sizes) if sizes and not may_guard else contextlib.nullcontext()
     # The graph already holds the casts of autocast.
     with mode, frozen, enable_python_dispatcher(), torch.no_grad(), torch._C._DisableAutocast():
         yield
+
+
+@contextlib.contextmanager
+def _refusing_guards(sizes: ShapeEnv) -> Iterator[None]:
+    if hasattr(sizes, "error_on_new_guards"):
+        with sizes.error_on_new_guards():
+            yield
+        return
+
+    # PyTorch 2.11 lacks that, but calls this method before it adds any guard.
+    def refuse(expression: Any, value: Any) -> None:
+        raise ValueError(f"needs the guard {expression} == {value}")
+
+    vars(sizes)["_check_frozen"] = refuse
+    try:
+        yield
+    finally:
+        del vars(sizes)["_check_frozen"]
 
 
 def _operands(node: Node) -> list[Node]:

@@ -65,6 +65,18 @@ def check_exported(folder):
     atenc.verify(exported, (ids,))
 
 
+def check_decomposing():
+    """atenc lacks `renorm`, and takes PyTorch's decomposition of it."""
+
+    class Renorm(nn.Module):
+        def forward(self, x):
+            return x.renorm(2, 0, 1.0)
+
+    exported = torch.export.export(Renorm(), (torch.randn(3, 4),), dynamic_shapes=[{0: Dim("n")}])
+    x = torch.randn(7, 4)
+    assert_close(atenc.compile(exported)(x), Renorm()(x))
+
+
 def check_archive_and_variant(folder):
     exported = torch.export.export(AddTo(), (torch.ones(3), torch.ones(3)))
     torch.export.save(exported, folder / "model.pt2")
@@ -78,6 +90,7 @@ torch.manual_seed(0)
 check_training(dynamic=False)
 check_training(dynamic=True)
 check_falling_back()
+check_decomposing()
 with tempfile.TemporaryDirectory() as name:
     check_exported(Path(name))
     check_archive_and_variant(Path(name))
