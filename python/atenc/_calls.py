@@ -1,5 +1,6 @@
 """Repairs calls in a graph from Dynamo that tracing would give another result than eager's."""
 
+import operator
 import re
 from typing import Any
 
@@ -13,7 +14,13 @@ _ACCUMULATIONS = (torch.sum, torch.nansum, torch.prod, torch.mean, torch.nanmean
 
 def restore_calls(module: GraphModule) -> None:
     """Edits the graph and those inside it."""
-    repairs = (_accumulate_in_out, _restore_scaled_update, _restore_addcdiv, _restore_full)
+    repairs = (
+        _accumulate_in_out,
+        _restore_scaled_update,
+        _restore_split_update,
+        _restore_addcdiv,
+        _restore_full,
+    )
     for each in module.modules():
         if isinstance(each, GraphModule):
             repaired = [node for node in each.graph.nodes if any(fix(node) for fix in repairs)]
@@ -79,6 +86,30 @@ def _restore_scaled_update(node: Node) -> bool:
             # The op itself would be compiled again for each value.
             return _become(fma, _add_scaled, (self, value, step, *term.args), {}, [term])
     return _become(fma, _add_scaled, (self, value, torch.positive, term), {}, [])
+
+
+def _restore_split_update(node: Node) -> bool:
+    """In PyTorch 2.11, `addcmul_` and `addcdiv_` become `self.add_(term * value)` instead."""
+    if node.target != "add_" or len(node.args) != 2 or node.kwargs:
+        return False
+    self: Any
+    scaled: Any
+    self, scaled = node.args
+    forms = ("addcmul_", operator.mul, operator.mul), ("addcdiv_", torch.mul, torch.div)
+    for name, scale, step in forms:
+        if f"{name}(" not in _source_of(node) or not _is_part(scaled, scale, of=node):
+            continue
+        term, value = scaled.args[0], scaled.args[-1]
+        if not _is_part(term, step, of=node) or [_tensor_of(x) is not None for x in term.args] != [
+            True,
+            True,
+        ]:
+            continue
+        if not isinstance(value, Node):
+            return _become(node, name, (self, *term.args), {"value": value}, [scaled, term])
+        _become(scaled, _add_scaled, (self, value, step, *term.args), {}, [term])
+        return _become(node, "copy_", (self, scaled), {}, [])
+    return False
 
 
 def _add_scaled(self: Tensor, value: Any, step: Any, *operands: Tensor) -> Any:
