@@ -16,7 +16,6 @@ include(cmake/Atenc.cmake)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Threads REQUIRED)
 
-add_subdirectory(support)
 add_subdirectory(runtime)
 if(ATENC_BUILD_COMPILER)
   include(cmake/Mlir.cmake)

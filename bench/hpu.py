@@ -93,7 +93,7 @@ def fit(folder: Path) -> tuple[float, float]:
 
 
 def compare_products(folder: Path) -> None:
-    default = json.loads((ROOT / "runtime/hpu/gaudi2.json").read_text())
+    default = json.loads((ROOT / "runtime/devices/hpu/gaudi2.json").read_text())
     launch, efficiency = fit(folder)
     print(f"launchSeconds: fitted {launch:.3g}, in use {default['launchSeconds']:.3g}")
     print(f"mme.efficiency: fitted {efficiency:.4f}, in use {default['mme']['efficiency']:.4f}")

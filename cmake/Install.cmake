@@ -20,7 +20,7 @@ function(atenc_public_library name)
   install(TARGETS ${target} EXPORT atenc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endfunction()
 
-atenc_public_library(runtime atenc-runtime atenc-support)
+atenc_public_library(runtime atenc-runtime)
 target_link_libraries(atenc-runtime-shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 install(TARGETS atenc-run)
 

@@ -1,6 +1,6 @@
 add_subdirectory(import)
 add_subdirectory(compiler)
-atenc_mlir_library(atenc-llvm-passes FOLDERS targets LINK atenc-runtime)
+atenc_mlir_library(atenc-llvm-passes FOLDERS codegen LINK atenc-kernel LINK atenc-runtime)
 add_subdirectory(targets/cpu)
 add_subdirectory(targets/cuda)
 add_subdirectory(targets/hpu)

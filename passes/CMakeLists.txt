@@ -1,5 +1,5 @@
 atenc_mlir_library(atenc-passes
-  FOLDERS functionalize placement decompose decompose/formulas sharding fusion memory lowering
+  FOLDERS functionalize placement decompose formulas formulas/families sharding fusion memory
   LINK atenc-aten atenc-dist atenc-kernel atenc-runtime)
 atenc_tablegen(atenc-passes mlir-tblgen Passes.td ${ATENC_GENERATED_DIR}/passes/Passes.h.inc
   -gen-pass-decls -name Atenc)

@@ -23,13 +23,14 @@ install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake ${in_wheel})
 
 # This folder of the build works as an installed package: links to the sources, and the metadata
 # through which torch.compile finds the backend.
-file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS atenc/*.py atenc/*.pyi atenc/py.typed)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     atenc/*.py atenc/*.pyi atenc/py.typed)
 foreach(source ${sources})
-  cmake_path(GET source FILENAME name)
-  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  cmake_path(GET source PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${CMAKE_CURRENT_BINARY_DIR}/${source} SYMBOLIC)
 endforeach()
 file(CONFIGURE OUTPUT atenc.dist-info/METADATA
   CONTENT "Metadata-Version: 2.1\nName: atenc\nVersion: ${PROJECT_VERSION}\n")
 file(CONFIGURE OUTPUT atenc.dist-info/entry_points.txt
-  CONTENT "[torch_dynamo_backends]\natenc = atenc._backend:backend\n")
+  CONTENT "[torch_dynamo_backends]\natenc = atenc.dynamo._backend:backend\n")

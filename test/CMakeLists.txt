@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
-atenc_unit_test(support-test support LINK atenc-support)
+atenc_unit_test(base-test runtime/base LINK atenc-runtime)
+atenc_unit_test(symbolic-test runtime/symbolic LINK atenc-runtime)
 add_subdirectory(runtime)
 
 if(ATENC_BUILD_COMPILER)

@@ -1,11 +1,11 @@
 // Times one workload of the portable GPU check on data that stays on the device. pack.py writes its
 // folder, and peers.py times PyTorch in the same way.
 
-#include "runtime/core/LoadedProgram.h"
-#include "runtime/core/Memory.h"
-#include "runtime/core/Safetensors.h"
-#include "runtime/cuda/CudaDevice.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Memory.h"
+#include "runtime/devices/cuda/CudaDevice.h"
+#include "runtime/exec/LoadedProgram.h"
+#include "runtime/formats/Safetensors.h"
 #include "tools/common/CommandLine.h"
 #include "tools/common/Comparison.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "atenc/DType.h"
-#include "support/Shape.h"
+#include "runtime/symbolic/Shape.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Dialect.h"

@@ -144,7 +144,7 @@ class Aten_Op<string mnemonic, dag parameters, list<Rule> inference = []>
 
   // Other ATen names, with or without an overload, for the same parameters and meaning.
   list<string> aliases = [];
-  // Whether passes/decompose/formulas has a formula. A primitive has none, or one that keeps the
+  // Whether passes/formulas/families has a formula. A primitive has none, or one that keeps the
   // forms that targets implement.
   bit hasFormula = 1;
   // Ops with the same parameters may share a formula, named `decompose` and then this. It may be a

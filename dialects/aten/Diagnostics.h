@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Operation.h"

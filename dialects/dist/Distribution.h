@@ -1,7 +1,7 @@
 #pragma once
 
 #include "atenc/Sharding.h"
-#include "support/Shape.h"
+#include "runtime/symbolic/Shape.h"
 
 #include <optional>
 

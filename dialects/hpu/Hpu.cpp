@@ -3,7 +3,7 @@
 #include "dialects/hpu/Hpu.h"
 
 #include "dialects/kernel/Syntax.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/TypeUtilities.h"

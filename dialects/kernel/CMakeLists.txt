@@ -1,4 +1,4 @@
-atenc_mlir_library(atenc-kernel LINK atenc-aten)
+atenc_mlir_library(atenc-kernel FOLDERS . analysis LINK atenc-aten atenc-dist)
 
 set(out ${ATENC_GENERATED_DIR}/dialects/kernel)
 set(parts Dialect Enums Attrs Types Ops)

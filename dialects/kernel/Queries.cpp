@@ -2,7 +2,7 @@
 
 #include "dialects/kernel/Kernel.h"
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include <map>
 

@@ -2,6 +2,8 @@
 
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "lib/codegen/Checkpoint.h"
+#include "lib/codegen/Parallel.h"
 #include "lib/compiler/Drawing.h"
 #include "lib/compiler/FoldConstants.h"
 #include "lib/compiler/HostPlan.h"
@@ -9,13 +11,11 @@
 #include "lib/compiler/Sharding.h"
 #include "lib/compiler/Tooling.h"
 #include "lib/compiler/WeightLayouts.h"
-#include "lib/import/Refusals.h"
 #include "lib/import/Text.h"
-#include "lib/targets/Checkpoint.h"
-#include "lib/targets/Parallel.h"
+#include "lib/import/graph/Refusals.h"
+#include "runtime/base/Safepoints.h"
 #include "runtime/collectives/Parts.h"
-#include "runtime/core/LoadedProgram.h"
-#include "runtime/core/Safepoints.h"
+#include "runtime/exec/LoadedProgram.h"
 
 using namespace mlir;
 

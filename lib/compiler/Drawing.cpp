@@ -4,8 +4,8 @@
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/dist/Dist.h"
 #include "dialects/kernel/Kernel.h"
-#include "runtime/core/Profile.h"
-#include "support/Text.h"
+#include "runtime/base/Text.h"
+#include "runtime/program/Profile.h"
 
 #include "llvm/ADT/SetVector.h"
 

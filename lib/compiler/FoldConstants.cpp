@@ -6,7 +6,7 @@
 #include "lib/compiler/HostPlan.h"
 #include "lib/compiler/Pipeline.h"
 #include "lib/targets/cpu/CpuTarget.h"
-#include "runtime/core/LoadedProgram.h"
+#include "runtime/exec/LoadedProgram.h"
 
 using namespace mlir;
 using atenc::aten::Expr;

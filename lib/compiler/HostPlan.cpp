@@ -5,12 +5,12 @@
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/ops/Sorting.h"
 #include "dialects/dist/Dist.h"
-#include "lib/compiler/KernelCost.h"
+#include "dialects/kernel/analysis/Buffers.h"
+#include "dialects/kernel/analysis/KernelCost.h"
 #include "lib/compiler/Sharding.h"
-#include "lib/targets/cpu/AttentionLaunch.h"
-#include "lib/targets/cpu/Siblings.h"
-#include "passes/memory/Buffers.h"
-#include "runtime/core/Library.h"
+#include "lib/targets/cpu/emit/AttentionLaunch.h"
+#include "lib/targets/cpu/transforms/Siblings.h"
+#include "runtime/program/Library.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

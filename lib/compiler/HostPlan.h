@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/targets/Target.h"
+#include "lib/compiler/Target.h"
 
 namespace atenc::compiler {
 

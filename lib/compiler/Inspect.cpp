@@ -5,11 +5,11 @@
 #include "lib/import/Errors.h"
 #include "lib/import/Import.h"
 #include "lib/import/ModelFile.h"
-#include "lib/import/Nodes.h"
-#include "lib/import/Signature.h"
-#include "lib/import/Survey.h"
 #include "lib/import/Text.h"
-#include "support/Text.h"
+#include "lib/import/graph/Nodes.h"
+#include "lib/import/graph/Signature.h"
+#include "lib/import/graph/Survey.h"
+#include "runtime/base/Text.h"
 
 namespace atenc::compiler {
 namespace {

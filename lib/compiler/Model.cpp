@@ -5,9 +5,9 @@
 #include "lib/import/Import.h"
 #include "lib/import/ModelFile.h"
 #include "lib/import/Text.h"
-#include "runtime/core/Safepoints.h"
-#include "runtime/core/Safetensors.h"
-#include "support/Text.h"
+#include "runtime/base/Safepoints.h"
+#include "runtime/base/Text.h"
+#include "runtime/formats/Safetensors.h"
 
 namespace atenc {
 

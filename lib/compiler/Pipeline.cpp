@@ -6,7 +6,7 @@
 #include "lib/targets/hpu/HpuTarget.h"
 #include "passes/Passes.h"
 #include "passes/sharding/Passes.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include "mlir/Pass/PassRegistry.h"
 

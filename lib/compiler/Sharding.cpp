@@ -1,10 +1,10 @@
 #include "lib/compiler/Sharding.h"
 
 #include "dialects/aten/ops/Primitives.h"
-#include "lib/import/Weights.h"
+#include "lib/import/graph/Weights.h"
 #include "passes/sharding/Passes.h"
+#include "runtime/base/Error.h"
 #include "runtime/collectives/Parts.h"
-#include "support/Error.h"
 
 #include "llvm/Support/GlobPattern.h"
 

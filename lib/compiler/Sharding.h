@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/targets/Target.h"
+#include "lib/compiler/Target.h"
 
 /// What the driver adds for a sharded program. These throw `Error`.
 namespace atenc::compiler {

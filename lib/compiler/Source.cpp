@@ -1,7 +1,7 @@
 #include "lib/compiler/Source.h"
 
 #include "dialects/aten/AtenDialect.h"
-#include "lib/targets/Checkpoint.h"
+#include "lib/codegen/Checkpoint.h"
 
 namespace atenc::compiler {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "atenc/Compiler.h"
-#include "runtime/core/SafepointMutex.h"
+#include "runtime/base/SafepointMutex.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"

@@ -1,8 +1,8 @@
 #include "lib/compiler/WeightLayouts.h"
 
 #include "dialects/aten/ops/Primitives.h"
-#include "runtime/core/StridedCopy.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/StridedCopy.h"
 
 #include "llvm/ADT/StringSet.h"
 

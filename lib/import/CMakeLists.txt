@@ -1,4 +1,4 @@
-atenc_mlir_library(atenc-import LINK atenc-aten atenc-passes atenc-files)
+atenc_mlir_library(atenc-import FOLDERS . archive graph regions sizes LINK atenc-aten atenc-passes atenc-files)
 
 # Parsing JSON is most of the time that an import takes.
-set_source_files_properties(Json.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O2)
+set_source_files_properties(archive/Json.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O2)

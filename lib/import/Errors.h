@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 namespace atenc::importer {
 

@@ -2,11 +2,11 @@
 
 #include "dialects/aten/ops/Primitives.h"
 #include "lib/import/Errors.h"
-#include "lib/import/Guards.h"
-#include "lib/import/Nodes.h"
-#include "lib/import/Refusals.h"
-#include "lib/import/Signature.h"
-#include "lib/import/Survey.h"
+#include "lib/import/graph/Nodes.h"
+#include "lib/import/graph/Refusals.h"
+#include "lib/import/graph/Signature.h"
+#include "lib/import/graph/Survey.h"
+#include "lib/import/sizes/Guards.h"
 
 #include "mlir/IR/Verifier.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/import/Weights.h"
+#include "lib/import/graph/Weights.h"
 
 #include "mlir/IR/BuiltinOps.h"
 

@@ -1,7 +1,7 @@
 #include "lib/import/ModelFile.h"
 
-#include "runtime/core/FileKind.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/FileKind.h"
 
 namespace atenc::importer {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/core/InputFile.h"
+#include "runtime/base/InputFile.h"
 
 namespace atenc::importer {
 

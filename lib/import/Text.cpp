@@ -2,9 +2,9 @@
 
 #include "dialects/aten/ops/Primitives.h"
 #include "lib/import/Errors.h"
-#include "runtime/core/Safetensors.h"
-#include "support/InputLimits.h"
-#include "support/Text.h"
+#include "runtime/base/InputLimits.h"
+#include "runtime/base/Text.h"
+#include "runtime/formats/Safetensors.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/ConvertUTF.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lib/import/Weights.h"
-#include "runtime/core/InputFile.h"
+#include "lib/import/graph/Weights.h"
+#include "runtime/base/InputFile.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"

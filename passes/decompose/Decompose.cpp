@@ -1,6 +1,6 @@
 #include "dialects/aten/ops/Primitives.h"
 #include "passes/Passes.h"
-#include "passes/decompose/Expand.h"
+#include "passes/formulas/Expand.h"
 #include "passes/fusion/Attention.h"
 
 #include "mlir/IR/Dominance.h"

@@ -7,7 +7,7 @@
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/rules/Conversions.h"
 #include "passes/Passes.h"
-#include "passes/decompose/Expand.h"
+#include "passes/formulas/Expand.h"
 #include "passes/functionalize/InferOrder.h"
 #include "passes/functionalize/InputStrides.h"
 #include "passes/functionalize/Limits.h"

@@ -5,7 +5,7 @@
 #include "passes/fusion/KernelBuilder.h"
 #include "passes/fusion/Layouts.h"
 #include "passes/fusion/Simplify.h"
-#include "runtime/core/Safepoints.h"
+#include "runtime/base/Safepoints.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_FUSE

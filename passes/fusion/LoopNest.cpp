@@ -1,6 +1,6 @@
 #include "passes/fusion/LoopNest.h"
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 using namespace mlir;
 

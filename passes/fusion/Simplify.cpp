@@ -1,6 +1,6 @@
 #include "passes/fusion/Simplify.h"
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"

@@ -1,7 +1,7 @@
 // Reads integer arithmetic on iotas as expressions, so that gathers of them become index maps.
 
 #include "passes/fusion/Primitives.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 using namespace mlir;
 using namespace atenc::aten;

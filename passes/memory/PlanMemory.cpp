@@ -1,8 +1,8 @@
 #include "dialects/aten/ControlFlow.h"
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "dialects/kernel/analysis/Buffers.h"
 #include "passes/Passes.h"
-#include "passes/memory/Buffers.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_PLANMEMORY

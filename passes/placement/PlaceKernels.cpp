@@ -4,8 +4,8 @@
 #include "dialects/aten/ControlFlow.h"
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "dialects/kernel/analysis/Buffers.h"
 #include "passes/Passes.h"
-#include "passes/memory/Buffers.h"
 
 #include "mlir/IR/Iterators.h"
 

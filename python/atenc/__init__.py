@@ -4,7 +4,7 @@
 import torch as _torch  # noqa: F401
 
 from atenc._native import UnsupportedError
-from atenc._program import Program, compile, load
-from atenc._verify import verify
+from atenc.export._program import Program, compile, load
+from atenc.export._verify import verify
 
 __all__ = ["Program", "UnsupportedError", "compile", "load", "verify"]

@@ -1,7 +1,7 @@
 from os import PathLike
 from typing import Any, Protocol
 
-from atenc._weights import Weights
+from atenc.export._weights import Weights
 
 class UnsupportedError(NotImplementedError): ...
 
@@ -29,7 +29,7 @@ class Executable:
 
     @property
     def input_parts(self) -> list[tuple[str, _Placement, int | None]]:
-        """In a sharded program: the name, and the fields of `Part` in runtime/core/Program.h."""
+        """In a sharded program: the name, and the fields of `Part` in runtime/program/Program.h."""
 
     @property
     def output_parts(self) -> list[tuple[str, _Placement, int | None]]: ...

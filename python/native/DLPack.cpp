@@ -1,6 +1,6 @@
 #include "python/native/DLPack.h"
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include <nanobind/ndarray.h>
 

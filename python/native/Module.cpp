@@ -6,8 +6,8 @@
 #include "python/native/Ranks.h"
 #include "python/native/Signals.h"
 #include "python/native/Weights.h"
-#include "runtime/core/LoadedProgram.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/exec/LoadedProgram.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>

@@ -1,7 +1,7 @@
 #include "python/native/Ranks.h"
 
-#include "runtime/core/Safepoints.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Safepoints.h"
 
 #include <nanobind/stl/string_view.h>
 

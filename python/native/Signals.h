@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/core/Safepoints.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Safepoints.h"
 
 #include <nanobind/nanobind.h>
 

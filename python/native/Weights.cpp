@@ -1,9 +1,9 @@
 #include "python/native/Weights.h"
 
 #include "python/native/DLPack.h"
-#include "runtime/core/Memory.h"
-#include "runtime/core/Safepoints.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Memory.h"
+#include "runtime/base/Safepoints.h"
 
 #include <nanobind/stl/string.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/core/Program.h"
+#include "runtime/program/Program.h"
 
 #include <nanobind/nanobind.h>
 
@@ -14,7 +14,7 @@ namespace atenc::python {
 /// into memory of the program's own, so only the rest need be copied, at the end.
 class LentWeights {
 public:
-  /// From a `Weights` of python/atenc/_weights.py, which must outlive this. Needs the GIL.
+  /// From a `Weights` of python/atenc/export/_weights.py, which must outlive this. Needs the GIL.
   explicit LentWeights(nanobind::handle weights);
 
   const std::map<std::string, Tensor, std::less<>> &tensors() const { return tensors_; }

@@ -1,7 +1,7 @@
 #include "runtime/collectives/Agreement.h"
 
+#include "runtime/base/Error.h"
 #include "runtime/collectives/Collectives.h"
-#include "support/Error.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "atenc/Sharding.h"
-#include "support/Hash.h"
+#include "runtime/base/Hash.h"
 
 #include <string_view>
 #include <vector>

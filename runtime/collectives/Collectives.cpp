@@ -1,8 +1,8 @@
 #include "runtime/collectives/Collectives.h"
 
+#include "runtime/base/Error.h"
+#include "runtime/base/Recycling.h"
 #include "runtime/collectives/Combine.h"
-#include "runtime/core/Recycling.h"
-#include "support/Error.h"
 
 #include <cstring>
 

@@ -2,7 +2,7 @@
 // needed at build time.
 
 #include "atenc/Sharding.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include <algorithm>
 #include <cstdlib>

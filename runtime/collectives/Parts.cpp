@@ -1,10 +1,10 @@
 #include "runtime/collectives/Parts.h"
 
+#include "runtime/base/Error.h"
+#include "runtime/base/Memory.h"
+#include "runtime/base/StridedCopy.h"
 #include "runtime/collectives/Agreement.h"
 #include "runtime/collectives/Collectives.h"
-#include "runtime/core/Memory.h"
-#include "runtime/core/StridedCopy.h"
-#include "support/Error.h"
 
 #include <numeric>
 

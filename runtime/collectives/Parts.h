@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/core/Program.h"
+#include "runtime/program/Program.h"
 
 /// Between whole tensors and the parts that a sharded program takes and gives. These throw `Error`.
 namespace atenc::runtime {

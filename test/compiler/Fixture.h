@@ -1,9 +1,9 @@
 #pragma once
 
 #include "atenc/Compiler.h"
-#include "runtime/core/LoadedProgram.h"
-#include "runtime/core/Safetensors.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/exec/LoadedProgram.h"
+#include "runtime/formats/Safetensors.h"
 
 #include <gmock/gmock.h>
 

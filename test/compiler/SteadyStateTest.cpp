@@ -1,6 +1,6 @@
 // What a run costs beside its kernels, once an earlier one has warmed it up.
 
-#include "runtime/core/Recycling.h"
+#include "runtime/base/Recycling.h"
 #include "test/compiler/Fixture.h"
 
 #include <atomic>

@@ -14,8 +14,8 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from atenc._encoding import DTYPES
-from atenc._graph import compile_graph
+from atenc.fx._encoding import DTYPES
+from atenc.fx._graph import compile_graph
 
 CORE_DECOMPOSITIONS = dict(core_aten_decompositions())
 HALVES = (torch.float16, torch.bfloat16)

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch.testing._internal.common_device_type import precisionOverride, toleranceOverride
 from torch.testing._internal.common_methods_invocations import op_db
 
-from atenc._encoding import DTYPES
+from atenc.fx._encoding import DTYPES
 from calls import copied, record, record_refusal
 
 aten = torch.ops.aten

@@ -10,7 +10,7 @@ from torch._dynamo.exc import BackendCompilerFailed
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import atenc
-from atenc._graph import compile_graph
+from atenc.fx._graph import compile_graph
 from harness import assert_native, assert_same, strictly, triple
 
 
@@ -118,7 +118,7 @@ def test_failure_to_compile_runs_the_graph_in_eager(monkeypatch, failure):
     def fn(x):
         return x.sin().sum()
 
-    monkeypatch.setattr("atenc._backend.compile_graph", fail)
+    monkeypatch.setattr("atenc.dynamo._backend.compile_graph", fail)
     compiled, x = torch.compile(fn, backend="atenc"), torch.randn(3, requires_grad=True)
     with pytest.warns(UserWarning, match=f"runs in eager.*{failure}") as caught:
         results = [torch.autograd.grad(compiled(x), x) for _ in range(2)]

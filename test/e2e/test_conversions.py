@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import atenc
-from atenc._graph import check_graph
+from atenc.fx._graph import check_graph
 from harness import assert_same, export, strictly
 
 aten = torch.ops.aten

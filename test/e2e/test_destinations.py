@@ -17,7 +17,7 @@ from harness import BIN, ROOT, error_of, tool
 def in_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(FIXTURES / "weights.pt2", "m.pt2")
-    shutil.copy(ROOT / "runtime/hpu/gaudi2.json", "machine.json")
+    shutil.copy(ROOT / "runtime/devices/hpu/gaudi2.json", "machine.json")
     tool("atenc", "import", "m.pt2", "-o", "m.mlir")
     save_file({"x": torch.ones(2, 3)}, "in")
     tool("atenc", "run", "m.pt2", "--inputs", "in", "--outputs", "golden")

@@ -63,7 +63,7 @@ def files(tmp_path_factory):
     np.savez(folder / "batch.npz", **inputs)
     np.save(folder / "ids.npy", inputs["input_ids"])
     np.save(folder / "mask.npy", inputs["attention_mask"])
-    shutil.copy(ROOT / "runtime/hpu/gaudi2.json", folder / "mine.json")
+    shutil.copy(ROOT / "runtime/devices/hpu/gaudi2.json", folder / "mine.json")
     return folder
 
 
@@ -146,7 +146,7 @@ int main() {{}}"""
 @each(blocks("cpp", "c"))
 def test_native_code_builds_and_runs(page, text, in_folder):
     if page == "adding-an-op":
-        sources = ROOT.glob("passes/decompose/formulas/*.cpp")
+        sources = ROOT.glob("passes/formulas/families/*.cpp")
         assert any(text in source.read_text() for source in sources)
         return
     if "<atenc/c.h>" in text:

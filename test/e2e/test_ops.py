@@ -9,7 +9,7 @@ import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import atenc
-from atenc._graph import compile_graph, outputs_of
+from atenc.fx._graph import compile_graph, outputs_of
 from calls import check, run_compiled
 from harness import assert_same, export
 from op_samples import (

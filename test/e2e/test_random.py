@@ -8,8 +8,8 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils.checkpoint import checkpoint
 
 import atenc
-from atenc._graph import compile_graph
-from atenc._random import THREEFRY
+from atenc.fx._graph import compile_graph
+from atenc.fx._random import THREEFRY
 from harness import assert_same, export, strictly
 
 COUNT = 100_000

@@ -9,7 +9,7 @@ import torch
 from torch import special
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from atenc._graph import compile_graph
+from atenc.fx._graph import compile_graph
 from harness import assert_same
 
 POSITIVE = [1e-20, 1e-4, 0.3, 0.9, 1.3, 1.9, 2.2, 3.3, 5.1, 7.9, 8.1, 9.9, 10.1, 17.3, 33.3, 77.7]

@@ -13,7 +13,8 @@ from torch._functorch.aot_autograd import make_boxed_func
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._pytree import tree_leaves
 
-from atenc import _attention, _backend, _stages
+from atenc.dynamo import _attention, _backend
+from atenc.fx import _stages
 from harness import MODEL_TOLERANCE, assert_native, assert_same, strictly
 from workloads.zoo import ZOO
 

@@ -1,15 +1,15 @@
 #include "test/fuzz/Parsers.h"
 
 #include "dialects/aten/AtenDialect.h"
-#include "lib/import/Archive.h"
 #include "lib/import/Import.h"
-#include "lib/import/Number.h"
-#include "runtime/core/Memory.h"
-#include "runtime/core/ProgramFile.h"
-#include "runtime/core/ProgramJson.h"
-#include "runtime/files/Pickle.h"
-#include "runtime/files/TensorFile.h"
-#include "support/Text.h"
+#include "lib/import/archive/Archive.h"
+#include "lib/import/sizes/Number.h"
+#include "runtime/base/Memory.h"
+#include "runtime/base/Text.h"
+#include "runtime/formats/Pickle.h"
+#include "runtime/formats/TensorFile.h"
+#include "runtime/program/ProgramFile.h"
+#include "runtime/program/ProgramJson.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

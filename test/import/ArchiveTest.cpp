@@ -1,5 +1,5 @@
 #include "lib/compiler/Source.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 #include "test/import/Support.h"
 
 namespace atenc::test {

@@ -1,7 +1,7 @@
-#include "runtime/files/Pickle.h"
-#include "runtime/files/Zip.h"
-#include "support/Error.h"
-#include "support/Text.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Text.h"
+#include "runtime/formats/Pickle.h"
+#include "runtime/formats/Zip.h"
 #include "test/import/Support.h"
 
 namespace atenc::test {

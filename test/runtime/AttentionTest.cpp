@@ -1,6 +1,6 @@
 // Each processor's schedule runs here, in the instructions that every one has.
 
-#include "runtime/cpu/AttentionTask.h"
+#include "runtime/devices/cpu/AttentionTask.h"
 
 #include <gmock/gmock.h>
 

@@ -1,5 +1,5 @@
-#include "runtime/core/ProgramFile.h"
-#include "runtime/core/Safetensors.h"
+#include "runtime/formats/Safetensors.h"
+#include "runtime/program/ProgramFile.h"
 #include "test/runtime/Fixture.h"
 #include "tools/common/Comparison.h"
 #include "tools/common/Elements.h"

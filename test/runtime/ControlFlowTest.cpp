@@ -1,4 +1,4 @@
-#include "runtime/core/ProgramJson.h"
+#include "runtime/program/ProgramJson.h"
 #include "test/runtime/Fixture.h"
 
 namespace atenc::runtime::testing {

@@ -1,6 +1,6 @@
-#include "runtime/cpu/CpuCount.h"
-#include "runtime/cpu/Features.h"
-#include "runtime/cpu/ThreadPool.h"
+#include "runtime/base/CpuCount.h"
+#include "runtime/devices/cpu/Features.h"
+#include "runtime/devices/cpu/ThreadPool.h"
 #include "test/runtime/Fixture.h"
 #include <latch>
 #include <set>

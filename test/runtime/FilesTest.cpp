@@ -1,5 +1,5 @@
-#include "runtime/core/InputFile.h"
-#include "support/Text.h"
+#include "runtime/base/InputFile.h"
+#include "runtime/base/Text.h"
 #include "test/runtime/Fixture.h"
 #include <csignal>
 #include <fcntl.h>

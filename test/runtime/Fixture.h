@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/core/LoadedProgram.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/exec/LoadedProgram.h"
 
 #include <algorithm>
 #include <gmock/gmock.h>

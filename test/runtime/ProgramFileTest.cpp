@@ -1,5 +1,5 @@
-#include "runtime/core/ProgramFile.h"
-#include "runtime/core/ProgramJson.h"
+#include "runtime/program/ProgramFile.h"
+#include "runtime/program/ProgramJson.h"
 #include "test/runtime/Fixture.h"
 
 #include <cstring>

@@ -1,6 +1,6 @@
-#include "runtime/core/SafepointMutex.h"
-#include "runtime/core/Safepoints.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/SafepointMutex.h"
+#include "runtime/base/Safepoints.h"
 
 #include <gtest/gtest.h>
 #include <latch>

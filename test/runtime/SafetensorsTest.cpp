@@ -1,4 +1,4 @@
-#include "runtime/core/Safetensors.h"
+#include "runtime/formats/Safetensors.h"
 #include "test/runtime/Fixture.h"
 
 namespace atenc::runtime::testing {

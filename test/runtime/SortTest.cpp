@@ -1,4 +1,4 @@
-#include "runtime/core/Library.h"
+#include "runtime/program/Library.h"
 #include "test/runtime/Fixture.h"
 
 #include <cmath>

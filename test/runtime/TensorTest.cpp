@@ -1,5 +1,5 @@
-#include "runtime/core/Overlap.h"
-#include "runtime/core/StridedCopy.h"
+#include "runtime/base/Overlap.h"
+#include "runtime/base/StridedCopy.h"
 #include "test/runtime/Fixture.h"
 #include <random>
 #include <set>

@@ -1,7 +1,7 @@
 #include "tools/atenc/Output.h"
 
-#include "runtime/core/InputFile.h"
-#include "support/Text.h"
+#include "runtime/base/InputFile.h"
+#include "runtime/base/Text.h"
 #include "tools/common/Destinations.h"
 
 #include "llvm/Support/FileSystem.h"

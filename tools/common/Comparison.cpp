@@ -1,7 +1,7 @@
 #include "tools/common/Comparison.h"
 
-#include "runtime/core/InputFile.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/InputFile.h"
 #include "tools/common/Elements.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "tools/common/Destinations.h"
 
-#include "runtime/core/FileKind.h"
-#include "runtime/core/Safetensors.h"
+#include "runtime/base/FileKind.h"
+#include "runtime/formats/Safetensors.h"
 #include "tools/common/GivenTensors.h"
 #include "tools/common/Job.h"
 

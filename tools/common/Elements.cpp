@@ -1,10 +1,10 @@
 #include "tools/common/Elements.h"
 
-#include "runtime/core/Halves.h"
-#include "runtime/core/Memory.h"
-#include "runtime/core/Overlap.h"
-#include "runtime/core/StridedCopy.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Halves.h"
+#include "runtime/base/Memory.h"
+#include "runtime/base/Overlap.h"
+#include "runtime/base/StridedCopy.h"
 
 #include <charconv>
 #include <cmath>

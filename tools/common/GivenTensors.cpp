@@ -1,8 +1,8 @@
 #include "tools/common/GivenTensors.h"
 
-#include "runtime/files/TensorFile.h"
-#include "support/Error.h"
-#include "support/Text.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Text.h"
+#include "runtime/formats/TensorFile.h"
 #include "tools/common/CommandLine.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/core/StoredTensor.h"
+#include "runtime/formats/StoredTensor.h"
 
 #include <filesystem>
 #include <optional>

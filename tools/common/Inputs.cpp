@@ -1,9 +1,9 @@
 #include "tools/common/Inputs.h"
 
+#include "runtime/base/InputFile.h"
+#include "runtime/base/Memory.h"
 #include "runtime/collectives/Parts.h"
-#include "runtime/core/InputFile.h"
-#include "runtime/core/Memory.h"
-#include "runtime/core/StorageOffsets.h"
+#include "runtime/exec/StorageOffsets.h"
 #include "tools/common/Elements.h"
 
 #include <algorithm>

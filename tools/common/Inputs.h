@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/core/Program.h"
+#include "runtime/program/Program.h"
 #include "tools/common/GivenTensors.h"
 
 /// The inputs of a run on the command line. Each is whole, also for a sharded program. Functions

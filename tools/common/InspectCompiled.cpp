@@ -1,7 +1,7 @@
 #include "tools/common/InspectCompiled.h"
 
-#include "support/Error.h"
-#include "support/Text.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Text.h"
 #include "tools/common/CommandLine.h"
 
 #include <map>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/core/Program.h"
+#include "runtime/program/Program.h"
 
 namespace atenc::tools {
 

@@ -1,8 +1,8 @@
 #include "tools/common/Job.h"
 
+#include "runtime/base/CpuCount.h"
+#include "runtime/base/Error.h"
 #include "runtime/collectives/Agreement.h"
-#include "runtime/cpu/CpuCount.h"
-#include "support/Error.h"
 
 #include <algorithm>
 #include <charconv>

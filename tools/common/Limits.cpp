@@ -1,8 +1,8 @@
 #include "tools/common/Limits.h"
 
-#include "runtime/core/Memory.h"
-#include "runtime/cpu/Features.h"
-#include "runtime/cpu/ThreadPool.h"
+#include "runtime/base/Memory.h"
+#include "runtime/devices/cpu/Features.h"
+#include "runtime/devices/cpu/ThreadPool.h"
 #include "tools/common/Timing.h"
 
 #include <algorithm>

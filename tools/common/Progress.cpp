@@ -1,6 +1,6 @@
 #include "tools/common/Progress.h"
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include <condition_variable>
 #include <iostream>

@@ -1,6 +1,6 @@
 #include "tools/common/Simulation.h"
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 #include "tools/common/Destinations.h"
 #include "tools/common/Timing.h"
 

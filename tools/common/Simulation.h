@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/core/Profile.h"
+#include "runtime/program/Profile.h"
 #include "tools/common/CommandLine.h"
 
 /// What `atenc run` does for a target whose times come from a model. One run gives them all.

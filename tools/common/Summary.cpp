@@ -1,6 +1,6 @@
 #include "tools/common/Summary.h"
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 #include "tools/common/CommandLine.h"
 #include "tools/common/Elements.h"
 

@@ -1,8 +1,8 @@
 #include "tools/common/Timing.h"
 
-#include "runtime/core/LoadedProgram.h"
-#include "runtime/core/Memory.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Memory.h"
+#include "runtime/exec/LoadedProgram.h"
 #include "tools/common/Limits.h"
 #include "tools/common/Progress.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "atenc/Executable.h"
-#include "runtime/core/Profile.h"
+#include "runtime/program/Profile.h"
 #include "tools/common/Job.h"
 
 #include <chrono>

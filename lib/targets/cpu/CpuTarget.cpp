@@ -1,13 +1,13 @@
 #include "lib/targets/cpu/CpuTarget.h"
 
-#include "lib/targets/Checkpoint.h"
-#include "lib/targets/cpu/InterleavedTiles.h"
-#include "lib/targets/cpu/KernelModule.h"
-#include "lib/targets/cpu/MatmulShape.h"
-#include "lib/targets/cpu/Schedule.h"
+#include "lib/codegen/Checkpoint.h"
+#include "lib/targets/cpu/emit/InterleavedTiles.h"
+#include "lib/targets/cpu/emit/KernelModule.h"
 #include "lib/targets/cpu/llvm/Backend.h"
-#include "runtime/cpu/Features.h"
-#include "support/Error.h"
+#include "lib/targets/cpu/transforms/MatmulShape.h"
+#include "lib/targets/cpu/transforms/Schedule.h"
+#include "runtime/base/Error.h"
+#include "runtime/devices/cpu/Features.h"
 
 using namespace mlir;
 

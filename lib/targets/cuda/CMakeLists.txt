@@ -1,1 +1,1 @@
-atenc_mlir_library(atenc-cuda FOLDERS . ptx LINK atenc-llvm-passes atenc-passes atenc-runtime)
+atenc_mlir_library(atenc-cuda FOLDERS . arch emit transforms LINK atenc-llvm-passes atenc-passes atenc-runtime)

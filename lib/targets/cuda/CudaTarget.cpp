@@ -1,10 +1,10 @@
 #include "lib/targets/cuda/CudaTarget.h"
 
-#include "lib/targets/cuda/Schedules.h"
-#include "lib/targets/cuda/SkipLoads.h"
-#include "lib/targets/cuda/Sort.h"
-#include "lib/targets/cuda/ptx/Backend.h"
-#include "support/Error.h"
+#include "lib/targets/cuda/arch/Backend.h"
+#include "lib/targets/cuda/emit/Schedules.h"
+#include "lib/targets/cuda/emit/Sort.h"
+#include "lib/targets/cuda/transforms/SkipLoads.h"
+#include "runtime/base/Error.h"
 
 using namespace mlir;
 

@@ -1,8 +1,8 @@
 #include "lib/targets/hpu/HpuTarget.h"
 
-#include "lib/targets/hpu/Encode.h"
 #include "lib/targets/hpu/Passes.h"
-#include "support/Error.h"
+#include "lib/targets/hpu/emit/Encode.h"
+#include "runtime/base/Error.h"
 
 using namespace mlir;
 

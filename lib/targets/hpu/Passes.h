@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dialects/hpu/Hpu.h"
-#include "runtime/hpu/Machine.h"
+#include "runtime/devices/hpu/Machine.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"

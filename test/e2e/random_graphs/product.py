@@ -15,9 +15,9 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
 
 from atenc import _native
-from atenc._graph import outputs_of
 from atenc._runner import Runner
-from atenc._serialize import serialize
+from atenc.fx._graph import outputs_of
+from atenc.fx._serialize import serialize
 from harness import tool
 from random_graphs.graph import HPUS, MACHINES, evaluate, is_given, memory_of, strides_of
 from random_graphs.oracle import IllPosedError, Oracle

@@ -1,7 +1,7 @@
 // Each file in the folders beside this one once broke the parser that its folder is named for.
 
-#include "support/Files.h"
-#include "support/Text.h"
+#include "runtime/base/Files.h"
+#include "runtime/base/Text.h"
 #include "test/fuzz/Parsers.h"
 
 #include <gtest/gtest.h>

@@ -1,6 +1,6 @@
 // Each case is one thread's code, and the bits that the PTX manual says it leaves in %r0.
 
-#include "runtime/cuda/emulator/Halves.h"
+#include "runtime/simulators/ptx/Halves.h"
 #include "test/runtime/cuda/Ptx.h"
 
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "test/runtime/cuda/Programs.h"
 
-#include "runtime/core/Memory.h"
+#include "runtime/base/Memory.h"
 #include "test/runtime/cuda/Ptx.h"
 
 namespace atenc::runtime::cuda::testing {

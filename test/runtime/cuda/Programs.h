@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/cuda/CudaDevice.h"
-#include "runtime/cuda/emulator/Emulator.h"
+#include "runtime/devices/cuda/CudaDevice.h"
+#include "runtime/simulators/ptx/Emulator.h"
 #include "test/runtime/Fixture.h"
 
 namespace atenc::runtime::cuda::testing {

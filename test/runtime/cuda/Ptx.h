@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runtime/cuda/emulator/Grid.h"
-#include "runtime/cuda/emulator/Module.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/simulators/ptx/Grid.h"
+#include "runtime/simulators/ptx/Module.h"
 
 #include <cstring>
 #include <gmock/gmock.h>

@@ -1,4 +1,4 @@
-#include "runtime/hpu/Machine.h"
+#include "runtime/devices/hpu/Machine.h"
 
 #include "test/runtime/Fixture.h"
 

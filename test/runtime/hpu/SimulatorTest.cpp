@@ -1,7 +1,7 @@
 // Recipes that are written out here, as no compiler would write them.
 
-#include "runtime/hpu/HpuDevice.h"
-#include "runtime/hpu/Recipe.h"
+#include "runtime/devices/hpu/Recipe.h"
+#include "runtime/simulators/hpu/HpuDevice.h"
 #include "test/runtime/Fixture.h"
 
 #include <numeric>

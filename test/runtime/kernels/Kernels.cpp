@@ -1,7 +1,7 @@
 // Kernels written by hand, so that the runtime is tested without the compiler. A task is an
 // element.
 
-#include "runtime/cpu/KernelAbi.h"
+#include "runtime/devices/cpu/KernelAbi.h"
 
 #include <cstring>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/compiler/Tooling.h"
-#include "runtime/core/Memory.h"
+#include "runtime/base/Memory.h"
 #include "test/compiler/Fixture.h"
 
 #include <cstring>

@@ -1,10 +1,10 @@
 #include "lib/targets/cpu/llvm/Backend.h"
 
-#include "lib/targets/Parallel.h"
+#include "lib/codegen/Parallel.h"
 #include "lib/targets/cpu/llvm/CachedCode.h"
 #include "lib/targets/cpu/llvm/Linker.h"
-#include "runtime/core/Pool.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Pool.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"

@@ -1,6 +1,6 @@
 #include "lib/targets/cpu/llvm/CachedCode.h"
 
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Config/llvm-config.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/targets/cpu/llvm/CodeGenerator.h"
+#include "lib/targets/cpu/arch/CodeGenerator.h"
 #include "lib/targets/cpu/llvm/ObjectCache.h"
 
 namespace atenc::cpu {

@@ -1,9 +1,9 @@
 #include "lib/targets/cpu/llvm/Linker.h"
 
-#include "lib/targets/Checkpoint.h"
-#include "lib/targets/LlvmPasses.h"
-#include "lib/targets/cpu/llvm/SystemLibraries.h"
-#include "support/Error.h"
+#include "lib/codegen/Checkpoint.h"
+#include "lib/codegen/LlvmPasses.h"
+#include "lib/targets/cpu/arch/SystemLibraries.h"
+#include "runtime/base/Error.h"
 
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/Files.h"
+#include "runtime/base/Files.h"
 
 #include <span>
 #include <string>

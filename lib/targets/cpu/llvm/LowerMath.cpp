@@ -1,5 +1,5 @@
+#include "lib/targets/cpu/arch/LibraryMath.h"
 #include "lib/targets/cpu/llvm/InlineMath.h"
-#include "lib/targets/cpu/llvm/LibraryMath.h"
 #include "lib/targets/cpu/llvm/Lowering.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"

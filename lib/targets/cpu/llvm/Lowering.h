@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/targets/cpu/llvm/Machine.h"
+#include "lib/targets/cpu/arch/Machine.h"
 
 #include "mlir/IR/BuiltinOps.h"
 

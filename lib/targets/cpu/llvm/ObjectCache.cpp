@@ -1,7 +1,7 @@
 #include "lib/targets/cpu/llvm/ObjectCache.h"
 
-#include "support/Error.h"
-#include "support/Files.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"

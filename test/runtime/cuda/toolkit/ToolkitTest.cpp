@@ -1,8 +1,8 @@
 // Holds the runtime's own declarations to the CUDA Toolkit's. Most of it is checked by compiling.
 
-#include "runtime/cuda/Chores.h"
-#include "runtime/cuda/emulator/Emulator.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
+#include "runtime/devices/cuda/Chores.h"
+#include "runtime/simulators/ptx/Emulator.h"
 
 #include <cublasLt.h>
 #include <cuda.h>

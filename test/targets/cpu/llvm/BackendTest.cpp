@@ -1,4 +1,4 @@
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 #include "test/targets/cpu/llvm/Harness.h"
 
 #include "llvm/Object/ELFObjectFile.h"

@@ -1,7 +1,7 @@
 #include "test/targets/cpu/llvm/Harness.h"
 
 #include "lib/targets/cpu/llvm/Backend.h"
-#include "support/Error.h"
+#include "runtime/base/Error.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/ScopeExit.h"

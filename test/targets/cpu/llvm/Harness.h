@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lib/targets/cpu/llvm/Machine.h"
-#include "support/Files.h"
+#include "lib/targets/cpu/arch/Machine.h"
+#include "runtime/base/Files.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "atenc/Tensor.h"
+#include "lib/import/archive/ExportedProgram.h"
+#include "runtime/formats/Zip.h"
+
+namespace atenc::importer {
+
+/// A `.pt2` file. Methods throw `Error`; tensors have memory of their own, which those of
+/// one storage share.
+class Archive {
+public:
+  /// Says what a zip archive of another kind is, and what to do about it.
+  explicit Archive(runtime::InputFile file);
+
+  const ExportedProgram &program() const { return program_; }
+
+  /// A parameter, buffer or constant. Empty for a fake tensor, which has no data.
+  /// Without `mayRead`, also empty unless its storage has been read for another weight.
+  std::optional<Tensor> weight(std::string_view key, bool mayRead = true);
+
+  /// One for each user input that is a tensor or a number that @main takes, with numbers as 0-d
+  /// tensors. Empty if the archive has none, or any that is fake or is not plain data.
+  std::vector<Tensor> exampleInputs();
+
+private:
+  struct WeightFolder {
+    std::string path;
+    JsonDocument config;
+  };
+
+  runtime::Zip zip_;
+  /// The program's name, which is in the names of its entries.
+  std::string name_;
+  ExportedProgram program_;
+  std::vector<WeightFolder> weightFolders_;
+};
+
+} // namespace atenc::importer

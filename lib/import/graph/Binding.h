@@ -1,0 +1,20 @@
+#pragma once
+
+#include "lib/import/graph/Frame.h"
+#include "lib/import/regions/Autocast.h"
+
+/// How a node's arguments become an op's operands and attributes, by the op's schema alone.
+namespace atenc::importer {
+
+/// Why the node cannot be that op, in words that follow its name, such as `with 'out'`. Empty if
+/// it can.
+std::string mismatchOf(const Node &exported, const aten::OpSchema &schema);
+
+/// Builds a node that has no mismatch, in the current scope, and gives its results.
+llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema &schema,
+                                      const Frame &frame, const Autocast &autocast);
+
+/// Such as "channels_last" or "preserve", for one of the archive's codes.
+std::string memoryFormatOf(Json code);
+
+} // namespace atenc::importer

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "lib/import/archive/Archive.h"
+#include "lib/import/sizes/Symbols.h"
+
+namespace atenc::importer {
+
+/// Tensors by the keys of `aten.weight` ops.
+using Weights = std::map<std::string, Tensor, std::less<>>;
+
+/// Gives the data of the weight with a key, or nothing if it has none. May throw `Error`.
+/// Without `mayRead`, it may also give nothing for data that is not in memory yet.
+using FindWeight = std::function<std::optional<Tensor>(std::string_view key, bool mayRead)>;
+
+/// On an `aten.weight`: the other names of the same tensor.
+inline constexpr llvm::StringLiteral tiedKeysAttr = "tied";
+
+/// The value whose memory `value` may view: the first that no view or in-place op gives.
+mlir::Value baseOf(mlir::Value value);
+
+/// Builds the `aten.weight` ops of one function.
+class WeightImporter {
+public:
+  WeightImporter(FindWeight find, Symbols &symbols) : find_(std::move(find)), symbols_(symbols) {}
+
+  /// The weight, of a recorded type, in the current scope. Identical views are one value.
+  aten::Expr import(const InputSpec &spec, Json type);
+
+  /// For a weight that no node reads: export gives all uses of a tied one to one of its names.
+  void keepNameIfTied(const InputSpec &spec);
+
+  /// Once the body is complete: drops what it does not use, turns 0-d constants into numbers, and
+  /// gives the data of the rest.
+  Weights finish(mlir::Block &body, aten::FunctionState &state);
+
+private:
+  struct Weight {
+    InputSpec spec;
+    mlir::Value value;
+    Tensor data;
+  };
+
+  void expectNoOverlap(const Weight &mutated) const;
+
+  FindWeight find_;
+  Symbols &symbols_;
+  /// Those that have data, and their positions by the address of that.
+  std::vector<Weight> weights_;
+  std::multimap<const void *, std::size_t> byAddress_;
+};
+
+} // namespace atenc::importer

@@ -1,0 +1,88 @@
+#include "lib/targets/cpu/arch/CodeGenerator.h"
+
+#include "lib/targets/cpu/llvm/Lowering.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace atenc::cpu {
+
+/// Kernels arrive vectorised and unrolled, so cleaning up is all that is left to do.
+constexpr llvm::StringLiteral pipeline =
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),adce)";
+
+static const llvm::Target &findTarget(const llvm::Triple &triple) {
+  static const llvm::Target *const target = [&] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(triple, error);
+  }();
+  assert(target && "the target was just registered");
+  return *target;
+}
+
+CodeGenerator::CodeGenerator(const Machine &machine) : machine_(machine) {
+  std::shared_lock lock(compiler::llvmMutex());
+  llvm::Triple triple("x86_64-unknown-linux-gnu");
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  // The name is for tuning only: it would bring features that a virtual machine may have hidden.
+  std::string features = llvm::join(
+      llvm::map_range(machine.features, [](const std::string &name) { return "+" + name; }), ",");
+  target_.reset(findTarget(triple).createTargetMachine(triple, "x86-64", features, options,
+                                                       llvm::Reloc::PIC_, std::nullopt,
+                                                       llvm::CodeGenOptLevel::Default));
+}
+
+CodeGenerator::~CodeGenerator() = default;
+
+mlir::LogicalResult CodeGenerator::lower(mlir::ModuleOp module) const {
+  if (failed(mlir::verify(module)))
+    return mlir::failure();
+  module->setAttr(mlir::LLVM::LLVMDialect::getDataLayoutAttrName(),
+                  mlir::StringAttr::get(module.getContext(),
+                                        target_->createDataLayout().getStringRepresentation()));
+  lowerHalves(module, machine_);
+  lowerMath(module, machine_);
+  lowerArithmetic(module);
+  return convertToLlvmDialect(module);
+}
+
+void CodeGenerator::configure(llvm::Module &module) const {
+  module.setTargetTriple(target_->getTargetTriple());
+  module.setPICLevel(llvm::PICLevel::BigPIC);
+  std::string vectorBits = std::to_string(machine_.registerBytes * 8);
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.setDoesNotThrow();
+    function.addFnAttr("tune-cpu", machine_.name);
+    // Otherwise the tuning for Intel's processors splits 512-bit vectors in two.
+    function.addFnAttr("prefer-vector-width", vectorBits);
+    function.addFnAttr("min-legal-vector-width", vectorBits);
+  }
+}
+
+std::optional<std::string> CodeGenerator::compile(mlir::ModuleOp module, CodeFormat format) {
+  if (failed(lower(module)))
+    return std::nullopt;
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated =
+      mlir::translateModuleToLLVMIR(module, context, "kernels");
+  if (!translated)
+    return std::nullopt;
+  std::shared_lock lock(compiler::llvmMutex());
+  configure(*translated);
+  compiler::runLlvmPasses(*translated, *target_, pipeline);
+  return compiler::emitCode(*translated, *target_, format);
+}
+
+} // namespace atenc::cpu

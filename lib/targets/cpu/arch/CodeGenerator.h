@@ -1,0 +1,35 @@
+#pragma once
+
+#include "lib/codegen/LlvmPasses.h"
+#include "lib/targets/cpu/arch/Machine.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace atenc::cpu {
+
+using compiler::CodeFormat;
+
+/// Compiles one module after another, on one thread. Reusing it saves building LLVM's tables.
+class CodeGenerator {
+public:
+  explicit CodeGenerator(const Machine &machine);
+  ~CodeGenerator();
+
+  const Machine &machine() const { return machine_; }
+
+  /// Consumes the module. On failure it emits a diagnostic and returns nothing.
+  std::optional<std::string> compile(mlir::ModuleOp module, CodeFormat format);
+
+private:
+  mlir::LogicalResult lower(mlir::ModuleOp module) const;
+  void configure(llvm::Module &module) const;
+
+  const Machine &machine_;
+  std::unique_ptr<llvm::TargetMachine> target_;
+};
+
+} // namespace atenc::cpu

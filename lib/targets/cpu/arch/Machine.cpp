@@ -1,0 +1,90 @@
+#include "lib/targets/cpu/arch/Machine.h"
+
+#include "runtime/base/Error.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/Triple.h"
+#include "llvm/TargetParser/X86TargetParser.h"
+
+#include <cstdlib>
+#include <unistd.h>
+
+namespace atenc::cpu {
+
+static Machine describe(llvm::StringRef name, const llvm::StringMap<bool> &features) {
+  Machine machine{.name = name.str()};
+  for (const auto &[feature, isEnabled] : features)
+    if (isEnabled)
+      machine.features.push_back(feature.str());
+  llvm::sort(machine.features);
+
+  // Without these two, AVX-512 lacks narrow lanes and masks on short vectors.
+  if (features.lookup("avx512bw") && features.lookup("avx512vl"))
+    machine.registerBytes = 64;
+  else if (features.lookup("avx2"))
+    machine.registerBytes = 32;
+  machine.hasFma = features.lookup("fma");
+  return machine;
+}
+
+static Machine describeNamed(llvm::StringRef name) {
+  if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
+    fail(StatusCode::InvalidArgument, "unknown cpu '", name.str(),
+         "': expects --cpu or ATENC_CPU to be native, or LLVM's name ",
+         "for an x86-64 processor, such as x86-64-v3 or znver3");
+  llvm::SmallVector<llvm::StringRef> listed;
+  llvm::X86::getFeaturesForCPU(name, listed);
+  llvm::StringMap<bool> features;
+  for (llvm::StringRef feature : listed) {
+    features[feature] = true;
+    llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, features);
+  }
+  return describe(name, features);
+}
+
+static Machine describeProcessor(std::string_view name) {
+  llvm::Triple triple(llvm::sys::getProcessTriple());
+  if (triple.getArch() != llvm::Triple::x86_64)
+    fail(StatusCode::Unsupported, "unsupported processor: expects x86-64, but this is ",
+         triple.getArchName().str());
+  if (name != "native")
+    return describeNamed(name);
+
+  Machine machine = describe(llvm::sys::getHostCPUName(), llvm::sys::getHostCPUFeatures());
+  // Some virtual machines report no caches.
+  if (long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
+    machine.l1Bytes = bytes;
+  if (long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
+    machine.l2Bytes = bytes;
+  return machine;
+}
+
+static std::int64_t vectorBytesFor(const Machine &machine) {
+  llvm::StringRef given = std::getenv("ATENC_VECTOR_BYTES");
+  if (given.empty())
+    return machine.registerBytes;
+  for (std::int64_t bytes : {16, 32, 64})
+    if (given == std::to_string(bytes))
+      return bytes;
+  fail(StatusCode::InvalidArgument, "expects ATENC_VECTOR_BYTES to be 16, 32 or 64, but it is '",
+       given.str(), "'");
+}
+
+Machine Machine::host() {
+  llvm::StringRef name = std::getenv("ATENC_CPU");
+  return named(name.empty() ? "native" : name);
+}
+
+Machine Machine::named(std::string_view name) {
+  Machine machine = describeProcessor(name);
+  machine.vectorBytes = vectorBytesFor(machine);
+  machine.vectorRegisters = machine.vectorBytes == 64 ? 32 : 16;
+  machine.multipliesPairs =
+      machine.vectorBytes == 64 &&
+      (machine.registerBytes < 64 || llvm::is_contained(machine.features, "avx512bf16"));
+  return machine;
+}
+
+} // namespace atenc::cpu

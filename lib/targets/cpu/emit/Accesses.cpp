@@ -1,0 +1,162 @@
+// Loads, stores and checks, for each form that their lanes can have.
+
+#include "lib/targets/cpu/emit/BodyEmitter.h"
+
+using namespace mlir;
+using Test = atenc::lowering::Code::Test;
+
+namespace atenc::cpu {
+
+Value BodyEmitter::laneOf(const Lanes &lanes, int64_t lane) {
+  if (lanes.step)
+    return code_.add(lanes.base, code_.mul(lanes.step, lane));
+  return lanes.isUniform() ? lanes.base : code_.lane(vectorOf(lanes), lane);
+}
+
+Value BodyEmitter::emitLoad(kernel::LoadOp load) {
+  Value pointer = frame_.pointerTo(load.getBuffer());
+  Type element = load.getType();
+  Lanes index = get(load.getIndex());
+  Lanes predicate = load.getPredicate() ? get(load.getPredicate()) : Lanes();
+  Value extent = code_.evaluate(load.getBuffer().getType().getExtent(), bindings_);
+
+  if (index.isUniform()) {
+    Value address = code_.address(pointer, element, index.base);
+    // What matters is that the address is good, not which lanes want it.
+    if (load.getPredicate())
+      address = code_.select(code_.test(Test::ult, index.base, extent), address, frame_.decoy);
+    return code_.load(address, element);
+  }
+  if (index.isContiguous() && !load.getPredicate()) {
+    Value address = unlessDiscarded(load, code_.address(pointer, element, index.base));
+    prefetchAhead(load.getIndex(), address, element, /*isWrite=*/false);
+    return code_.load(address, Code::widened(element, width_));
+  }
+  if (!index.isWindow())
+    return loadEachLane(pointer, element, index, predicate);
+  // Lanes that are not wanted may be read too, if they are inside the buffer.
+  return code_.usually(
+      windowFits(index, extent), [&] { return loadWindow(pointer, element, index); },
+      [&] { return loadAtEdge(pointer, element, index, predicate); });
+}
+
+/// For a long stream. The hardware's prefetcher stops at each page's end, and is idle while a later
+/// sweep over a row computes.
+void BodyEmitter::prefetchAhead(Value index, Value address, Type element, bool isWrite) {
+  constexpr int64_t pageBytes = 4096;
+  auto position = index.getDefiningOp<kernel::IndexOp>();
+  if (!frame_.walksInOrder || !position || !position.getValues().empty())
+    return;
+  kernel::Loops loops = frame_.call.getDomain();
+  if (auto sweep = position->getParentOfType<kernel::SweepOp>())
+    llvm::append_range(loops, sweep.getLoops());
+  int64_t bytes = Code::bytesOf(element);
+  if (kernel::typicalValue(kernel::volumeOf(loops)) <= 2 * frame_.machine.l2Bytes / bytes ||
+      kernel::usesAnyOf(position.getExpression() - kernel::positionIn(loops), loops))
+    return;
+  for (int64_t offset = 0; offset < width_ * bytes; offset += Code::cacheLine)
+    code_.prefetch(code_.address(address, code_.getI8Type(), code_.i64(pageBytes + offset)),
+                   Code::Cache::First, isWrite);
+}
+
+/// Spares memory the rows that a select is about to replace whole, as a mask of rows does.
+Value BodyEmitter::unlessDiscarded(kernel::LoadOp load, Value address) {
+  auto select = load->hasOneUse() ? dyn_cast<arith::SelectOp>(*load->user_begin()) : nullptr;
+  auto condition = select ? emitted_.find(select.getCondition()) : emitted_.end();
+  if (condition == emitted_.end() || !condition->second.isUniform())
+    return address;
+  Value isTrue = condition->second.base;
+  return select.getTrueValue() == load ? code_.select(isTrue, address, frame_.decoy)
+                                       : code_.select(isTrue, frame_.decoy, address);
+}
+
+Value BodyEmitter::loadWindow(Value pointer, Type element, const Lanes &window) {
+  Value loaded =
+      code_.load(code_.address(pointer, element, window.base), Code::widened(element, width_));
+  if (!window.offsets)
+    return loaded;
+  // LLVM folds these extractions into one permute, if the lanes have 32 bits.
+  Type stored = lowering::storageTypeOf(element);
+  Value wide = Code::bytesOf(element) < 4 ? code_.resize(loaded, code_.getI32Type()) : loaded;
+  Values lanes;
+  for (int64_t lane : llvm::seq(width_))
+    lanes.push_back(LLVM::ExtractElementOp::create(code_, wide, code_.lane(window.offsets, lane)));
+  return code_.resize(vector::FromElementsOp::create(code_, wide.getType(), lanes), stored);
+}
+
+/// A window can lie outside its buffer for long, as it does before a mask's first true.
+Value BodyEmitter::loadAtEdge(Value pointer, Type element, const Lanes &window,
+                              const Lanes &predicate) {
+  auto eachLane = [&] { return loadEachLane(pointer, element, window, predicate); };
+  if (!predicate.base && !predicate.vector)
+    return eachLane();
+  Value wanted = code_.bitsOf(vectorOf(predicate));
+  return code_.usually(
+      code_.test(Test::eq, wanted, lowering::integerConstant(code_, wanted.getType(), 0)),
+      [&] { return code_.load(frame_.decoy, Code::widened(element, width_)); }, eachLane);
+}
+
+/// Scalar loads are as fast as AVX2's gathers, and much faster than those on some processors.
+Value BodyEmitter::loadEachLane(Value pointer, Type element, const Lanes &index,
+                                const Lanes &predicate) {
+  Values lanes;
+  for (int64_t lane : llvm::seq(width_)) {
+    Value address = code_.address(pointer, element, laneOf(index, lane));
+    if (predicate.base || predicate.vector)
+      address = code_.select(laneOf(predicate, lane), address, frame_.decoy);
+    lanes.push_back(code_.load(address, element));
+  }
+  return vector::FromElementsOp::create(code_, Code::widened(lanes[0].getType(), width_), lanes);
+}
+
+void BodyEmitter::emitStore(kernel::StoreOp store) {
+  Value pointer = frame_.pointerTo(store.getBuffer());
+  Type element = store.getValue().getType();
+  Lanes index = get(store.getIndex());
+  Value value = lowering::toStorage(code_, vectorOf(get(store.getValue())));
+  if (index.isContiguous() && !store.getPredicate()) {
+    Value address = code_.address(pointer, element, index.base);
+    prefetchAhead(store.getIndex(), address, element, /*isWrite=*/true);
+    return code_.store(value, address);
+  }
+
+  Lanes predicate = store.getPredicate() ? get(store.getPredicate()) : Lanes();
+  for (int64_t lane : llvm::seq(width_)) {
+    auto storeLane = [&] {
+      code_.store(laneOf(Lanes::of(value), lane),
+                  code_.address(pointer, element, laneOf(index, lane)));
+    };
+    if (store.getPredicate())
+      code_.when(laneOf(predicate, lane), storeLane);
+    else
+      storeLane();
+  }
+}
+
+void BodyEmitter::emitCheck(kernel::CheckOp check) {
+  Lanes holds = get(check.getHolds());
+  Lanes value = get(check.getValue());
+  Lanes bound = get(check.getBound());
+  Value passed = holds.isUniform() ? holds.base : code_.bitsOf(holds.vector);
+  Value allTrue = lowering::integerConstant(code_, passed.getType(), -1);
+
+  code_.when(code_.expect(code_.test(Test::ne, passed, allTrue), false), [&] {
+    Value lane = math::CountTrailingZerosOp::create(
+        code_, code_.resize(code_.make<arith::XOrIOp>(passed, allTrue), code_.getI64Type()));
+    auto inFailedLane = [&](const Lanes &lanes) -> Value {
+      return lanes.isUniform() ? lanes.base
+                               : LLVM::ExtractElementOp::create(code_, vectorOf(lanes), lane);
+    };
+    Value number = code_.i64(kernel::numberOf(check));
+    Value isFirst =
+        code_.test(Test::eq, code_.load(frame_.failure, code_.getI64Type()), code_.i64(0));
+    code_.when(isFirst, [&] {
+      Values record{number, inFailedLane(value), inFailedLane(bound)};
+      for (auto [field, content] : llvm::enumerate(record))
+        code_.store(content, code_.address(frame_.failure, code_.getI64Type(),
+                                           code_.i64(static_cast<int64_t>(field))));
+    });
+  });
+}
+
+} // namespace atenc::cpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "lib/targets/cpu/emit/KernelModule.h"
+
+namespace atenc::cpu {
+
+/// Generates the code of a call with `tileRowsAttr`, a tile at a time.
+class InterleavedTiles {
+public:
+  explicit InterleavedTiles(kernel::CallOp call);
+
+  SymInt bytesInTile() const { return tileRows_ * depth_ * Code::bytesOf(element_); }
+  SymInt cycles(const Machine &machine) const;
+
+  /// Computes the rows from `firstRow` on into `staging`, which has room for a tile, and
+  /// interleaves them from there into `destination`. `frame` is the call's.
+  void emit(Frame &frame, mlir::Value firstRow, mlir::Value staging, mlir::Value destination) const;
+  void addPhase(KernelModule &kernel) const;
+
+private:
+  kernel::CallOp call_;
+  std::int64_t tileRows_;
+  mlir::Type element_;
+  kernel::Loops rowLoops_, depthLoops_;
+  SymInt rows_, depth_;
+};
+
+} // namespace atenc::cpu

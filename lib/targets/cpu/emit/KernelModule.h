@@ -1,0 +1,75 @@
+#pragma once
+
+#include "lib/codegen/Code.h"
+#include "lib/targets/cpu/arch/Machine.h"
+#include "runtime/program/Program.h"
+
+namespace atenc::cpu {
+
+using lowering::Bindings;
+using lowering::Code;
+using lowering::Values;
+
+/// What the code of a phase can use. runtime/devices/cpu/KernelAbi.h has the signature.
+struct Frame {
+  Code &code;
+  const Machine &machine;
+  kernel::CallOp call;
+  Values buffers;
+  Bindings sizes;
+  mlir::Value sharedScratch, threadScratch, failure;
+  /// Zeros enough for any vector, which a load reads in place of a bad address.
+  mlir::Value decoy;
+  /// Whether tasks visit the points of the kernel's loops in order, so that prefetching pays.
+  bool walksInOrder = false;
+
+  mlir::Value pointerTo(mlir::Value buffer) const {
+    return buffers[llvm::cast<mlir::BlockArgument>(buffer).getArgNumber()];
+  }
+  std::int64_t lanes() const { return machine.lanes(); }
+};
+
+/// The indices of part number `part` of `loop`, when each has `size`. The last ones may be empty.
+std::pair<mlir::Value, mlir::Value> partOf(Frame &frame, const kernel::Loop &loop, mlir::Value part,
+                                           const SymInt &size);
+
+/// The functions of one kernel, and how to launch them.
+class KernelModule {
+public:
+  KernelModule(kernel::CallOp call, const Machine &machine, std::string name);
+
+  kernel::CallOp call() const { return call_; }
+  const Machine &machine() const { return machine_; }
+  mlir::ModuleOp module() const { return *module_; }
+  /// Phases number their entries from 0.
+  runtime::Launch &launch() { return launch_; }
+  const std::vector<std::string> &entries() const { return entries_; }
+
+  /// Adds a phase with one task for each point of `grid`. `emitTask` gets the point.
+  void addPhase(const Shape &grid, const SymInt &cycles,
+                llvm::function_ref<void(Frame &, llvm::ArrayRef<mlir::Value>)> emitTask);
+  /// The same, but `emitGroup` gets a number of tasks too, from 1 to `most`, which follow the point
+  /// along the grid's last dimension.
+  void addGroupedPhase(
+      const Shape &grid, const SymInt &cycles, std::int64_t most,
+      llvm::function_ref<void(Frame &, llvm::ArrayRef<mlir::Value>, mlir::Value)> emitGroup);
+
+private:
+  /// `emitRange` gets the grid's extents, the first task and the end.
+  void addFunction(
+      const Shape &grid, const SymInt &cycles,
+      llvm::function_ref<void(Frame &, const Values &, mlir::Value, mlir::Value)> emitRange);
+
+  kernel::CallOp call_;
+  const Machine &machine_;
+  std::string name_;
+  mlir::OwningOpRef<mlir::ModuleOp> module_;
+  runtime::Launch launch_;
+  std::vector<std::string> entries_;
+};
+
+/// These add the phases of a plain kernel and of a contraction.
+void emitLoops(KernelModule &kernel);
+void emitMatmul(KernelModule &kernel);
+
+} // namespace atenc::cpu

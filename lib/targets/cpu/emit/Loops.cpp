@@ -1,0 +1,156 @@
+// Divides a kernel without a contraction into tasks.
+
+#include "lib/targets/cpu/emit/BodyEmitter.h"
+#include "lib/targets/cpu/emit/SplitSweeps.h"
+#include "lib/targets/cpu/emit/TileCopy.h"
+#include "lib/targets/cpu/transforms/Schedule.h"
+
+using namespace mlir;
+using atenc::kernel::Loop;
+using atenc::kernel::Loops;
+
+namespace atenc::cpu {
+namespace {
+
+/// A tile that is transposed. It is tall because its rows run along the source's memory, and the
+/// hardware prefetches only long reads; a row of it fills whole cache lines of the result.
+constexpr int64_t tileRows = 256;
+constexpr int64_t tileColumns = 128;
+
+class LoopEmitter {
+public:
+  explicit LoopEmitter(KernelModule &kernel)
+      : kernel_(kernel), call_(kernel.call()), body_(*call_.getBody()), domain_(call_.getDomain()),
+        dependence_(call_), lanes_(kernel.machine().lanes()),
+        cycles_(ceilDiv(kernel::volumeOf(domain_) * cyclesOf(body_), lanes_)) {}
+
+  void emit() {
+    if (call_.getOrdered())
+      return emitInOrder();
+    if (!call_->hasAttr(vectorDomainAttr))
+      return shouldSplitSweeps(call_) ? emitSplitSweeps(kernel_, dependence_) : emitPoints();
+    for (size_t row = domain_.size() - 1; row-- > 0;)
+      if (SmallVector<kernel::LoadOp> loads = loadsToTranspose(domain_[row]); !loads.empty())
+        return emitTiles(row, loads);
+    emitRuns();
+  }
+
+private:
+  /// One task, and scalar loops.
+  void emitInOrder() {
+    kernel_.addPhase({gt(kernel::volumeOf(domain_), 0)}, 0, [&](Frame &frame, ArrayRef<Value>) {
+      emitNested(frame.code, BodyEmitter(frame, dependence_), domain_);
+    });
+  }
+
+  void emitNested(Code &code, BodyEmitter emitter, ArrayRef<Loop> loops) {
+    if (loops.empty())
+      return emitter.emitEffects(body_);
+    if (loops.size() == 1)
+      emitter.hoist(body_, loops.front());
+    code.loop(code.i64(0), code.evaluate(loops.front().extent, emitter.bindings()), 1,
+              [&](Value index) {
+                emitNested(code, emitter.inside(loops.front(), index), loops.drop_front());
+              });
+  }
+
+  /// A task for each point, whose sweeps run in vectors.
+  void emitPoints() {
+    kernel_.addPhase(extentsOf(domain_), cycles_, [&](Frame &frame, ArrayRef<Value> point) {
+      frame.walksInOrder = true;
+      BodyEmitter(frame, dependence_, domain_, point).emitEffects(body_);
+    });
+  }
+
+  /// A task for each run of the last loop.
+  void emitRuns() {
+    Loops outer(domain_.begin(), domain_.end() - 1);
+    const Loop &last = domain_.back();
+    bool hasSweeps = !body_.getOps<kernel::SweepOp>().empty();
+    int64_t widest = lanes_ * dependence_.vectorsPerStep(body_, last.name);
+    int64_t run = hasSweeps ? 4 * lanes_ : 4096;
+    Shape grid = extentsOf(outer);
+    grid.push_back(ceilDiv(last.extent, run));
+
+    kernel_.addPhase(grid, cycles_, [&](Frame &frame, ArrayRef<Value> point) {
+      frame.walksInOrder = !hasSweeps;
+      BodyEmitter emitter(frame, dependence_, outer, point.drop_back());
+      auto [begin, end] = partOf(frame, last, point.back(), run);
+      emitter.emitRow(body_, last, begin, end, widest);
+    });
+  }
+
+  /// The loads that would go lane by lane, but are contiguous along `row`.
+  SmallVector<kernel::LoadOp> loadsToTranspose(const Loop &row) {
+    const Loop &column = domain_.back();
+    SmallVector<kernel::LoadOp> loads;
+    if (std::min(kernel::typicalValue(row.extent), kernel::typicalValue(column.extent)) < 8)
+      return loads;
+    for (auto load : body_.getOps<kernel::LoadOp>()) {
+      auto index = load.getIndex().getDefiningOp<kernel::IndexOp>();
+      if (!index || load.getPredicate() || !index.getValues().empty() ||
+          load.getBuffer() == call_.getOutputBuffer())
+        continue;
+      std::optional<SymInt> stride = index.getExpression().strideOf(column.name);
+      if (index.getExpression().strideOf(row.name) == SymInt(1) && stride && *stride != 0 &&
+          *stride != 1 && !kernel::usesAnyOf(*stride, domain_))
+        loads.push_back(load);
+    }
+    return loads;
+  }
+
+  /// A task for each tile of `rowPosition` and the last loop, which first transposes `loads`.
+  void emitTiles(size_t rowPosition, ArrayRef<kernel::LoadOp> loads) {
+    constexpr int64_t tileBytes = tileRows * tileColumns * 8;
+    const Loop &row = domain_[rowPosition];
+    const Loop &column = domain_.back();
+    Loops outer(domain_.begin(), domain_.end() - 1);
+    outer.erase(outer.begin() + static_cast<std::ptrdiff_t>(rowPosition));
+    Shape grid = extentsOf(outer);
+    grid.insert(grid.end(), {ceilDiv(row.extent, tileRows), ceilDiv(column.extent, tileColumns)});
+    kernel_.launch().threadBytes = std::ssize(loads) * tileBytes;
+
+    kernel_.addPhase(grid, cycles_, [&](Frame &frame, ArrayRef<Value> point) {
+      Code &code = frame.code;
+      BodyEmitter emitter(frame, dependence_, outer, point.drop_back(2));
+      auto [firstRow, endRow] = partOf(frame, row, point[point.size() - 2], tileRows);
+      auto [firstColumn, endColumn] = partOf(frame, column, point.back(), tileColumns);
+      Bindings corner = emitter.inside(row, firstRow).inside(column, firstColumn).bindings();
+      Values tiles;
+      for (kernel::LoadOp load : loads) {
+        SymInt position = load.getIndex().getDefiningOp<kernel::IndexOp>().getExpression();
+        tiles.push_back(code.address(frame.threadScratch, code.getI8Type(),
+                                     code.i64(std::ssize(tiles) * tileBytes)));
+        emitTileCopy(frame,
+                     {code.address(frame.pointerTo(load.getBuffer()), load.getType(),
+                                   code.evaluate(position, corner)),
+                      load.getType(), 1, position.strideOf(column.name).value_or(0),
+                      code.sub(endRow, firstRow), code.sub(endColumn, firstColumn)},
+                     tiles.back(), tileColumns);
+      }
+      code.loop(firstRow, endRow, 1, [&](Value rowIndex) {
+        Value start = code.sub(code.mul(code.sub(rowIndex, firstRow), tileColumns), firstColumn);
+        SmallVector<StagedRow> staged;
+        for (auto [load, tile] : llvm::zip(loads, tiles))
+          staged.push_back(
+              {load->getResult(0), code.address(tile, load->getResult(0).getType(), start)});
+        emitter.inside(row, rowIndex)
+            .emitRow(body_, column, firstColumn, endColumn, 2 * lanes_, staged);
+      });
+    });
+  }
+
+  KernelModule &kernel_;
+  kernel::CallOp call_;
+  Block &body_;
+  Loops domain_;
+  Dependence dependence_;
+  int64_t lanes_;
+  SymInt cycles_;
+};
+
+} // namespace
+
+void emitLoops(KernelModule &kernel) { LoopEmitter(kernel).emit(); }
+
+} // namespace atenc::cpu

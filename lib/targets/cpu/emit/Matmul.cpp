@@ -1,0 +1,416 @@
+// A task is one panel of columns in one block of rows. Neighbouring tasks run as a group, a slab of
+// the depth at a time, so that the rows' slab stays in the second cache while each panel's stays in
+// the first. The epilogue then runs on the group's sums. Every sum is taken in one order, however
+// the tasks are grouped. If the body gives the rows, a task is a whole block, which it computes
+// first.
+
+#include "lib/targets/cpu/emit/BodyEmitter.h"
+#include "lib/targets/cpu/emit/InterleavedTiles.h"
+#include "lib/targets/cpu/emit/TileCopy.h"
+#include "lib/targets/cpu/llvm/Lowering.h"
+#include "lib/targets/cpu/transforms/MatmulShape.h"
+#include "lib/targets/cpu/transforms/Schedule.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace atenc::cpu {
+namespace {
+
+constexpr int64_t cacheLine = Code::cacheLine;
+constexpr int64_t unrolling = 4;
+/// Enough rows to pay for packing a panel, and few enough that a slab of them fits a cache.
+constexpr int64_t maxBlockRows = 240;
+/// Where a task computes its rows and packs nothing, small blocks leave the cache to the weights.
+constexpr int64_t maxComputedRows = 48;
+/// With fewer independent sums than this, a tile waits for its own multiply-adds.
+constexpr int64_t minAccumulators = 8;
+
+/// Equal parts of `extent` of at most about `most`, each a multiple of `unit`.
+SymInt equalParts(const SymInt &extent, int64_t most, int64_t unit) {
+  return ceilDiv(max(extent, 1), max(ceilDiv(extent, most), 1) * unit) * unit;
+}
+
+int64_t mostRowsInBlock(MatmulShape &shape, const Machine &machine) {
+  if (!shape.rowProducer())
+    return maxBlockRows;
+  int64_t tileBytes = InterleavedTiles(shape.rowProducer()).bytesInTile().offset();
+  return std::min(machine.l2Bytes / 2 / tileBytes * shape.tileRows,
+                  shape.isPacked ? maxComputedRows : maxBlockRows);
+}
+
+/// How a product is cut to fit the caches.
+struct Blocking {
+  Blocking(MatmulShape &shape, const Machine &machine)
+      : rows(equalParts(shape.row.extent, mostRowsInBlock(shape, machine), shape.tileRows)),
+        sumsPitch(
+            std::min(maxGroupPanels, ceilDiv(shape.column.extent, shape.panelColumns).range().max) *
+            shape.panelColumns) {
+    int64_t typicalRows =
+        shape.row.extent.isConstant() ? rows.offset() : mostRowsInBlock(shape, machine);
+    int64_t panelRowBytes = shape.panelColumns * Code::bytesOf(shape.byPanels.element());
+    int64_t most = machine.l2Bytes / 2 / (typicalRows * Code::bytesOf(shape.byRows.element()));
+    // A panel that is packed on the spot is written and read while it is in the first cache.
+    if (!shape.isPacked)
+      most = std::min(most, machine.l1Bytes / 2 / panelRowBytes);
+    depth = equalParts(shape.depth.extent, std::max<int64_t>(most, 64), 8);
+    hasSlabs = !le(shape.depth.extent, depth).isTrue();
+    sumsBytes =
+        ceilDiv(rows * sumsPitch * Code::bytesOf(shape.contract.getType()), cacheLine) * cacheLine;
+    threadBytes = rowsOffset = sumsBytes + (shape.isPacked ? 0 : depth * panelRowBytes);
+    if (kernel::CallOp producer = shape.rowProducer())
+      threadBytes +=
+          (floorDiv(rows, shape.tileRows) + 1) * InterleavedTiles(producer).bytesInTile();
+  }
+
+  SymInt rows, depth;
+  bool hasSlabs = false;
+  /// The thread's scratch holds the group's sums, a panel if it must be packed, and if the body
+  /// gives the rows, a tile to stage them in and their block.
+  int64_t sumsPitch;
+  SymInt sumsBytes, rowsOffset, threadBytes;
+};
+
+class MatmulGroup {
+public:
+  MatmulGroup(Frame &frame, MatmulShape &shape, const Blocking &blocking,
+              const Dependence &dependence, ArrayRef<Value> point, Value panels)
+      : frame_(frame), code_(frame.code), shape_(shape), blocking_(blocking),
+        type_(shape.contract.getType()),
+        emitter_(frame, dependence, shape.batch, point.drop_back(2)),
+        firstColumn_(code_.mul(point.back(), shape.panelColumns)),
+        endColumn_(code_.min(code_.add(firstColumn_, code_.mul(panels, shape.panelColumns)),
+                             evaluate(shape.column.extent))) {
+    std::tie(firstRow_, endRow_) = partOf(frame, shape.row, point[point.size() - 2], blocking.rows);
+  }
+
+  void emit() {
+    if (kernel::CallOp producer = shape_.rowProducer())
+      emitRows(producer);
+    // Even a depth of 0 has one slab, which clears the sums.
+    SymInt slabs = blocking_.hasSlabs ? max(ceilDiv(shape_.depth.extent, blocking_.depth), 1) : 1;
+    code_.loop(code_.i64(0), evaluate(slabs), 1, [&](Value slab) {
+      std::tie(firstStep_, endStep_) =
+          partOf(frame_, shape_.depth, blocking_.hasSlabs ? slab : code_.i64(0), blocking_.depth);
+      code_.loop(firstColumn_, endColumn_, shape_.panelColumns,
+                 [&](Value column) { emitPanel(column); });
+    });
+    code_.loop(firstRow_, endRow_, 1, [&](Value row) {
+      StagedRow sums{shape_.contract, sumsAt(row, code_.i64(0))};
+      emitter_.inside(shape_.row, row)
+          .emitRow(*frame_.call.getBody(), shape_.column, firstColumn_, endColumn_,
+                   shape_.panelColumns, sums);
+    });
+  }
+
+private:
+  Value evaluate(const SymInt &size) { return code_.evaluate(size, frame_.sizes); }
+  Value steps() { return code_.sub(endStep_, firstStep_); }
+
+  void emitRows(kernel::CallOp producer) {
+    emitter_.skip(producer);
+    InterleavedTiles tiles(producer);
+    Frame nested = frame_;
+    nested.call = producer;
+    nested.buffers = llvm::map_to_vector(producer.getInputs(),
+                                         [&](Value buffer) { return frame_.pointerTo(buffer); });
+    nested.buffers.emplace_back();
+    Value staging =
+        code_.address(frame_.threadScratch, code_.getI8Type(), evaluate(blocking_.rowsOffset));
+    Value depth = evaluate(shape_.depth.extent);
+    rows_ = code_.address(staging, type_,
+                          code_.mul(code_.sub(code_.i64(shape_.tileRows), firstRow_), depth));
+    code_.loop(firstRow_, endRow_, shape_.tileRows, [&](Value row) {
+      tiles.emit(nested, row, staging, code_.address(rows_, type_, code_.mul(row, depth)));
+    });
+  }
+
+  Value addressOf(const MatmulShape::Operand &operand, Value row, Value column, Value step) {
+    Bindings at = emitter_.inside(shape_.row, row)
+                      .inside(shape_.column, column)
+                      .inside(shape_.depth, step)
+                      .bindings();
+    Value start = isa<BlockArgument>(operand.buffer) ? frame_.pointerTo(operand.buffer) : rows_;
+    return code_.address(start, operand.element(), code_.evaluate(operand.index, at));
+  }
+
+  Value sumsAt(Value row, Value column) {
+    return code_.address(frame_.threadScratch, type_,
+                         code_.add(code_.mul(code_.sub(row, firstRow_), blocking_.sumsPitch),
+                                   code_.sub(column, firstColumn_)));
+  }
+
+  /// One slab of one panel, for all the rows.
+  void emitPanel(Value column) {
+    column_ = column;
+    panel_ = addressOf(shape_.byPanels, firstRow_, column, firstStep_);
+    if (!shape_.isPacked)
+      panel_ = emitPacking(panel_);
+    findNextPanel();
+
+    emitTiles();
+  }
+
+  void emitTiles() {
+    int64_t tileRows = shape_.tileRows;
+    SymInt left = mod(shape_.row.extent, tileRows);
+    // Where the number of rows left over is unknown, the last one is repeated to fill a tile, but
+    // a single row, as in decoding, has a tile of its own.
+    bool padsLastTile = !left.isConstant() && shape_.isInterleaved;
+    Value rows = code_.add(code_.sub(endRow_, firstRow_), padsLastTile ? tileRows - 2 : 0);
+    Value endOfTiles = code_.add(firstRow_, code_.roundDown(rows, tileRows));
+    if (padsLastTile || !lt(shape_.row.extent, tileRows).isTrue())
+      code_.loop(firstRow_, endOfTiles, tileRows,
+                 [&](Value row) { emitTile(row, tileRows, false); });
+    auto emitLastTile = [&](Code::Test test, int64_t count, int64_t height, bool mayOverhang) {
+      code_.when(code_.test(test, code_.sub(endRow_, endOfTiles), code_.i64(count)),
+                 [&] { emitTile(endOfTiles, height, mayOverhang); });
+    };
+    if (left != 0)
+      emitLastTile(Code::Test::eq, left.constant().value_or(1), left.constant().value_or(1), false);
+    if (!left.isConstant() && !padsLastTile)
+      emitLastTile(Code::Test::sgt, 1, tileRows - 1, true);
+  }
+
+  Value emitPacking(Value source) {
+    StridedTile tile{source, shape_.byPanels.element(), shape_.byPanels.strideOf(shape_.depth),
+                     shape_.byPanels.strideOf(shape_.column), steps()};
+    if (shape_.isPaired)
+      tile = {source, code_.getI32Type(), 1, floorDiv(tile.columnStride, 2),
+              code_.make<arith::DivUIOp>(steps(), code_.i64(2))};
+    Type element = tile.element;
+    int64_t pitch = shape_.panelColumns;
+    Value panel =
+        code_.address(frame_.threadScratch, code_.getI8Type(), evaluate(blocking_.sumsBytes));
+    tile.columns = code_.i64(pitch);
+    if (mod(shape_.column.extent, pitch) != 0) {
+      tile.columns = code_.min(code_.sub(endColumn_, column_), tile.columns);
+      // The spare columns are never stored, but subnormals left in them would be slow.
+      code_.when(code_.test(Code::Test::slt, tile.columns, code_.i64(pitch)), [&] {
+        Value zeros = arith::ConstantOp::create(
+            code_, code_.getZeroAttr(lowering::storageTypeOf(Code::widened(element, pitch))));
+        code_.loop(code_.i64(0), tile.rows, 1, [&](Value k) {
+          code_.store(zeros, code_.address(panel, element, code_.mul(k, pitch)));
+        });
+      });
+    }
+    emitTileCopy(frame_, tile, panel, pitch);
+    return panel;
+  }
+
+  void emitTile(Value firstRow, int64_t rows, bool mayOverhang) {
+    Value start = addressOf(shape_.byRows, firstRow, column_, firstStep_);
+    Value rowStride = evaluate(shape_.isInterleaved ? 1 : shape_.byRows.strideOf(shape_.row));
+    Values rowStarts;
+    for (int64_t row : llvm::seq(rows)) {
+      Value offset = code_.i64(row);
+      if (mayOverhang)
+        offset = code_.min(offset, code_.add(code_.sub(endRow_, firstRow), -1));
+      rowStarts.push_back(
+          code_.address(start, shape_.byRows.element(), code_.mul(offset, rowStride)));
+    }
+    prefetchEpilogue(firstRow, rows);
+    int64_t vectors = shape_.panelColumns / shape_.lanes, count = rows * vectors;
+    Values places;
+    for (int64_t sum : llvm::seq(count))
+      places.push_back(code_.address(
+          sumsAt(firstRow, column_), type_,
+          code_.i64((sum / vectors * blocking_.sumsPitch) + (sum % vectors * shape_.lanes))));
+
+    // A small tile has several sets of sums, which take the steps in turn.
+    int64_t sets = 1, atOnce = shape_.isPaired ? 2 : 1;
+    while (sets * atOnce < unrolling && sets * count < minAccumulators)
+      sets *= 2;
+    Values sums = initialSums(places, sets);
+    SmallVector<int64_t> widths{unrolling};
+    if (mod(shape_.depth.extent, unrolling) != 0)
+      widths.push_back(atOnce);
+    sums = emitVectorLoops(code_, code_.i64(0), steps(), widths, sums,
+                           [&](Value k, int64_t width, ValueRange carried) {
+                             if (width == unrolling)
+                               prefetchNextPanel(firstRow, k);
+                             Values next(carried);
+                             for (int64_t turn : llvm::seq(width / atOnce))
+                               emitStep(rowStarts, code_.add(k, turn * atOnce),
+                                        &next[turn % sets * count]);
+                             return next;
+                           });
+    for (auto [position, place] : llvm::enumerate(places)) {
+      Value sum = sums[position];
+      for (int64_t set = 1; set < sets; ++set)
+        sum = lowering::combine(code_, kernel::Combiner::Add, sum, sums[(set * count) + position]);
+      code_.store(sum, place);
+    }
+  }
+
+  /// Zeros, but for the first set, which goes on from the slab before if there is one.
+  Values initialSums(ArrayRef<Value> places, int64_t sets) {
+    Type vector = Code::widened(type_, shape_.lanes);
+    Values sums(sets * places.size(), lowering::identityOf(code_, kernel::Combiner::Add, vector));
+    if (!blocking_.hasSlabs)
+      return sums;
+    Value isFirst = code_.test(Code::Test::eq, firstStep_, code_.i64(0));
+    for (auto [sum, place] : llvm::zip(sums, places))
+      sum = code_.load(code_.select(isFirst, frame_.decoy, place), vector);
+    return sums;
+  }
+
+  /// sums[row] += rows[row][k] * panel[k], and for k + 1 too if the steps are paired.
+  void emitStep(ArrayRef<Value> rowStarts, Value k, Value *sum) {
+    auto load = [&](const MatmulShape::Operand &operand, Value start, Value index, int64_t width) {
+      Type element = operand.element();
+      Value address = code_.address(start, element, index);
+      if (shape_.isPaired)
+        return code_.load(address, Code::widened(code_.getI32Type(), width));
+      Value stored = code_.load(address, Code::widened(element, width));
+      return code_.resize(lowering::fromStorage(code_, stored, element), type_);
+    };
+    Values vectors;
+    for (int64_t column = 0; column < shape_.panelColumns; column += shape_.lanes)
+      vectors.push_back(
+          load(shape_.byPanels, panel_,
+               code_.add(code_.mul(k, shape_.panelColumns), shape_.isPaired ? 2 * column : column),
+               shape_.lanes));
+    Value along = code_.mul(k, evaluate(shape_.byRows.strideOf(shape_.depth)));
+    for (Value rowStart : rowStarts) {
+      Value scalar = code_.splat(load(shape_.byRows, rowStart, along, 1), shape_.lanes);
+      for (Value vector : vectors) {
+        *sum = multiplyAdd(scalar, vector, *sum);
+        ++sum;
+      }
+    }
+  }
+
+  Value multiplyAdd(Value lhs, Value rhs, Value sum) {
+    if (shape_.isPaired) {
+      auto halves = [&](Value pairs) -> Value {
+        return vector::BitCastOp::create(
+            code_, Code::widened(code_.getBF16Type(), 2 * shape_.lanes), pairs);
+      };
+      return LLVM::CallIntrinsicOp::create(code_, sum.getType(),
+                                           code_.getStringAttr(pairProductsIntrinsic),
+                                           ValueRange{sum, halves(lhs), halves(rhs)})
+          .getResult(0);
+    }
+    if (isa<FloatType>(type_) && frame_.machine.hasFma)
+      return math::FmaOp::create(code_, lhs, rhs, sum);
+    return lowering::combine(code_, kernel::Combiner::Add, sum,
+                             lowering::combine(code_, kernel::Combiner::Mul, lhs, rhs));
+  }
+
+  /// The tile's part of the result and of any residual. The epilogue does too little to hide its
+  /// own waits for memory.
+  void prefetchEpilogue(Value firstRow, int64_t rows) {
+    Bindings at = emitter_.inside(shape_.row, firstRow).inside(shape_.column, column_).bindings();
+    auto prefetch = [&](Value buffer, Value index, bool isWrite) {
+      auto position = index.getDefiningOp<kernel::IndexOp>();
+      if (!position || !position.getValues().empty())
+        return;
+      SymInt expression = position.getExpression();
+      SymInt pitch = expression.strideOf(shape_.row.name).value_or(0);
+      if (expression.strideOf(shape_.column.name) != SymInt(1) || pitch == 0 ||
+          kernel::usesAnyOf(pitch, frame_.call.getDomain()))
+        return;
+      Type element = cast<kernel::BufferType>(buffer.getType()).getElementType();
+      Value start =
+          code_.address(frame_.pointerTo(buffer), element, code_.evaluate(expression, at));
+      code_.loop(code_.i64(0), code_.i64(rows), 1, [&](Value row) {
+        Value first = code_.mul(row, evaluate(pitch));
+        for (int64_t column = 0; column < shape_.panelColumns;
+             column += cacheLine / Code::bytesOf(element))
+          code_.prefetch(code_.address(start, element, code_.add(first, column)),
+                         Code::Cache::Second, isWrite);
+      });
+    };
+    for (auto load : frame_.call.getOps<kernel::LoadOp>())
+      prefetch(load.getBuffer(), load.getIndex(), false);
+    for (auto store : frame_.call.getOps<kernel::StoreOp>())
+      prefetch(store.getBuffer(), store.getIndex(), true);
+  }
+
+  /// The panel and slab that come next: in this group, or at the start of the one after it.
+  void findNextPanel() {
+    Value following = code_.add(column_, shape_.panelColumns);
+    Value isLastPanel = code_.test(Code::Test::sge, following, endColumn_);
+    Value isLastSlab = code_.test(Code::Test::sge, endStep_, evaluate(shape_.depth.extent));
+    Value column =
+        code_.select(isLastPanel, code_.select(isLastSlab, following, firstColumn_), following);
+    Value step =
+        code_.select(isLastPanel, code_.select(isLastSlab, code_.i64(0), endStep_), firstStep_);
+    nextPanel_ = addressOf(shape_.byPanels, firstRow_, column, step);
+  }
+
+  /// Weights come from memory, once each. The tiles share the work of fetching the next panel, so
+  /// that it arrives at an even pace while this one is in use.
+  void prefetchNextPanel(Value firstRow, Value k) {
+    int64_t bytes = Code::bytesOf(shape_.byPanels.element());
+    int64_t tiles = std::max<int64_t>(
+        kernel::typicalValue(min(shape_.row.extent, blocking_.rows)) / shape_.tileRows, 1);
+    Value tile =
+        code_.make<arith::DivUIOp>(code_.sub(firstRow, firstRow_), code_.i64(shape_.tileRows));
+    auto prefetch = [&](Value offset) {
+      code_.prefetch(code_.address(nextPanel_, code_.getI8Type(), offset), Code::Cache::Second);
+    };
+    if (shape_.isPacked) {
+      // A lone tile reads its panels as one stream, which the hardware follows.
+      int64_t bytesPerStep = std::min(llvm::divideCeilSigned(shape_.panelColumns * bytes, tiles),
+                                      tiles > 1 ? cacheLine : cacheLine / unrolling);
+      Value start = code_.mul(code_.add(code_.mul(tile, steps()), k), bytesPerStep);
+      for (int64_t offset = 0; offset < bytesPerStep * unrolling; offset += cacheLine)
+        prefetch(code_.add(start, offset));
+      return;
+    }
+    // Each tile takes some of the runs that are contiguous: columns, or else steps.
+    bool isByColumns = shape_.byPanels.strideOf(shape_.depth) == 1;
+    Value along = code_.mul(k, evaluate(shape_.byPanels.strideOf(shape_.depth) * bytes));
+    Value across =
+        evaluate(shape_.byPanels.strideOf(isByColumns ? shape_.column : shape_.depth) * bytes);
+    int64_t runs = isByColumns ? shape_.panelColumns : unrolling;
+    int64_t share = std::min(llvm::divideCeilSigned(runs, tiles), unrolling);
+    for (int64_t run : llvm::seq(share)) {
+      Value number = code_.min(code_.add(code_.mul(tile, share), run), code_.i64(runs - 1));
+      prefetch(code_.add(code_.mul(number, across), along));
+    }
+  }
+
+  Frame &frame_;
+  Code &code_;
+  MatmulShape &shape_;
+  const Blocking &blocking_;
+  Type type_;
+  BodyEmitter emitter_;
+  Value firstColumn_, endColumn_, firstRow_, endRow_;
+  /// If the body gives the rows: where all would start, of which only the block's are there.
+  Value rows_;
+  /// Of the current slab and panel.
+  Value firstStep_, endStep_, column_, panel_, nextPanel_;
+};
+
+} // namespace
+
+void emitMatmul(KernelModule &kernel) {
+  kernel::CallOp call = kernel.call();
+  MatmulShape shape(call, kernel.machine());
+  Blocking blocking(shape, kernel.machine());
+  Dependence dependence(call);
+  Shape grid = kernel::extentsOf(shape.batch);
+  SymInt panels = ceilDiv(shape.column.extent, shape.panelColumns);
+  kernel::CallOp producer = shape.rowProducer();
+  grid.insert(grid.end(),
+              {ceilDiv(shape.row.extent, blocking.rows), producer ? min(panels, 1) : panels});
+
+  kernel.launch().threadBytes = blocking.threadBytes;
+  // Fetching a panel costs as much as a few rows do.
+  SymInt points = kernel::volumeOf(shape.batch) * (shape.row.extent + 4) * shape.column.extent;
+  SymInt cycles = ceilDiv(points * (shape.depth.extent + cyclesOf(*call.getBody())), shape.lanes);
+  if (producer)
+    cycles += InterleavedTiles(producer).cycles(kernel.machine());
+  kernel.addGroupedPhase(
+      grid, cycles, maxGroupPanels, [&](Frame &frame, ArrayRef<Value> point, Value tasks) {
+        Value count = producer ? frame.code.evaluate(panels, frame.sizes) : tasks;
+        MatmulGroup(frame, shape, blocking, dependence, point, count).emit();
+      });
+}
+
+} // namespace atenc::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "lib/targets/cpu/emit/KernelModule.h"
+
+namespace atenc::cpu {
+
+/// A matrix in memory. Its strides count elements, and depend on sizes alone.
+struct StridedTile {
+  mlir::Value pointer;
+  mlir::Type element;
+  SymInt rowStride, columnStride;
+  mlir::Value rows, columns;
+};
+
+/// Copies `source` to row-major memory whose rows are `pitch` elements apart, a multiple of 8. A
+/// source whose columns are contiguous is transposed in registers.
+void emitTileCopy(Frame &frame, const StridedTile &source, mlir::Value destination,
+                  std::int64_t pitch);
+
+/// Copies a dense matrix of `rows` by `columns` to its transpose, which is dense too.
+void emitInterleaving(Frame &frame, mlir::Value source, mlir::Type element, std::int64_t rows,
+                      const SymInt &columns, mlir::Value destination);
+
+} // namespace atenc::cpu

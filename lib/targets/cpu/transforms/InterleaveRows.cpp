@@ -1,0 +1,173 @@
+// A tile reads one element of each of its rows at every step. With the rows of each tile
+// interleaved in memory, that is one sequential stream, which is worth 5% to 15% of a product.
+
+#include "lib/targets/cpu/transforms/MatmulShape.h"
+
+#include "dialects/aten/Expr.h"
+#include "lib/codegen/Code.h"
+
+using namespace mlir;
+using atenc::kernel::CallOp;
+using atenc::kernel::Loops;
+using atenc::lowering::Code;
+
+namespace atenc::cpu {
+namespace {
+
+/// A copy costs a few percent of a product with this many columns.
+constexpr int64_t minColumnsForCopy = 256;
+/// With fewer in a block, the panels would be read too often.
+constexpr int64_t minNestedTiles = 8;
+
+SymInt interleavedSize(const SymInt &rows, const SymInt &depth, int64_t tileRows) {
+  return ceilDiv(rows, tileRows) * tileRows * depth;
+}
+
+class Interleaver {
+public:
+  explicit Interleaver(const Machine &machine) : machine_(machine) {}
+
+  void visit(CallOp matmul) {
+    MatmulShape shape(matmul, machine_);
+    const SymInt &index = shape.byRows.index;
+    unsigned input = cast<BlockArgument>(shape.byRows.buffer).getArgNumber();
+    if (input >= matmul.getInputs().size() || !isa<FloatType>(shape.contract.getType()) ||
+        kernel::typicalValue(shape.row.extent) < 2 * shape.tileRows ||
+        kernel::typicalValue(shape.depth.extent) < 32 || kernel::usesAnyOf(index, shape.batch) ||
+        index.strideOf(shape.depth.name) != SymInt(1))
+      return;
+    if (shape.isPaired || (shape.hasPairedRows && shape.panelWeight()))
+      return;
+    Value source = matmul.getInputs()[input];
+    Value interleaved = adaptProducer(source, shape);
+    bool nests = interleaved && gainsByNesting(source.getDefiningOp<CallOp>(), matmul, shape);
+    if (!interleaved)
+      interleaved = copyOf(source, shape, matmul);
+    if (!interleaved)
+      return;
+
+    SymInt row = shape.row.index();
+    int64_t rows = shape.tileRows;
+    shape.replaceOperand(shape.byRows, interleaved,
+                         (floorDiv(row, rows) * shape.depth.extent + shape.depth.index()) * rows +
+                             mod(row, rows));
+    shape.contract->setAttr(interleavedRowsAttr,
+                            StringAttr::get(matmul.getContext(), shape.row.name));
+    if (nests)
+      nest(source.getDefiningOp<CallOp>(), matmul);
+  }
+
+private:
+  /// Whether the rows outgrow the second cache, while a block of them fits it and is read by one
+  /// task. Nothing may write what the producer reads before that task does.
+  bool gainsByNesting(CallOp producer, CallOp matmul, const MatmulShape &shape) const {
+    int64_t rowBytes = kernel::typicalValue(shape.depth.extent) *
+                       Code::bytesOf(shape.contract->getResult(0).getType());
+    return shape.batch.empty() && shape.depth.extent.isConstant() &&
+           le(shape.column.extent, maxGroupPanels * shape.panelColumns).isTrue() &&
+           minNestedTiles * shape.tileRows * rowBytes <= machine_.l2Bytes / 2 &&
+           kernel::typicalValue(shape.row.extent) > machine_.l2Bytes / rowBytes &&
+           producer->getBlock() == matmul->getBlock() && kernel::checksOf(producer).empty() &&
+           llvm::none_of(producer.getInputs(), kernel::isWritten) && !matmul.getInto();
+  }
+
+  /// Moves `producer` into the body of `matmul`, which takes over its inputs.
+  static void nest(CallOp producer, CallOp matmul) {
+    Block *body = matmul.getBody();
+    body->getArgument(producer->use_begin()->getOperandNumber()).replaceAllUsesWith(producer);
+    kernel::dropUnusedInputs(matmul);
+    for (OpOperand &input : producer.getInputsMutable()) {
+      Type type = producer.getBody()->getArgument(input.getOperandNumber()).getType();
+      Value buffer = body->insertArgument(matmul.getInputs().size(), type, producer.getLoc());
+      matmul.getInputsMutable().append(input.get());
+      input.set(buffer);
+    }
+    producer.getResult().setType(producer.getOutputBuffer().getType());
+    producer->moveBefore(&body->front());
+  }
+
+  /// Has a kernel that exists for this product alone, such as a convolution's patches, write them
+  /// interleaved. Its outer loops must count the rows.
+  static Value adaptProducer(Value source, MatmulShape &shape) {
+    auto producer = source.getDefiningOp<CallOp>();
+    if (!producer || !source.hasOneUse() || !shape.byRows.buffer.hasOneUse() ||
+        shape.byRows.buffer == shape.byPanels.buffer || producer.getInto() ||
+        producer.getOrdered() || !producer.getOps<kernel::SweepOp>().empty() ||
+        !producer.getOps<kernel::ContractOp>().empty() || !producer.getOutputBuffer().hasOneUse() ||
+        shape.byRows.index != kernel::positionIn({shape.row, shape.depth}))
+      return nullptr;
+    auto store = cast<kernel::StoreOp>(*producer.getOutputBuffer().user_begin());
+    auto position = store.getIndex().getDefiningOp<kernel::IndexOp>();
+    Loops domain = producer.getDomain();
+    if (!position || position.getExpression() != kernel::positionIn(domain) ||
+        store.getValue().getType() != shape.contract.getType())
+      return nullptr;
+    for (auto split = domain.begin(); split != domain.end(); ++split) {
+      if (kernel::volumeOf({domain.begin(), split}) == shape.row.extent &&
+          kernel::volumeOf({split, domain.end()}) == shape.depth.extent) {
+        markInterleaved(producer, split - domain.begin(), shape);
+        return source;
+      }
+    }
+    return nullptr;
+  }
+
+  /// Products of the same rows, such as the projections of an attention, share one copy.
+  Value copyOf(Value source, MatmulShape &shape, CallOp matmul) {
+    Loops domain{{"i0", shape.row.extent}, {"i1", shape.depth.extent}};
+    SymInt index = shape.byRows.index.substitute([&](const Atom &atom) -> std::optional<SymInt> {
+      if (atom.kind != Atom::Kind::Index)
+        return std::nullopt;
+      return domain[atom.name == shape.depth.name ? 1 : 0].index();
+    });
+    MLIRContext *context = matmul.getContext();
+    Value &copy =
+        copies_[{source, matmul->getBlock(),
+                 aten::encode(context, Shape{index, domain[0].extent, domain[1].extent})}];
+    if (copy || kernel::typicalValue(shape.column.extent) < minColumnsForCopy)
+      return copy;
+
+    ImplicitLocOpBuilder builder(matmul.getLoc(), matmul);
+    auto call = CallOp::create(builder, source.getType(), ValueRange(source), nullptr, domain,
+                               /*ordered=*/false, nullptr, nullptr);
+    Type from = shape.byRows.buffer.getType(), element = shape.contract.getType();
+    Block *body = builder.createBlock(&call.getRegion(), {},
+                                      {from, kernel::BufferType::get(context, element, 0)},
+                                      {matmul.getLoc(), matmul.getLoc()});
+    auto at = [&](const SymInt &position) -> Value {
+      return kernel::IndexOp::create(builder, position, builder.getArrayAttr({}), ValueRange());
+    };
+    Value value = kernel::LoadOp::create(builder, body->getArgument(0), at(index), nullptr);
+    if (value.getType() != element)
+      value = arith::ExtFOp::create(builder, element, value);
+    kernel::StoreOp::create(builder, value, body->getArgument(1), at(kernel::positionIn(domain)),
+                            nullptr);
+    markInterleaved(call, 1, shape);
+    return copy = call.getResult();
+  }
+
+  static void markInterleaved(CallOp call, int64_t rowLoops, MatmulShape &shape) {
+    Builder builder(call.getContext());
+    SymInt size = interleavedSize(shape.row.extent, shape.depth.extent, shape.tileRows);
+    Type element = shape.contract.getType();
+    aten::Meta meta{{size}, element.isF64() ? DType::F64 : DType::F32, aten::hostDevice.str()};
+    call.getResult().setType(meta.type(call.getContext()));
+    call.getOutputBuffer().setType(kernel::BufferType::get(call.getContext(), element, size));
+    call->setAttr(tileRowsAttr, builder.getI64IntegerAttr(shape.tileRows));
+    call->setAttr(rowLoopsAttr, builder.getI64IntegerAttr(rowLoops));
+  }
+
+  const Machine &machine_;
+  DenseMap<std::tuple<Value, Block *, Attribute>, Value> copies_;
+};
+
+} // namespace
+
+void interleaveRows(func::FuncOp function, const Machine &machine) {
+  Interleaver interleaver(machine);
+  for (CallOp call : kernel::kernelsOn(function, aten::hostDevice))
+    if (isMatmul(call))
+      interleaver.visit(call);
+}
+
+} // namespace atenc::cpu

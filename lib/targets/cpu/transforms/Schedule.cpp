@@ -1,0 +1,130 @@
+#include "lib/targets/cpu/transforms/Schedule.h"
+
+#include "lib/targets/cpu/emit/BodyEmitter.h"
+
+using namespace mlir;
+using atenc::kernel::Loop;
+using atenc::kernel::Loops;
+
+namespace atenc::cpu {
+namespace {
+
+int64_t cyclesOf(Operation &op) {
+  if (isa<arith::ConstantOp, kernel::IndexOp, kernel::YieldOp>(op))
+    return 0;
+  if (isCostly(&op) || isa<arith::DivFOp>(op))
+    return 12;
+  return isa<kernel::LoadOp, kernel::StoreOp>(op) ? 3 : 1;
+}
+
+Value indexOf(Operation &op) {
+  if (auto load = dyn_cast<kernel::LoadOp>(op))
+    return load.getIndex();
+  auto store = dyn_cast<kernel::StoreOp>(op);
+  return store ? store.getIndex() : Value();
+}
+
+/// Estimates the cycles for one point of a block, when a given loop runs in vectors.
+class CostModel {
+public:
+  CostModel(kernel::CallOp call, int64_t lanes) : dependence_(call), lanes_(lanes) {}
+
+  double costOf(Block &block, const Loop &vectorLoop) const {
+    double share = stepsPerElement(vectorLoop);
+    double cost = 0;
+    for (Operation &op : block) {
+      if (auto sweep = dyn_cast<kernel::SweepOp>(op)) {
+        cost += volumeOf(sweep) * costOf(*sweep.getBody(), vectorLoop);
+      } else if (dependence_.varies(&op, vectorLoop.name)) {
+        Value index = indexOf(op);
+        bool goesLaneByLane = index && dependence_.strideOf(index, vectorLoop.name) != SymInt(1);
+        cost += static_cast<double>(cyclesOf(op)) * (goesLaneByLane ? 1 : share);
+      }
+    }
+    return cost;
+  }
+
+  /// The cheapest of `loops`, the last among equals, and its cost.
+  std::pair<size_t, double> best(Block &block, const Loops &loops) const {
+    // Each loop but the last has to win clearly, since its rows lie further apart in memory.
+    constexpr double handicap = 1.5;
+    std::pair best(loops.size() - 1, costOf(block, loops.back()));
+    for (size_t loop = 0; loop + 1 < loops.size(); ++loop)
+      if (double cost = handicap * costOf(block, loops[loop]); cost < best.second)
+        best = {loop, cost};
+    return best;
+  }
+
+  static double volumeOf(kernel::SweepOp sweep) {
+    return static_cast<double>(kernel::typicalValue(kernel::volumeOf(sweep.getLoops())));
+  }
+
+private:
+  double stepsPerElement(const Loop &loop) const {
+    int64_t extent = std::max<int64_t>(kernel::typicalValue(loop.extent), 1);
+    int64_t steps = 1;
+    int64_t left = extent;
+    for (int64_t width : widthsFor(extent, lanes_, lanes_)) {
+      steps += left / width;
+      left %= width;
+    }
+    return static_cast<double>(steps) / static_cast<double>(extent);
+  }
+
+  Dependence dependence_;
+  int64_t lanes_;
+};
+
+Attribute withLast(Loops loops, size_t position, MLIRContext *context) {
+  auto moved = loops.begin() + static_cast<std::ptrdiff_t>(position);
+  std::rotate(moved, moved + 1, loops.end());
+  return aten::encode(context, loops);
+}
+
+} // namespace
+
+void chooseVectorLoops(kernel::CallOp call, const Machine &machine) {
+  if (call.getOrdered())
+    return;
+  MLIRContext *context = call.getContext();
+  CostModel model(call, machine.lanes());
+  Loops domain = call.getDomain();
+
+  constexpr double cyclesToCombineLanes = 12;
+  double costInSweeps = 0;
+  SmallVector<std::pair<kernel::SweepOp, size_t>> sweepChoices;
+  for (auto sweep : call.getOps<kernel::SweepOp>()) {
+    Loops loops = sweep.getLoops();
+    // A scan fixes the order of its loops.
+    size_t fixed = sweep.getOps<kernel::ScanOp>().empty() ? 0 : loops.size() - 1;
+    auto [loop, cost] = model.best(
+        *sweep.getBody(), Loops(loops.begin() + static_cast<std::ptrdiff_t>(fixed), loops.end()));
+    sweepChoices.emplace_back(sweep, fixed + loop);
+    costInSweeps += (CostModel::volumeOf(sweep) * cost) + cyclesToCombineLanes;
+  }
+
+  if (!domain.empty()) {
+    auto [loop, cost] = model.best(*call.getBody(), domain);
+    if (sweepChoices.empty() || cost < costInSweeps) {
+      // Without sweeps, a tiled transpose does better than another order of the loops.
+      if (!sweepChoices.empty() || kernel::typicalValue(domain.back().extent) < machine.lanes())
+        call.setDomainAttr(withLast(domain, loop, context));
+      call->setAttr(vectorDomainAttr, UnitAttr::get(context));
+      return;
+    }
+  }
+  for (auto [sweep, loop] : sweepChoices)
+    sweep.setLoopsAttr(withLast(sweep.getLoops(), loop, context));
+}
+
+SymInt cyclesOf(Block &block) {
+  SymInt cycles = 1;
+  for (Operation &op : block) {
+    auto sweep = dyn_cast<kernel::SweepOp>(op);
+    cycles += sweep ? kernel::volumeOf(sweep.getLoops()) * cyclesOf(*sweep.getBody())
+                    : SymInt(cyclesOf(op));
+  }
+  return cycles;
+}
+
+} // namespace atenc::cpu

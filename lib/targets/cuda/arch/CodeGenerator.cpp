@@ -1,0 +1,106 @@
+#include "lib/targets/cuda/arch/CodeGenerator.h"
+
+#include "runtime/base/Error.h"
+
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IRReader/IRReader.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace atenc::cuda {
+namespace {
+
+/// The first round merges equal loads and calls, which is what keeps a row's values in registers
+/// from one unrolled sweep to the next.
+constexpr llvm::StringLiteral pipeline =
+    "function(early-cse,adce),nvvm-reflect,always-inline,globaldce,"
+    "function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,early-cse,loop-mssa(licm),adce)";
+
+std::unique_ptr<llvm::TargetMachine> createMachine() {
+  llvm::Triple triple("nvptx64-nvidia-cuda");
+  static const llvm::Target *const target = [&] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(triple, error);
+  }();
+  assert(target && "the target was just registered");
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, "sm_80", "+ptx78", options, std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Less));
+}
+
+bool isKernel(const llvm::Function &function) {
+  return function.getCallingConv() == llvm::CallingConv::PTX_Kernel;
+}
+
+bool isMissing(const llvm::Function &function) {
+  return function.isDeclaration() && function.getName().starts_with("__nv_");
+}
+
+/// MLIR cannot say that a call has no effects.
+void markPureCalls(llvm::Function &function) {
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (!call)
+      continue;
+    auto *assembly = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand());
+    if (assembly ? assembly->hasSideEffects() : !isMissing(*call->getCalledFunction()))
+      continue;
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    call->addFnAttr(llvm::Attribute::WillReturn);
+  }
+}
+
+/// Reads only the functions that are called.
+void linkLibdevice(llvm::Module &module, const std::string &path) {
+  llvm::SMDiagnostic error;
+  std::unique_ptr<llvm::Module> library =
+      llvm::getLazyIRFileModule(path, error, module.getContext());
+  if (!library)
+    fail(StatusCode::Io, "cannot read ", path, ": ", error.getMessage().str());
+  library->setTargetTriple(module.getTargetTriple());
+  library->setDataLayout(module.getDataLayout());
+  if (llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded) ||
+      llvm::any_of(module, isMissing))
+    fail(StatusCode::Io, path, " lacks math functions of the CUDA Toolkit's libdevice");
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration() || isKernel(function))
+      continue;
+    function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    function.removeFnAttr(llvm::Attribute::NoInline);
+    function.addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+  // Its tables get names of this module's own, so that modules can be printed as one.
+  auto kernel = llvm::find_if(module, isKernel);
+  for (llvm::GlobalVariable &table : module.globals()) {
+    table.setLinkage(llvm::GlobalValue::InternalLinkage);
+    table.setName((kernel->getName() + "_" + table.getName()).str());
+  }
+}
+
+} // namespace
+
+std::string generateCode(llvm::Module &module, const std::string &libdevice, CodeFormat format) {
+  std::shared_lock lock(compiler::llvmMutex());
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine();
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  llvm::for_each(module, markPureCalls);
+  if (llvm::any_of(module, isMissing))
+    linkLibdevice(module, libdevice);
+  compiler::runLlvmPasses(module, *machine, pipeline);
+  return compiler::emitCode(module, *machine, format);
+}
+
+} // namespace atenc::cuda

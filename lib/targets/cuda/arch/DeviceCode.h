@@ -1,0 +1,120 @@
+#pragma once
+
+#include "lib/targets/cuda/arch/Int.h"
+
+namespace atenc::cuda {
+
+inline constexpr std::int64_t warpSize = 32;
+/// The most that one instruction moves between memory and a thread.
+inline constexpr std::int64_t vectorBytes = 16;
+
+/// Holds one empty `gpu.module`, for `DeviceCode` to add kernels to.
+mlir::OwningOpRef<mlir::ModuleOp> createDeviceModule(mlir::MLIRContext *context);
+
+/// Builds one kernel, in the words that a GPU's thread has beyond those of `Code`.
+class DeviceCode : public Code {
+public:
+  /// Adds an empty kernel to `module`, and stands in it.
+  DeviceCode(mlir::Operation *module, llvm::StringRef name, mlir::TypeRange parameters,
+             std::int64_t threads);
+  DeviceCode(const DeviceCode &) = delete;
+  DeviceCode &operator=(const DeviceCode &) = delete;
+
+  static mlir::Type globalPointerType(mlir::MLIRContext *context);
+
+  std::int64_t threads() const { return threads_; }
+  Int wrap(mlir::Value value) { return {*this, value}; }
+  Int integer(mlir::Type type, std::int64_t value) {
+    return wrap(lowering::integerConstant(*this, type, value));
+  }
+  Int flag(bool value) { return integer(getI1Type(), value); }
+
+  // DeviceCode.cpp: threads and control flow.
+
+  /// These two are i32s.
+  Int threadInBlock() const { return thread_; }
+  Int blockInGrid() const { return block_; }
+  void barrier();
+  /// Tells the assembler that a thread may have 128 registers. Left to guess, it spills a few
+  /// values to fit one more block on a multiprocessor.
+  void allowManyRegisters();
+
+  /// Which lane of the warp a shuffle reads: `lane ^ operand`, `lane - operand` or `operand`.
+  enum class Partner { Opposite, Earlier, Numbered };
+  /// Every thread of the warp must take part in these two.
+  mlir::Value shuffle(mlir::Value value, Partner partner, Int operand);
+  /// The first lane in which `flag` holds, or 32.
+  Int firstLaneWhere(Int flag);
+
+  Values branch(Int condition, llvm::function_ref<Values()> ifTrue,
+                llvm::function_ref<Values()> ifFalse);
+  /// As `loop`, in the type of `end`, with a step that need not be known.
+  Values count(Int begin, Int end, Int step, mlir::ValueRange state,
+               llvm::function_ref<Values(Int, mlir::ValueRange)> body);
+  /// Runs `body` at least once. It returns whether to go on, and then the next state.
+  Values repeat(mlir::ValueRange state, llvm::function_ref<Values(mlir::ValueRange)> body);
+
+  // Memory.cpp. Values are in their storage types, and an address is aligned to all that moves.
+
+  mlir::Value allocateShared(std::int64_t bytes);
+  /// Shared memory that all callers in a kernel get, so each starts with a barrier.
+  mlir::Value borrowShared(std::int64_t bytes);
+
+  /// `ReadOnly` promises that nothing writes to the address while the kernel runs.
+  enum class Memory { ReadOnly, Mutable };
+  /// Adjacent elements. A predicate is for global memory; where it is false, the elements are 0.
+  Values read(mlir::Value address, mlir::Type element, std::int64_t count,
+              Memory memory = Memory::Mutable, mlir::Value predicate = {});
+  void write(mlir::Value address, mlir::ValueRange elements, mlir::Value predicate = {});
+  /// As `read` and `write` with a predicate for each element: one access if they all hold.
+  Values readEach(mlir::Value address, mlir::Type element, Memory memory,
+                  llvm::ArrayRef<mlir::Value> predicates);
+  void writeEach(mlir::Value address, mlir::ValueRange elements,
+                 llvm::ArrayRef<mlir::Value> predicates);
+  /// Keeps LLVM from putting off the load of `value` until it is used.
+  void demand(mlir::Value value);
+
+  /// Relaxed atomics, which all blocks see.
+  Int peek(mlir::Value address, mlir::Type type);
+  void post(mlir::Value address, mlir::Value value);
+  Int update(mlir::LLVM::AtomicBinOp operation, mlir::Value address, mlir::Value value);
+  /// Stores `value` if the word is 0, and returns whether it was.
+  Int claim(mlir::Value address, Int value);
+
+  /// Gives the whole block what `compute` gives thread 0. The first `computing` threads run it.
+  mlir::Value broadcast(mlir::Type type, std::int64_t computing,
+                        llvm::function_ref<mlir::Value()> compute);
+
+  // Scalars.cpp. A 16-bit float is held as its bits.
+
+  /// The type of the register that holds a kernel's value of `type`.
+  static mlir::Type registerTypeOf(mlir::Type type);
+  /// Emits an `arith` or `math` op of a kernel.
+  mlir::Value compute(mlir::Operation *op, mlir::ValueRange operands);
+  /// An f32, if `value` is a kernel's value of a 16-bit float `type`, and otherwise `value`.
+  mlir::Value widen(mlir::Value value, mlir::Type type);
+  Int bitsIn(mlir::Value value);
+  /// From the low bits.
+  mlir::Value fromBits(Int bits, mlir::Type type);
+
+protected:
+  mlir::ValueRange parameters() const { return body_->getArguments(); }
+
+private:
+  mlir::Value assemble(mlir::Type result, llvm::StringRef text, llvm::StringRef constraints,
+                       mlir::ValueRange operands, bool hasEffects);
+  mlir::LLVM::GlobalOp declareShared(std::int64_t bytes);
+  Values readWords(mlir::Value address, mlir::Type word, std::int64_t count, Memory memory,
+                   mlir::Value predicate);
+  void writeWords(mlir::Value address, mlir::ValueRange words, mlir::Value predicate);
+  mlir::Value narrow(mlir::Value value, mlir::Type type);
+  mlir::Value callLibdevice(llvm::StringRef function, mlir::ValueRange operands);
+
+  mlir::Operation *module_;
+  mlir::Block *body_;
+  std::int64_t threads_;
+  Int thread_, block_;
+  mlir::LLVM::GlobalOp borrowed_;
+};
+
+} // namespace atenc::cuda

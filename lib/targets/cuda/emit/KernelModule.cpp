@@ -1,0 +1,168 @@
+#include "lib/targets/cuda/emit/KernelModule.h"
+
+#include "runtime/base/Error.h"
+
+using namespace mlir;
+
+namespace atenc::cuda {
+
+static unsigned positionOf(Value buffer) { return cast<BlockArgument>(buffer).getArgNumber(); }
+
+KernelModule::KernelModule(kernel::CallOp call, std::string name)
+    : call_(call), name_(std::move(name)), module_(createDeviceModule(call.getContext())),
+      symbols_(kernel::sizesUsedBy(call)), valueBytes_(call.getBody()->getNumArguments()) {
+  auto typeOf = [&](unsigned buffer) {
+    return cast<kernel::BufferType>(call.getBody()->getArgument(buffer).getType());
+  };
+  for (unsigned buffer : kernel::hostInputsOf(call))
+    valueBytes_[buffer] = Code::bytesOf(typeOf(buffer).getElementType());
+
+  for (unsigned buffer : llvm::seq<unsigned>(valueBytes_.size()))
+    extents_.push_back(typeOf(buffer).getExtent());
+  extents_.push_back(kernel::volumeOf(call.getDomain()));
+  for (auto sweep : call.getOps<kernel::SweepOp>())
+    extents_.push_back(kernel::volumeOf(sweep.getLoops()));
+  for (auto contract : call.getOps<kernel::ContractOp>())
+    extents_.push_back(kernel::volumeOf(contract.getLoops()));
+}
+
+std::string KernelModule::nameOf(size_t entry) const { return concat(name_, '_', entry); }
+
+bool KernelModule::takesByValue(Value buffer) const { return valueBytes_[positionOf(buffer)] != 0; }
+
+size_t KernelModule::addSize(const SymInt &size) {
+  assert(entries_.empty() && "each kernel takes every size");
+  size_t position = llvm::find(launch_.sizes, size) - launch_.sizes.begin();
+  if (position == launch_.sizes.size())
+    launch_.sizes.push_back(size);
+  return symbols_.size() + position;
+}
+
+void KernelModule::addVariants(const SymInt &condition, Assumptions::Speculation speculation,
+                               function_ref<void(Variant &)> emit) {
+  if (condition.isFalse())
+    return;
+  Variant fast(*this, speculation);
+  emit(fast);
+  SymInt assumed = fast.assumptions().condition();
+  fast.commit(both(condition, assumed));
+  if (!assumed.isTrue())
+    addVariants(both(condition, negate(assumed)), {}, emit);
+}
+
+Variant::Variant(KernelModule &kernel, Assumptions::Speculation speculation)
+    : kernel_(kernel), assumptions_(kernel.extents_, kernel.symbols_, speculation) {}
+
+Type Variant::indexType() const {
+  return IntegerType::get(kernel_.call().getContext(), assumptions_.isNarrow() ? 32 : 64);
+}
+
+SymInt Variant::reserveScratch(const SymInt &bytes) {
+  return std::exchange(scratchBytes_, scratchBytes_ + ceilDiv(bytes, vectorBytes) * vectorBytes);
+}
+
+void Variant::addPhase(const SymInt &blocks, int64_t threads, function_ref<void(Frame &)> emit) {
+  Frame frame(*this, kernel_.nameOf(kernel_.entries_.size()), threads);
+  emit(frame);
+  addEntry({.threadsPerBlock = threads, .makesChecks = frame.reportsFailures()}, blocks);
+}
+
+void Variant::repeatPhase(const SymInt &blocks) {
+  phases_.push_back({.entry = phases_.back().entry, .tasks = blocks});
+}
+
+void Variant::addLibraryCall(const runtime::cuda::Gemm &gemm, const SymInt &tasks) {
+  addEntry({.gemm = gemm}, tasks);
+}
+
+void Variant::addEntry(KernelModule::Entry entry, const SymInt &tasks) {
+  entry.when = kernel_.when_;
+  entry.valueBytes = kernel_.valueBytes_;
+  phases_.push_back({.entry = kernel_.entries_.size(), .tasks = tasks});
+  kernel_.entries_.push_back(std::move(entry));
+}
+
+void Variant::commit(const SymInt &condition) {
+  if (clearsScratch_)
+    kernel_.entries_[phases_.front().entry].clearsScratch = true;
+  runtime::Launch &launch = kernel_.launch_;
+  for (const runtime::Phase &phase : phases_)
+    launch.phases.push_back({.entry = phase.entry, .tasks = phase.tasks * condition});
+  launch.sharedBytes = max(launch.sharedBytes, scratchBytes_ * condition);
+}
+
+static SmallVector<Type> parameterTypes(ArrayRef<int64_t> valueBytes, size_t sizes,
+                                        MLIRContext *context) {
+  Type pointer = DeviceCode::globalPointerType(context), word = IntegerType::get(context, 64);
+  auto types =
+      llvm::map_to_vector(valueBytes, [&](int64_t bytes) { return bytes ? word : pointer; });
+  types.append(sizes, word);
+  types.append({pointer, pointer, word});
+  return types;
+}
+
+Frame::Frame(Variant &variant, StringRef name, int64_t threads)
+    : DeviceCode(
+          variant.kernel().module(), name,
+          parameterTypes(variant.kernel().valueBytes_,
+                         variant.kernel().symbols_.size() + variant.kernel().launch_.sizes.size(),
+                         variant.kernel().call().getContext()),
+          threads),
+      variant_(variant), indexType_(variant.indexType()) {
+  const KernelModule &kernel = variant.kernel();
+  for (auto [symbol, value] :
+       llvm::zip(kernel.symbols_, parameters().drop_front(kernel.valueBytes_.size())))
+    sizes_[symbol.atom()->name] = value;
+  ValueRange last = parameters().take_back(3);
+  scratch_ = last[0];
+  errorRecord_ = last[1];
+  launchNumber_ = wrap(last[2]);
+
+  mayWrite_ = flag(true);
+  // The result of a scatter is a copy that nobody sees after a failure.
+  if (kernel.call().getInto() && !kernel.call().getOrdered())
+    mayWrite_ = peek(errorRecord_, getI64Type()) == 0;
+}
+
+Assumptions &Frame::assumptions() const { return variant_.assumptions(); }
+
+Value Frame::evaluateIn(Type type, const SymInt &expression, const Bindings &bindings) {
+  return lowering::lowerSymInt(*this, expression, type, [&](const Atom &symbol) {
+    Value bound = bindings.lookup(symbol.name);
+    return resize(bound ? bound : sizes_.at(symbol.name), type);
+  });
+}
+
+Int Frame::position(const SymInt &expression, const Bindings &bindings) {
+  Type type = assumptions().assumeNarrowParts(expression) ? getI32Type() : getI64Type();
+  return wrap(evaluateIn(type, expression, bindings)).to(indexType_);
+}
+
+Int Frame::number(const SymInt &expression, const Bindings &bindings) {
+  bool isLinear = llvm::all_of(expression.terms(), [](const Term &term) {
+    return term.factors.size() == 1 && !term.factors.front()->name.empty();
+  });
+  if (isLinear || !assumptions().assumeNarrow(expression))
+    return wrap(evaluateIn(getI64Type(), expression, bindings));
+  return wrap(make<arith::ExtSIOp>(getI64Type(), evaluateIn(getI32Type(), expression, bindings)));
+}
+
+Value Frame::buffer(Value argument) const { return parameters()[positionOf(argument)]; }
+
+Value Frame::element(Value pointer, Type type, Int position) {
+  return address(pointer, type, position.to(getI64Type()));
+}
+
+Value Frame::scratch(const SymInt &offset) {
+  return address(scratch_, getI8Type(), evaluateIn(getI64Type(), offset, {}));
+}
+
+void Frame::reportFailure(int64_t check, Value value, Value bound) {
+  reportsFailures_ = true;
+  when(claim(errorRecord_, launchNumber_), [&] {
+    for (auto [field, word] : llvm::enumerate(Values{i64(check), value, bound}))
+      write(address(errorRecord_, getI64Type(), i64(1 + static_cast<int64_t>(field))), word);
+  });
+}
+
+} // namespace atenc::cuda

@@ -1,0 +1,129 @@
+#pragma once
+
+#include "lib/targets/cuda/arch/DeviceCode.h"
+#include "lib/targets/cuda/emit/Assumptions.h"
+#include "runtime/devices/cuda/Image.h"
+#include "runtime/program/Program.h"
+
+namespace atenc::cuda {
+
+/// The size of a block where nothing calls for another.
+inline constexpr std::int64_t usualThreads = 256;
+/// Roughly how many blocks of that size keep a large GPU busy. Only speed depends on it.
+inline constexpr std::int64_t busyBlocks = 512;
+
+class Variant;
+
+/// The GPU kernels of one `kernel.call`, and how to launch them.
+class KernelModule {
+public:
+  using Entry = runtime::cuda::Entry;
+
+  KernelModule(kernel::CallOp call, std::string name);
+
+  kernel::CallOp call() const { return call_; }
+  mlir::Operation *module() const { return &module_.get().getBody()->front(); }
+  /// Phases number their entries from 0.
+  const runtime::Launch &launch() const { return launch_; }
+  const std::vector<Entry> &entries() const { return entries_; }
+  std::string nameOf(std::size_t entry) const;
+  bool takesByValue(mlir::Value buffer) const;
+
+  /// The position of `size` among the launch's sizes. All must be added before the first variant.
+  std::size_t addSize(const SymInt &size);
+  /// The variants that follow run only then.
+  void setWhen(Entry::When when) { when_ = when; }
+
+  /// Adds the phases that run if `condition` holds. If `emit` speculates on sizes, it is called
+  /// again for a variant that does not, which runs when those assumptions fail.
+  void addVariants(const SymInt &condition, Assumptions::Speculation speculation,
+                   llvm::function_ref<void(Variant &)> emit);
+
+private:
+  friend class Frame;
+  friend class Variant;
+
+  kernel::CallOp call_;
+  std::string name_;
+  mlir::OwningOpRef<mlir::ModuleOp> module_;
+  std::vector<SymInt> symbols_;
+  std::vector<std::int64_t> valueBytes_;
+  Shape extents_;
+  Entry::When when_ = Entry::When::Always;
+  runtime::Launch launch_;
+  std::vector<Entry> entries_;
+};
+
+/// The code of one phase, with its parameters. runtime/devices/cuda/Image.h has the signature.
+class Frame : public DeviceCode {
+public:
+  Frame(Variant &variant, llvm::StringRef name, std::int64_t threads);
+
+  Assumptions &assumptions() const;
+  /// The type of positions in buffers and loops, and of these five.
+  mlir::Type indexType() const { return indexType_; }
+  Int index(std::int64_t value) { return integer(indexType_, value); }
+  Int thread() const { return threadInBlock().to(indexType_); }
+  Int block() const { return blockInGrid().to(indexType_); }
+  /// For an expression that is known to lie within a buffer or a loop nest.
+  Int position(const SymInt &expression, const Bindings &bindings = {});
+  /// As `position`, but 1 in place of 0.
+  Int divisor(const SymInt &extent) { return position(atenc::max(extent, 1)); }
+  /// Any expression, as an i64.
+  Int number(const SymInt &expression, const Bindings &bindings = {});
+
+  /// A pointer, or the bits of a scalar that is passed by value.
+  mlir::Value buffer(mlir::Value argument) const;
+  mlir::Value element(mlir::Value pointer, mlir::Type type, Int position);
+  /// `offset` comes from `Variant::reserveScratch`.
+  mlir::Value scratch(const SymInt &offset);
+
+  /// False if the kernel writes in place and an earlier launch has failed.
+  Int mayWrite() const { return mayWrite_; }
+  void reportFailure(std::int64_t check, mlir::Value value, mlir::Value bound);
+  bool reportsFailures() const { return reportsFailures_; }
+
+private:
+  mlir::Value evaluateIn(mlir::Type type, const SymInt &expression, const Bindings &bindings);
+
+  Variant &variant_;
+  mlir::Type indexType_;
+  Bindings sizes_;
+  mlir::Value scratch_, errorRecord_;
+  Int launchNumber_, mayWrite_;
+  bool reportsFailures_ = false;
+};
+
+/// Phases that run one after another, and their scratch memory.
+class Variant {
+public:
+  Variant(KernelModule &kernel, Assumptions::Speculation speculation);
+
+  KernelModule &kernel() const { return kernel_; }
+  Assumptions &assumptions() { return assumptions_; }
+  mlir::Type indexType() const;
+
+  /// Returns the offset of the bytes.
+  SymInt reserveScratch(const SymInt &bytes);
+  /// Makes all scratch memory start as zeros.
+  void clearScratch() { clearsScratch_ = true; }
+
+  void addPhase(const SymInt &blocks, std::int64_t threads, llvm::function_ref<void(Frame &)> emit);
+  /// Launches the latest phase's kernel again.
+  void repeatPhase(const SymInt &blocks);
+  void addLibraryCall(const runtime::cuda::Gemm &gemm, const SymInt &tasks);
+
+private:
+  friend class KernelModule;
+
+  void addEntry(KernelModule::Entry entry, const SymInt &tasks);
+  void commit(const SymInt &condition);
+
+  KernelModule &kernel_;
+  Assumptions assumptions_;
+  std::vector<runtime::Phase> phases_;
+  SymInt scratchBytes_;
+  bool clearsScratch_ = false;
+};
+
+} // namespace atenc::cuda

@@ -1,0 +1,261 @@
+// The generated matmul, which runs where cuBLASLt is absent or cannot take the operands' layout.
+
+#include "lib/targets/cuda/emit/MatmulShape.h"
+#include "lib/targets/cuda/emit/Schedules.h"
+#include "lib/targets/cuda/emit/Tile.h"
+
+using namespace mlir;
+using atenc::kernel::Combiner;
+using atenc::kernel::Loop;
+using atenc::kernel::Loops;
+
+namespace atenc::cuda {
+
+MatmulShape::MatmulShape(const Body &body)
+    : contract(*body.call().getOps<kernel::ContractOp>().begin()),
+      left{contract.getLhs(), contract.getLhsIndex()},
+      right{contract.getRhs(), contract.getRhsIndex()}, depth(contract.getLoops().front()) {
+  for (const Loop &loop : body.domain()) {
+    bool movesLeft = left.position.dependsOn(loop.name);
+    (movesLeft == right.position.dependsOn(loop.name) ? batch
+     : movesLeft                                      ? rows
+                                                      : columns)
+        .push_back(loop);
+  }
+  if (!rows.empty() && rows.back() == body.domain().back()) {
+    std::swap(left, right);
+    std::swap(rows, columns);
+  }
+}
+
+namespace {
+
+/// A thread's results come in runs of this many rows and columns: one read of shared memory each.
+constexpr int64_t run = 4;
+
+/// A block keeps a tile of the result in registers, and passes slabs of both operands through
+/// shared memory. It loads each slab while it multiplies the one before.
+class TiledMatmul {
+public:
+  TiledMatmul(Variant &variant, const Body &body, const MatmulShape &shape)
+      : variant_(variant), body_(body), shape_(shape),
+        type_(kernel::ContractOp(shape.contract).getType()) {
+    constexpr int64_t large = 128;
+    int64_t rows = kernel::typicalValue(kernel::volumeOf(shape.rows));
+    int64_t columns = kernel::typicalValue(kernel::volumeOf(shape.columns));
+    int64_t largeTiles =
+        kernel::typicalValue(kernel::volumeOf(shape.batch)) * (rows / large) * (columns / large);
+    if (largeTiles >= busyBlocks / 4 && Code::bytesOf(type_) <= 4) {
+      height_ = width_ = large;
+      each_ = 2 * run;
+      slab_ = 8;
+    } else {
+      height_ = std::max<int64_t>(powerOfTwoFor(rows, large / 2), 16);
+      width_ = std::max<int64_t>(powerOfTwoFor(columns, large / 2), height_ == 16 ? 32 : 16);
+    }
+    threads_ = height_ * width_ / (each_ * each_);
+  }
+
+  void addPhase() const {
+    TileGrid grid{shape_.batch, ceilDiv(kernel::volumeOf(shape_.columns), width_),
+                  ceilDiv(kernel::volumeOf(shape_.rows), height_)};
+    variant_.addPhase(grid.blocks(), threads_, [&](Frame &frame) {
+      auto [batch, column, row] = grid.placeOfBlock(frame, body_);
+      int64_t threadsAcross = width_ / each_;
+      std::array sides{
+          sideOf(frame, shape_.left, shape_.rows, height_, row, frame.thread() / threadsAcross),
+          sideOf(frame, shape_.right, shape_.columns, width_, column,
+                 frame.thread() % threadsAcross)};
+      finish(batch, sides, multiply(batch, sides));
+    });
+  }
+
+private:
+  /// The rows with the left operand, or the columns with the right.
+  struct Side {
+    const Access &operand;
+    Tile tile;
+    bool isAlongDepth = false;
+    int64_t size = 0;
+    /// The block's first row or column, and the first of this thread's in the tile.
+    Int first, own;
+    /// One line for each step of depth.
+    Value shared;
+
+    /// The padding spreads the stores of a transposed slab over the banks.
+    int64_t pitch() const { return size + run; }
+  };
+  using Sides = std::array<Side, 2>;
+
+  /// With groups that keep to the row-major numbering of the loops' points.
+  Walk denseWalk(const Loops &loops, ArrayRef<Access> accesses, int64_t widest) const {
+    Walk walk = body_.walkOver(loops, accesses, variant_.assumptions());
+    walk.width = std::min(walk.width, widest);
+    if (loops.size() > 1 && !variant_.assumptions().assumeMultiple(loops.back().extent, walk.width))
+      walk.width = 1;
+    return walk;
+  }
+
+  Side sideOf(Frame &frame, const Access &operand, const Loops &loops, int64_t size, Int tile,
+              Int thread) const {
+    Side side{.operand = operand,
+              .isAlongDepth = body_.startOfRun(operand, shape_.depth).has_value(),
+              .size = size,
+              .first = tile * size,
+              .own = thread * run};
+    int64_t widest = std::min(run, size * slab_ / threads_);
+    side.tile = side.isAlongDepth
+                    ? Tile{denseWalk({shape_.depth}, operand, widest), loops, slab_, size}
+                    : Tile{denseWalk(loops, operand, widest), {shape_.depth}, size, slab_};
+    side.shared = frame.allocateShared(slab_ * side.pitch() * Code::bytesOf(type_));
+    return side;
+  }
+
+  /// Of this thread's rows or columns, within the tile.
+  Int placeOf(const Side &side, Int number) const {
+    return side.own + (number / run * (side.size * run / each_)) + (number % run);
+  }
+
+  /// This thread's share of both slabs from `depth` on, with zeros beyond the operands.
+  static Values fetch(const Points &batch, const Sides &sides, Int depth) {
+    Values values;
+    for (const Side &side : sides)
+      values.append((side.isAlongDepth ? side.tile.pointsOf(batch, depth, side.first)
+                                       : side.tile.pointsOf(batch, side.first, depth))
+                        .read(side.operand));
+    return values;
+  }
+
+  void stage(Frame &frame, const Sides &sides, ValueRange fetched) const {
+    for (const Side &side : sides) {
+      int64_t count = side.size * slab_ / threads_;
+      int64_t together = side.isAlongDepth ? 1 : side.tile.across.width;
+      for (int64_t point = 0; point < count; point += together) {
+        Int line = side.tile.rowOf(frame, point), place = side.tile.columnOf(frame, point);
+        if (side.isAlongDepth)
+          std::swap(line, place);
+        Values values = llvm::map_to_vector(fetched.slice(point, together), [&](Value value) {
+          return frame.widen(value, side.operand.element());
+        });
+        frame.write(frame.element(side.shared, type_, (line * side.pitch()) + place), values);
+      }
+      fetched = fetched.drop_front(count);
+    }
+  }
+
+  void addProducts(Frame &frame, const Sides &sides, Int line, Values &sums) const {
+    std::array<Values, 2> factors;
+    for (auto [side, values] : llvm::zip_equal(sides, factors))
+      for (int64_t number = 0; number < each_; number += run)
+        values.append(
+            frame.read(frame.element(side.shared, type_,
+                                     (line * side.pitch()) + placeOf(side, frame.index(number))),
+                       type_, run));
+    for (auto [position, sum] : llvm::enumerate(sums)) {
+      Value left = factors[0][position / each_], right = factors[1][position % each_];
+      sum = isa<FloatType>(type_) ? math::FmaOp::create(frame, left, right, sum)
+                                  : frame.add(sum, frame.mul(left, right));
+    }
+  }
+
+  /// This thread's sums, row by row.
+  Values multiply(const Points &batch, const Sides &sides) const {
+    Frame &frame = batch.frame();
+    size_t results = each_ * each_;
+    Values state(results, lowering::identityOf(frame, Combiner::Add, type_));
+    state.append(fetch(batch, sides, frame.index(0)));
+    auto multiplySlab = [&](Int depth, ValueRange carried) {
+      frame.barrier();
+      stage(frame, sides, carried.drop_front(results));
+      frame.barrier();
+      Values fetched = fetch(batch, sides, depth + slab_);
+      for (Value value : fetched)
+        frame.demand(value);
+      // The assembler unrolls this further, which costs it less than it would LLVM.
+      constexpr int64_t linesAtOnce = 2;
+      Values next = frame.count(0, frame.index(slab_), linesAtOnce, carried.take_front(results),
+                                [&](Int first, ValueRange before) {
+                                  Values sums(before);
+                                  for (Int line : spaced(first, linesAtOnce, 1))
+                                    addProducts(frame, sides, line, sums);
+                                  return sums;
+                                });
+      next.append(fetched);
+      return next;
+    };
+    state = frame.count(0, frame.position(shape_.depth.extent), slab_, state, multiplySlab);
+    state.truncate(results);
+    return state;
+  }
+
+  /// Registers have no index, so a loop over the runs of sums rotates them. The epilogue's code is
+  /// then there once.
+  void finish(const Points &batch, const Sides &sides, const Values &sums) const {
+    Frame &frame = batch.frame();
+    Walk columns = denseWalk(shape_.columns, accessesIn(body_.block()), run);
+    int64_t runsInRow = each_ / run;
+    frame.count(0, frame.index(each_ * runsInRow), 1, sums, [&](Int number, ValueRange left) {
+      Int row = sides[0].first + placeOf(sides[0], number / runsInRow);
+      Int column = sides[1].first + placeOf(sides[1], number % runsInRow * run);
+      Points points = batch.inside({shape_.rows}, row)
+                          .inside(columns, spaced(column / columns.width, run / columns.width, 1));
+      points.define(shape_.contract->getResult(0), left.take_front(run));
+      points.emitEffects(body_.block());
+      Values rotated(left);
+      std::rotate(rotated.begin(), rotated.begin() + run, rotated.end());
+      return rotated;
+    });
+  }
+
+  Variant &variant_;
+  const Body &body_;
+  const MatmulShape &shape_;
+  Type type_;
+  /// The tile's rows and columns, a thread's rows and columns, and the depth of a slab.
+  int64_t height_ = 0, width_ = 0, each_ = run, slab_ = 16;
+  int64_t threads_ = 0;
+};
+
+/// A detached copy of the call, with a sweep in place of its contraction, and the `thin` loops
+/// innermost, so that the points that read the same part of the large operand run together.
+OwningOpRef<kernel::CallOp> asReduction(kernel::CallOp call, const Loops &thin) {
+  OwningOpRef<kernel::CallOp> copy = call.clone();
+  Loops domain = call.getDomain();
+  llvm::erase_if(domain, [&](const Loop &loop) { return llvm::is_contained(thin, loop); });
+  llvm::append_range(domain, thin);
+  copy->setDomainAttr(aten::encode(call.getContext(), domain));
+
+  kernel::ContractOp contract = *copy->getOps<kernel::ContractOp>().begin();
+  Code code(contract.getLoc(), contract);
+  auto sweep = kernel::SweepOp::create(code, contract.getType(), contract.getLoops(),
+                                       kernel::CombinerAttr::get(code.getContext(), Combiner::Add));
+  code.createBlock(&sweep.getRegion());
+  auto factor = [&](Value buffer, const SymInt &position) {
+    Value index = kernel::IndexOp::create(code, position, code.getStrArrayAttr({}), ValueRange());
+    return code.resize(kernel::LoadOp::create(code, buffer, index, Value()), contract.getType());
+  };
+  Value left = factor(contract.getLhs(), contract.getLhsIndex());
+  Value right = factor(contract.getRhs(), contract.getRhsIndex());
+  kernel::YieldOp::create(code, lowering::combine(code, Combiner::Mul, left, right));
+  contract->replaceAllUsesWith(sweep);
+  contract.erase();
+  return copy;
+}
+
+} // namespace
+
+void scheduleMatmul(KernelModule &kernel, const Body &body) {
+  constexpr int64_t thickestThin = 4;
+  MatmulShape shape(body);
+  auto most = [](const Loops &loops) { return kernel::volumeOf(loops).range().max; };
+  const Loops &thinner = most(shape.rows) <= most(shape.columns) ? shape.rows : shape.columns;
+  // A product with a vector is bound by memory, where no library can make up for a second launch.
+  if (most(thinner) > 1 && scheduleLibraryMatmul(kernel, body, shape))
+    kernel.setWhen(KernelModule::Entry::When::WithoutLibrary);
+  if (most(thinner) <= thickestThin)
+    return scheduleSweeps(kernel, Body(*asReduction(body.call(), thinner)));
+  kernel.addVariants(1, {.onAlignment = true},
+                     [&](Variant &variant) { TiledMatmul(variant, body, shape).addPhase(); });
+}
+
+} // namespace atenc::cuda

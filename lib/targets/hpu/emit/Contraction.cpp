@@ -1,0 +1,258 @@
+// The matrix engine sees a kernel's domain as batches, rows and columns. Loops that step through
+// memory as one are folded into one dimension, and batches beyond its rank become turns of a loop.
+
+#include "lib/targets/hpu/emit/Lowering.h"
+#include "runtime/base/Error.h"
+
+using namespace mlir;
+using atenc::kernel::Loop;
+using atenc::kernel::Loops;
+
+namespace atenc::hpu {
+namespace {
+
+/// A position in one of the buffers that the matrix engine touches.
+struct Access {
+  Value buffer;
+  SymInt index;
+};
+
+/// Loops, outermost first, that step through every access as one.
+struct Dimension {
+  Loops loops;
+  /// The steps of the outermost loop that a tile takes.
+  SymInt step = 1;
+
+  SymInt innerVolume() const { return kernel::volumeOf(Loops(loops.begin() + 1, loops.end())); }
+};
+
+int64_t boundOf(const SymInt &size, int64_t most) {
+  return std::clamp<int64_t>(size.range().max, 1, most);
+}
+
+class ContractionLowering {
+public:
+  ContractionLowering(KernelSite &site, kernel::CallOp call, kernel::ContractOp contract)
+      : site_(site), builder_(site.builder), call_(call), contract_(contract),
+        domain_(call.getDomain()), depth_(contract.getLoops().front()),
+        accesses_{{contract.getLhs(), contract.getLhsIndex()},
+                  {contract.getRhs(), contract.getRhsIndex()}} {}
+
+  void run() {
+    // The domain's last loop is the one that an epilogue wants adjacent, so it gives the columns.
+    if (!domain_.empty() && !accesses_[1].index.dependsOn(domain_.back().name))
+      std::swap(accesses_[0], accesses_[1]);
+    if (std::optional<Access> output = outputWithoutEpilogue())
+      accesses_.push_back(*output);
+    chooseDimensions();
+    chooseSteps();
+
+    OpBuilder::InsertionGuard guard(builder_);
+    for (Dimension &dimension : dimensions_)
+      enterTile(dimension);
+    Value lhs = viewOf(accesses_[0], rowsAt() + 1), rhs = viewOf(accesses_[1], rowsAt());
+    if (accesses_.size() > 2)
+      MmeOp::create(builder_, lhs, rhs, viewOf(accesses_[2], std::nullopt));
+    else
+      multiplyWithEpilogue(lhs, rhs);
+  }
+
+private:
+  size_t rowsAt() const { return dimensions_.size() - 2; }
+
+  /// Empty unless it is the same at every point.
+  std::optional<SymInt> strideOf(const Access &access, const Loop &loop) const {
+    std::optional<SymInt> stride = access.index.strideOf(loop.name);
+    return stride && !kernel::usesAnyOf(*stride, domain_) ? stride : std::nullopt;
+  }
+
+  bool isLinear(const Loop &loop) const {
+    return llvm::all_of(accesses_, [&](const Access &access) {
+      std::optional<SymInt> stride = strideOf(access, loop);
+      return stride && stride->range().max >= 0;
+    });
+  }
+
+  /// The result's position, if all that the body does is to round the sum and store it.
+  std::optional<Access> outputWithoutEpilogue() {
+    Value sum = contract_;
+    if (sum.hasOneUse() && isa<arith::TruncFOp>(*sum.user_begin()))
+      sum = sum.user_begin()->getResult(0);
+    auto store = sum.hasOneUse() ? dyn_cast<kernel::StoreOp>(*sum.user_begin()) : nullptr;
+    if (!store || store.getPredicate() || call_.getInto() || !kernel::checksOf(call_).empty())
+      return std::nullopt;
+    auto index = store.getIndex().getDefiningOp<kernel::IndexOp>();
+    if (!index || !index.getValues().empty())
+      return std::nullopt;
+    return Access{store.getBuffer(), index.getExpression()};
+  }
+
+  /// The most rows and columns of a tile: few enough that SRAM holds several tiles' operands.
+  int64_t tileEdge() const {
+    constexpr int64_t operandsInSram = 12;
+    int64_t pass = site_.machine.mme.arrays * site_.machine.mme.shapes.front()[0];
+    auto operand = cast<kernel::BufferType>(accesses_[0].buffer.getType());
+    int64_t fitting = site_.machine.sram.bytes / operandsInSram /
+                      bytesOfElement(operand.getElementType()) /
+                      std::max<int64_t>(kernel::typicalValue(depth_.extent), 1);
+    return fitting >= 2 * pass ? 2 * pass : pass;
+  }
+
+  /// The longest dimension among `loops` that `other` does not depend on; it is taken from them.
+  Dimension takeDimension(Loops &loops, const Access &other) const {
+    Loops candidates;
+    llvm::copy_if(loops, std::back_inserter(candidates), [&](const Loop &loop) {
+      return isLinear(loop) && !other.index.dependsOn(loop.name);
+    });
+    Loops best;
+    for (const Loop &innermost : llvm::reverse(candidates)) {
+      Loops chain{innermost};
+      auto continues = [&](const Loop &outer) {
+        return !llvm::is_contained(chain, outer) && llvm::all_of(accesses_, [&](const Access &in) {
+          return strideOf(in, outer) == *strideOf(in, innermost) * kernel::volumeOf(chain);
+        });
+      };
+      // Tiles cut only the outermost loop, so the others must fit in one.
+      while (kernel::volumeOf(chain).range().max <= edge_ && llvm::any_of(candidates, continues))
+        chain.insert(chain.begin(), *llvm::find_if(candidates, continues));
+      if (best.empty() || kernel::typicalValue(kernel::volumeOf(chain)) >
+                              kernel::typicalValue(kernel::volumeOf(best)))
+        best = chain;
+    }
+    llvm::erase_if(loops, [&](const Loop &loop) { return llvm::is_contained(best, loop); });
+    return {best.empty() ? Loops{{"unit", 1}} : best};
+  }
+
+  void chooseDimensions() {
+    Loops batches = domain_;
+    Dimension columns = takeDimension(batches, accesses_[0]);
+    Dimension rows = takeDimension(batches, accesses_[1]);
+    for (bool linear : {false, true})
+      for (const Loop &loop : batches)
+        if (isLinear(loop) == linear)
+          dimensions_.push_back({{loop}});
+    dimensions_.insert(dimensions_.end(), {rows, columns});
+  }
+
+  /// A tile has at most the square of the edge in it. With few rows it is wider, and what it still
+  /// has room for, it takes of the batches.
+  void chooseSteps() {
+    int64_t area = edge_ * edge_;
+    SymInt volume = 1;
+    auto fill = [&](Dimension &dimension, int64_t room, const SymInt &each) {
+      const SymInt &extent = dimension.loops.front().extent;
+      dimension.step = le(extent * each, room).isTrue()
+                           ? extent
+                           : max(min(floorDiv(room, max(each, 1)), extent), 1);
+    };
+    Dimension &rows = dimensions_[rowsAt()], &columns = dimensions_.back();
+    int64_t width = edge_ * (edge_ / boundOf(kernel::volumeOf(rows.loops), edge_));
+    for (auto [dimension, room] : {std::pair(&rows, edge_), std::pair(&columns, width)}) {
+      fill(*dimension, room, dimension->innerVolume());
+      volume *= min(kernel::volumeOf(dimension->loops), room);
+    }
+    for (size_t dim = rowsAt(); dim-- > firstOfEngine();) {
+      fill(dimensions_[dim], area, volume);
+      volume *= dimensions_[dim].loops.front().extent;
+    }
+    capacity_ = min(volume, area);
+  }
+
+  /// The dimensions before this one are not the engine's: a tile takes one step of each.
+  size_t firstOfEngine() const {
+    size_t first = rowsAt();
+    while (first > 0 && dimensions_.size() - first < maxRank &&
+           isLinear(dimensions_[first - 1].loops.front()))
+      --first;
+    return first;
+  }
+
+  /// Opens a loop over the dimension's tiles if it has several, and narrows it to the one at hand.
+  void enterTile(Dimension &dimension) {
+    Loop &outer = dimension.loops.front();
+    if (dimension.step == outer.extent)
+      return;
+    SymInt start = SymInt::symbol(concat("start_", outer.name), {0, outer.extent.range().max});
+    SymInt length = dimension.step;
+    if (!length.isConstant() || mod(outer.extent, length) != 0)
+      length = SymInt::symbol(concat("length_", outer.name), {1, length.range().max});
+    auto tiles = TilesOp::create(builder_, start, length, outer.extent, dimension.step);
+    builder_.createBlock(&tiles.getRegion());
+    outer.extent = length;
+    starts_[outer.name] = start;
+  }
+
+  /// The tile of an access, in which `depthAt` stands for the contraction's own loop.
+  Value viewOf(const Access &access, std::optional<size_t> depthAt) {
+    Shape sizes, strides;
+    for (size_t dim = firstOfEngine(); dim < dimensions_.size(); ++dim) {
+      Loops loops = dim == depthAt ? Loops{depth_} : dimensions_[dim].loops;
+      sizes.push_back(kernel::volumeOf(loops));
+      strides.push_back(*access.index.strideOf(loops.back().name));
+    }
+    SymInt offset = access.index.substitute([&](const Atom &atom) -> std::optional<SymInt> {
+      return atom.kind == Atom::Kind::Index ? std::optional(starts_.lookup(atom.name))
+                                            : std::nullopt;
+    });
+    return ViewOp::create(builder_, site_.buffers.at(access.buffer).first, offset, sizes, strides);
+  }
+
+  void multiplyWithEpilogue(Value lhs, Value rhs) {
+    Loops tile;
+    Shape sizes;
+    for (const Dimension &dimension : ArrayRef(dimensions_).drop_front(firstOfEngine())) {
+      sizes.push_back(kernel::volumeOf(dimension.loops));
+      llvm::copy_if(dimension.loops, std::back_inserter(tile),
+                    [](const Loop &loop) { return loop.extent != 1; });
+    }
+    auto type = kernel::BufferType::get(builder_.getContext(), contract_.getType(), capacity_);
+    Value sums = AllocOp::create(builder_, type, /*in_sram=*/false, nullptr);
+    MmeOp::create(builder_, lhs, rhs,
+                  ViewOp::create(builder_, sums, 0, sizes, rowMajorStrides(sizes)));
+
+    // What is left of the kernel, for one tile, with the sums as one more input.
+    Loops domain;
+    llvm::StringMap<SymInt> replacements;
+    for (const Loop &loop : domain_) {
+      auto inTile = llvm::find_if(tile, [&](const Loop &own) { return own.name == loop.name; });
+      replacements[loop.name] = starts_.lookup(loop.name);
+      if (inTile != tile.end())
+        replacements[loop.name] += domain.emplace_back(*inTile).index();
+    }
+    replaceLoops(call_, replacements);
+    call_.setDomainAttr(aten::encode(builder_.getContext(), domain));
+    Value input = call_.getBody()->insertArgument(0U, type, contract_.getLoc());
+    site_.buffers[input] = {sums, numel(sizes)};
+    ImplicitLocOpBuilder body(contract_.getLoc(), contract_);
+    Value at = kernel::IndexOp::create(body, kernel::positionIn(tile), body.getStrArrayAttr({}),
+                                       ValueRange());
+    contract_.replaceAllUsesWith(kernel::LoadOp::create(body, input, at, nullptr).getResult());
+    contract_.erase();
+    lowerToVectorCores(site_, call_);
+  }
+
+  KernelSite &site_;
+  ImplicitLocOpBuilder &builder_;
+  kernel::CallOp call_;
+  kernel::ContractOp contract_;
+  const Loops domain_;
+  const Loop depth_;
+  /// The operands, and the result if the engine writes it.
+  std::vector<Access> accesses_;
+  const int64_t edge_ = tileEdge();
+
+  /// The batches, the rows and the columns.
+  std::vector<Dimension> dimensions_;
+  /// The most sums in a tile.
+  SymInt capacity_;
+  /// Where the tile starts in each loop that is cut.
+  llvm::StringMap<SymInt> starts_;
+};
+
+} // namespace
+
+void lowerContraction(KernelSite &site, kernel::CallOp call, kernel::ContractOp contract) {
+  ContractionLowering(site, call, contract).run();
+}
+
+} // namespace atenc::hpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "dialects/hpu/Hpu.h"
+#include "runtime/devices/hpu/Recipe.h"
+
+/// From the `hpu` dialect to what the simulator executes. The functions throw `Error`.
+namespace atenc::hpu {
+
+DType dtypeOf(mlir::Type elementType);
+
+/// Appends to `sizes` those that the program names.
+runtime::hpu::VectorProgram encodeProgram(TpcOp op, Shape &sizes);
+
+/// Adds a synchronised recipe and its programs to `image`, and returns its launch.
+runtime::Launch encodeRecipe(RecipeOp op, runtime::hpu::Image &image);
+
+} // namespace atenc::hpu

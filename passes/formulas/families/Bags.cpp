@@ -1,0 +1,75 @@
+#include "dialects/aten/rules/Bags.h"
+#include "passes/formulas/Formula.h"
+#include "passes/formulas/Limits.h"
+#include "passes/formulas/Reduce.h"
+
+#include "dialects/aten/ops/Bags.formulas.inc"
+
+namespace atenc::aten {
+
+/// The bag of each of `count` indices: one less than the number of offsets up to its position.
+static Expr bagsOf(Expr offsets, const SymInt &count) {
+  offsets = castTo(offsets, DType::I64);
+  Expr bag = iota(offsets.size(0));
+  Expr next = primGather(offsets, {bag + 1}, {}, castTo(count, DType::I64));
+  offsets = primCheck(offsets, (offsets <= next) & ((bag > 0) | eq(offsets, 0)),
+                      "expects 'offsets' to rise from 0 to at most the number of indices");
+  Expr starts = primScatter(broadcastTo(0, {count}), {offsets}, castTo(1, DType::I64), {}, "add");
+  return cumsum(starts, 0) - 1;
+}
+
+/// `isKept` says which indices are not padding.
+static std::array<Expr, 4> poolBags(Expr weight, Expr indices, Expr offsets, std::int64_t mode,
+                                    Expr sampleWeights, Expr isKept) {
+  const Shape &shape = inferred().shape;
+  Expr bags = bagsOf(offsets, indices.size(0));
+  Expr sizes =
+      primScatter(broadcastTo(0, {shape[0]}), {bags}, castTo(1, DType::I64), isKept, "add");
+  Expr givenBags = inferred().all[1].shape == bags.shape() ? bags : 0;
+
+  Expr features = iota(shape[1]);
+  std::vector<Expr> destination{unsqueeze(bags, 1), features};
+  auto combine = [&](Expr identity, Expr values, Expr onlyIf, const char *combiner) {
+    return primScatter(broadcastTo(castTo(identity, values.dtype()), shape), destination, values,
+                       onlyIf, combiner);
+  };
+  Expr counted = unsqueeze(isKept, 1);
+  Expr rows = widen(primGather(weight, {unsqueeze(indices, 1), features}, {}, {},
+                               "index {value} is out of range for {bound} embeddings"));
+  if (mode != MaxOfBag) {
+    Expr terms = sampleWeights ? rows * widen(unsqueeze(sampleWeights, 1)) : rows;
+    Expr total = combine(0, terms, counted, "add");
+    // Eager counts only where a gradient would need it.
+    if (mode == SumOfBag)
+      return {total, givenBags, 0, 0};
+    return {total / maximum(unsqueeze(sizes, 1), 1), givenBags, sizes, sizes};
+  }
+  Expr largest = combine(-infinity, rows, counted, "max");
+  Expr isHit = counted & eq(rows, primGather(largest, destination));
+  Expr first = combine(indices.size(0), iota(indices.size(0), 0, 2), isHit, "min");
+  return {where(unsqueeze(sizes, 1) > 0, largest, 0), givenBags, sizes,
+          primGather(indices, {first}, {}, castTo(0, indices.dtype()))};
+}
+
+static std::array<Expr, 4> decomposeEmbeddingBagKernel(Expr weight, Expr indices, Expr offsets,
+                                                       bool, std::int64_t mode, bool,
+                                                       Expr perSampleWeights, bool,
+                                                       std::int64_t paddingIdx) {
+  return poolBags(weight, indices, offsets, mode, perSampleWeights, ne(indices, paddingIdx));
+}
+
+static std::array<Expr, 4> decomposeEmbeddingBag(Expr weight, Expr indices, Expr offsets, bool,
+                                                 std::int64_t mode, bool, Expr perSampleWeights,
+                                                 bool, std::optional<std::int64_t> paddingIdx) {
+  SymInt padding = paddingIdx ? mod(*paddingIdx, weight.size(0)) : -1;
+  return poolBags(weight, indices, offsets, mode, perSampleWeights, ne(indices, padding));
+}
+
+static Expr decomposeEmbeddingRenorm(Expr self, Expr indices, double maxNorm, double normType) {
+  Expr isNamed = indexFill(newZeros(self, {self.size(0), 1}, DType::Bool), 0,
+                           castTo(flatten(indices), DType::I64), true);
+  Expr lengths = vectorNorm(widen(self), normType, Dims{1}, /*keepdim=*/true);
+  return where(isNamed & (lengths > maxNorm), widen(self) * (maxNorm / (lengths + 1e-7)), self);
+}
+
+} // namespace atenc::aten

@@ -1,0 +1,142 @@
+#include "dialects/aten/rules/Pooling.h"
+#include "passes/formulas/Formula.h"
+#include "passes/formulas/Limits.h"
+#include "passes/formulas/Reduce.h"
+#include "passes/formulas/Taps.h"
+
+#include "dialects/aten/ops/Pooling.formulas.inc"
+
+namespace atenc::aten {
+
+using Positions = std::vector<Expr>;
+
+/// The dimensions of the taps, among those that windows over `self` see.
+static Dims tapDims(Expr self, const Positions &positions) {
+  return dimsBetween(self.rank() - std::ssize(positions), self.rank());
+}
+
+/// The largest element that each window sees, and its row-major position in the channel. That is
+/// the first of equal elements, but the last of NaNs.
+static std::array<Expr, 2> findMaxima(Expr self, const Positions &positions) {
+  Dims taps = tapDims(self, positions);
+  Expr seen = widen(gatherLast(self, positions, lowestOf(self.dtype())));
+  Expr largest = maxOver(seen, taps);
+
+  Expr flat = 0;
+  Expr isHit = eq(seen, largest);
+  for (auto [position, dim] : llvm::zip_equal(positions, taps)) {
+    flat = flat * self.size(dim) + position;
+    isHit = isHit & (position >= 0) & (position < self.size(dim));
+  }
+  // One minimum finds either, because a NaN competes with the complement of its position.
+  Expr best = minOver(where(isNan(seen), ~flat, where(isHit, flat, countOver(self, taps))), taps);
+  return {asResult(largest), asResult(where(best < 0, ~best, best))};
+}
+
+template <int count>
+static std::array<Expr, 2> decomposeMaxPoolWithIndices(Expr self, const Shape &kernelSize,
+                                                       const Shape &stride, const Shape &padding,
+                                                       const Shape &dilation, bool ceilMode) {
+  Windows windows = poolingWindows(self, count, kernelSize, stride, padding, dilation, ceilMode);
+  return findMaxima(self, tapPositions(windows));
+}
+
+template <int count>
+static Expr decomposeMaxPool(Expr self, const Shape &kernelSize, const Shape &stride,
+                             const Shape &padding, const Shape &dilation, bool ceilMode) {
+  return decomposeMaxPoolWithIndices<count>(self, kernelSize, stride, padding, dilation,
+                                            ceilMode)[0];
+}
+
+static Expr sumWindows(Expr self, const Positions &positions) {
+  return asResult(sumOver(widen(gatherLast(self, positions, 0)), tapDims(self, positions)));
+}
+
+/// The number of elements that each window covers. What sticks out past the padding never counts.
+static Expr coverageOf(Expr self, const Windows &windows, bool ceilMode, bool countsPadding) {
+  std::int64_t count = std::ssize(windows);
+  SymInt constant = 1;
+  Expr varying;
+  for (std::int64_t dim : llvm::seq(count)) {
+    const Window &window = windows[dim];
+    if (!ceilMode && (countsPadding || window.padding == 0)) {
+      constant *= window.taps;
+      continue;
+    }
+    SymInt margin = countsPadding ? window.padding : 0;
+    Expr start = iota(window.places, dim, count) * window.stride - window.padding;
+    Expr length =
+        minimum(start + window.taps, self.size(dim - count) + margin) - maximum(start, -margin);
+    varying = varying ? varying * length : length;
+  }
+  return varying ? varying * constant : constant;
+}
+
+template <int count>
+static Expr decomposeAvgPool(Expr self, const Shape &kernelSize, const Shape &stride,
+                             const Shape &padding, bool ceilMode, bool countIncludePad,
+                             std::optional<std::int64_t> divisorOverride) {
+  Windows windows = poolingWindows(self, count, kernelSize, stride, padding, {1}, ceilMode);
+  Expr total = sumWindows(self, tapPositions(windows));
+  Expr divisor =
+      divisorOverride ? *divisorOverride : coverageOf(self, windows, ceilMode, countIncludePad);
+  return isFloat(self.dtype()) ? total / divisor : div(total, divisor, "trunc");
+}
+
+namespace {
+
+/// Window `p` of `n` over `size` elements is [floor(p * size / n), ceil((p + 1) * size / n)).
+struct AdaptiveWindows {
+  /// Out of range for the taps that a shorter window lacks.
+  Positions positions;
+  /// The number of elements in each window.
+  Expr coverage = 1;
+};
+
+} // namespace
+
+static AdaptiveWindows adaptiveWindows(Expr self, const Shape &outputSize) {
+  std::int64_t count = std::ssize(outputSize);
+  AdaptiveWindows windows;
+  for (std::int64_t dim : llvm::seq(count)) {
+    SymInt size = self.size(dim - count);
+    SymInt places = max(outputSize[dim], 1);
+    Expr place = iota(outputSize[dim], dim, count);
+    Expr length = floorDiv(size, places);
+    if (mod(size, places) == 0) {
+      windows.positions.push_back(place * length + iota(floorDiv(size, places), dim, 2 * count));
+    } else {
+      Expr start = div(place * size, places, "floor");
+      length = div(place * size + (size + places - 1), places, "floor") - start;
+      Expr tap = iota(ceilDiv(size, places) + 1, dim, 2 * count);
+      windows.positions.push_back(where(tap < length, start + tap, -1));
+    }
+    windows.coverage = windows.coverage * length;
+  }
+  return windows;
+}
+
+static Expr decomposeAdaptiveAvgPool(Expr self, const Shape &outputSize) {
+  if (numel(outputSize) == 1)
+    return meanOver(widen(self), dimsBetween(self.rank() - std::ssize(outputSize), self.rank()));
+  AdaptiveWindows windows = adaptiveWindows(self, outputSize);
+  return sumWindows(self, windows.positions) / windows.coverage;
+}
+
+static std::array<Expr, 2> decomposeAdaptiveMaxPool(Expr self, const Shape &outputSize) {
+  require(gt(numel(lastSizes(self.shape(), std::ssize(outputSize))), 0),
+          "expects elements to pool, but has shape ", self.shape());
+  return findMaxima(self, adaptiveWindows(self, outputSize).positions);
+}
+
+static Expr decomposeMaxUnpool(Expr self, Expr indices, const Shape &outputSize,
+                               const std::optional<Shape> &, const std::optional<Shape> &) {
+  SymInt channels = numel(withoutLast(self.shape(), std::ssize(outputSize)));
+  Shape rows{channels, numel(lastSizes(self.shape(), std::ssize(outputSize)))};
+  return asResult(primScatter(newZeros(self, {channels, numel(outputSize)}),
+                              {iota(channels, 0, 2), reshapeTo(indices, rows)},
+                              reshapeTo(self, rows), {}, {},
+                              "index {value} is out of bounds for a channel of {bound} elements"));
+}
+
+} // namespace atenc::aten

@@ -1,0 +1,1 @@
+"""Programs that are split among the ranks of `torch.distributed`."""

@@ -1,0 +1,1 @@
+"""What both routes do to an FX graph before the compiler gets it."""

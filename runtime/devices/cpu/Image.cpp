@@ -1,0 +1,99 @@
+#include "runtime/devices/cpu/Image.h"
+
+#include "runtime/base/Error.h"
+#include "runtime/devices/cpu/Attention.h"
+#include "runtime/devices/cpu/Features.h"
+#include "runtime/devices/cpu/Sort.h"
+#include "runtime/program/Library.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <system_error>
+#include <unistd.h>
+
+namespace atenc::runtime::cpu {
+namespace {
+
+[[noreturn]] void failWithErrno() {
+  int error = errno;
+  fail(StatusCode::Io, "cannot load the code: ", std::generic_category().message(error));
+}
+
+/// A path to the descriptor that was never spelled so before. `dlopen` answers a known path with
+/// the earlier library, and keeping each descriptor open instead would soon exhaust them.
+std::string freshPathTo(int descriptor) {
+  static std::atomic<std::uint64_t> loads = 1;
+  std::string path = "/proc/self/fd/";
+  for (std::uint64_t bits = loads++; bits; bits /= 2)
+    path += bits % 2 ? "./" : "/";
+  return path + std::to_string(descriptor);
+}
+
+std::shared_ptr<void> openLibrary(std::span<const std::byte> image) {
+  struct MemoryFile {
+    int descriptor = memfd_create("atenc-kernels", MFD_CLOEXEC);
+    ~MemoryFile() {
+      if (descriptor >= 0)
+        close(descriptor);
+    }
+  } file;
+  if (file.descriptor < 0)
+    failWithErrno();
+  while (!image.empty()) {
+    ssize_t written = write(file.descriptor, image.data(), image.size());
+    if (written >= 0)
+      image = image.subspan(static_cast<std::size_t>(written));
+    else if (errno != EINTR)
+      failWithErrno();
+  }
+  std::string path = freshPathTo(file.descriptor);
+  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library) {
+    std::string_view reason = dlerror();
+    if (reason.starts_with(path + ": "))
+      reason.remove_prefix(path.size() + 2);
+    fail(StatusCode::InvalidModel, "cannot load the code: ", reason);
+  }
+  return {library, dlclose};
+}
+
+} // namespace
+
+bool runsHere(const Code &code) {
+  return code.entries.empty() || std::ranges::none_of(code.features, hostLacks);
+}
+
+void requireFeatures(const Code &code) {
+  if (runsHere(code))
+    return;
+  std::string missing;
+  for (const std::string &feature : code.features)
+    if (hostLacks(feature))
+      missing += (missing.empty() ? "" : ", ") + feature;
+  fail(StatusCode::InvalidArgument,
+       "the code needs cpu features that this machine lacks: ", missing,
+       "; compile the model again here, or for an older cpu, such as x86-64-v3");
+}
+
+LoadedCode loadImage(const Code &code) {
+  requireFeatures(code);
+  LoadedCode loaded;
+  for (const std::string &name : code.entries) {
+    if (KernelFunction routine =
+            name == library::attentionEntry ? attentionRoutine() : findSortRoutine(name)) {
+      loaded.entries.push_back(reinterpret_cast<void *>(routine));
+      continue;
+    }
+    if (!loaded.owner)
+      loaded.owner = openLibrary(code.image.bytes);
+    loaded.entries.push_back(dlsym(loaded.owner.get(), name.c_str()));
+    if (!loaded.entries.back())
+      fail(StatusCode::InvalidModel, "cannot load the code: it has no kernel '", name, "'");
+  }
+  return loaded;
+}
+
+} // namespace atenc::runtime::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/devices/cuda/Batch.h"
+
+namespace atenc::runtime::cuda {
+
+/// The runtime's own two kernels. Being kernels, they go into a graph like any other.
+class Chores {
+public:
+  /// Throws `Error`.
+  explicit Chores(Context &context);
+
+  static std::string ptx();
+
+  /// `memory` is aligned to 16 bytes.
+  void clear(Batch &batch, void *memory, std::int64_t bytes) const;
+  /// As `copyStrided`, for two tensors on the device.
+  void copy(Batch &batch, const Tensor &from, const Tensor &to) const;
+
+private:
+  Kernel clear_, copy_;
+};
+
+} // namespace atenc::runtime::cuda

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "runtime/devices/cuda/Chores.h"
+
+namespace atenc::runtime::cuda {
+
+/// What `PhaseCall::entry` points to.
+struct LoadedEntry : Entry {
+  Kernel kernel;
+};
+
+/// It opens the GPU when that is first needed, and must outlive all that it hands out.
+class CudaDevice final : public Device {
+public:
+  explicit CudaDevice(Platform platform) : platform_(std::move(platform)) {}
+  ~CudaDevice() override { workspaces().clear(); }
+
+  bool isPresent() override;
+  std::shared_ptr<void> allocate(std::int64_t bytes) override;
+  std::shared_ptr<void> placeConstant(const Blob &data, bool isState) override;
+  LoadedCode load(const Code &code) override;
+  std::unique_ptr<Queue> createQueue() override;
+
+  /// These throw `Error`, which says why if the device is not present.
+  Context &context() { return open().context; }
+  const Chores &chores() { return open().chores; }
+
+private:
+  struct Opened {
+    explicit Opened(const Platform &platform);
+
+    Context context;
+    /// From here to the end of the constructor.
+    std::optional<Context::Current> current;
+    Chores chores;
+    Owned<Stream> constantStream;
+  };
+
+  Opened &open();
+
+  Platform platform_;
+  std::mutex mutex_;
+  std::unique_ptr<Opened> opened_;
+};
+
+/// Those of the targets `cuda` and `cuda-emu`.
+CudaDevice &gpu();
+CudaDevice &emulatedGpu();
+
+} // namespace atenc::runtime::cuda

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "atenc/DType.h"
+#include "runtime/base/Files.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+/// What the CUDA target's compiler and runtime agree on.
+namespace atenc::runtime::cuda {
+
+/// In device memory, and all zero when a run starts. A failing kernel carries on, and leaves here
+/// the failure of the earliest launch.
+struct ErrorRecord {
+  /// The `launch` parameter of the kernel that failed, which claims the record by an atomic
+  /// compare-and-swap on this word.
+  std::uint64_t launch = 0;
+  /// From 1, as `kernel::numberOf` counts.
+  std::int64_t check = 0, value = 0, bound = 0;
+};
+
+/// A matrix of a `Gemm`. `buffer` is a position in the launch's buffers, and the other fields are
+/// positions in its sizes, which count elements. One of the two matrix strides is 1.
+struct Matrix {
+  /// Empty for the launch's scratch memory.
+  std::optional<std::size_t> buffer;
+  DType dtype = DType::F32;
+  std::size_t offset = 0, rowStride = 0, columnStride = 0, batchStride = 0;
+};
+
+/// result = activation(lhs * rhs + bias + addend) for each batch, as cuBLASLt can compute it.
+struct Gemm {
+  /// Positions in the launch's sizes. lhs is m by k, and rhs is k by n.
+  std::size_t batches = 0, m = 0, n = 0, k = 0;
+  Matrix lhs, rhs, result;
+  /// n adjacent elements, of which only `buffer`, `dtype` and `offset` mean anything.
+  std::optional<Matrix> bias;
+  std::optional<Matrix> addend;
+  bool relu = false;
+};
+
+/// What one of `Code::entries` does. A phase's tasks are the blocks of a one-dimensional grid.
+///
+/// A kernel's parameters are 64 bits each: the launch's buffers, its sizes, the scratch memory, the
+/// `ErrorRecord`, and a number from 1 that is above those of the run's earlier kernels that make
+/// checks. Buffers are aligned to 16 bytes.
+struct Entry {
+  enum class When : std::uint8_t {
+    Always,
+    /// If cuBLASLt is there and takes the launch's `Gemm`, whose phase comes first.
+    WithLibrary,
+    /// Otherwise.
+    WithoutLibrary,
+  };
+
+  When when = When::Always;
+  /// If it is set, the entry is this call and not a kernel.
+  std::optional<Gemm> gemm;
+  std::int64_t threadsPerBlock = 0;
+  /// For each buffer: 0 if the kernel takes its address. Otherwise it is a scalar on the host, and
+  /// the kernel takes its value, of this many bytes, extended with zeros.
+  std::vector<std::int64_t> valueBytes;
+  /// Whether the launch's scratch memory must be all zero when the kernel starts.
+  bool clearsScratch = false;
+  /// Whether it may fail a check. A run with none need not read the `ErrorRecord`.
+  bool makesChecks = false;
+};
+
+/// The content of `Code::image`.
+struct Image {
+  /// In the order of `Code::entries`, which has the kernels' names.
+  std::vector<Entry> entries;
+  /// Each kernel is in one of these PTX modules, for sm_80.
+  std::vector<std::string> modules;
+};
+
+Blob encodeImage(const Image &image);
+/// Throws `Error`.
+Image decodeImage(const Blob &bytes);
+
+} // namespace atenc::runtime::cuda

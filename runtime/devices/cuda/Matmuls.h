@@ -1,0 +1,78 @@
+#pragma once
+
+#include "runtime/devices/cuda/Context.h"
+#include "runtime/devices/cuda/Image.h"
+#include "runtime/exec/Device.h"
+
+#include <map>
+
+namespace atenc::runtime::cuda {
+
+/// cuBLASLt's descriptors and algorithm for one product of known sizes, layouts and alignments.
+class MatmulPlan {
+public:
+  /// What a call of `run` takes: A, B, C, D, the bias and the workspace.
+  using Addresses = std::array<std::uint64_t, 6>;
+
+  /// One operand as cuBLASLt sees it: in column-major order.
+  struct Operand {
+    blas::DataType type = blas::DataType::F32;
+    std::int64_t rows = 0, columns = 0, leadingDimension = 0, batchStride = 0;
+    std::int32_t transpose = 0;
+    std::uint32_t alignment = 0;
+
+    auto operator<=>(const Operand &) const = default;
+  };
+
+  /// D = epilogue(op(A) op(B) + C).
+  struct Problem {
+    std::array<Operand, 4> operands;
+    std::int32_t batches = 1;
+    std::uint32_t epilogue = blas::plainEpilogue, biasAlignment = 0;
+    bool addsC = false;
+
+    auto operator<=>(const Problem &) const = default;
+  };
+
+  /// Null if cuBLASLt has no algorithm for it.
+  static std::shared_ptr<const MatmulPlan> create(Context &context, const Problem &problem,
+                                                  Address bias);
+  MatmulPlan(Context &context, const Problem &problem);
+
+  std::int64_t workspaceBytes() const { return std::int64_t(heuristic_.workspaceBytes); }
+  /// One thread at a time may call it. Throws `Error`.
+  void run(const std::uint64_t *addresses, Stream stream) const;
+
+private:
+  bool describe();
+  bool chooseAlgorithm();
+  bool setBias(Address bias) const;
+
+  const blas::Library &library_;
+  blas::Handle handle_;
+  Problem problem_;
+  Owned<blas::Descriptor, blas::Status> descriptor_;
+  std::vector<Owned<blas::Layout, blas::Status>> layouts_;
+  blas::Heuristic heuristic_;
+};
+
+/// The plans of one queue.
+class Matmuls {
+public:
+  struct Call {
+    std::shared_ptr<const MatmulPlan> plan;
+    /// Without the workspace.
+    MatmulPlan::Addresses addresses{};
+  };
+
+  explicit Matmuls(Context &context) : context_(context) {}
+
+  /// Its plan is null if cuBLASLt is absent or does not take this product. Throws `Error`.
+  Call prepare(const Gemm &gemm, const PhaseCall &call);
+
+private:
+  Context &context_;
+  std::map<MatmulPlan::Problem, std::shared_ptr<const MatmulPlan>> plans_;
+};
+
+} // namespace atenc::runtime::cuda

@@ -1,0 +1,193 @@
+#include "atenc/c.h"
+
+#include "atenc/Executable.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/InputLimits.h"
+
+#include <algorithm>
+
+namespace atenc {
+namespace {
+
+static_assert(AtencF64 == static_cast<int>(DType::F64));
+static_assert(AtencInternal == static_cast<int>(StatusCode::Internal));
+
+struct OwnedError : AtencError {
+  explicit OwnedError(const Status &status) : text(status.message()) {
+    code = static_cast<std::int32_t>(status.code());
+    message = text.c_str();
+  }
+
+  std::string text;
+};
+
+/// For when there is no memory to report another.
+AtencError outOfMemory{AtencOutOfMemory, "out of memory"};
+
+template <typename Body>
+AtencError *errorOf(const Body &body) noexcept {
+  try {
+    Status status = guarded(body);
+    return status ? nullptr : new OwnedError(status);
+  } catch (const std::bad_alloc &) {
+    return &outOfMemory;
+  }
+}
+
+/// A list, and all that it points to.
+class OwnedTensors : public AtencTensors {
+public:
+  /// `tensors` are as many as `specs`, or else none.
+  OwnedTensors(const std::vector<TensorSpec> &specs, std::vector<Tensor> tensors)
+      : tensors_(std::move(tensors)) {
+    for (const Tensor &tensor : tensors_)
+      add(specs.at(names_.size()).name, tensor.dtype(), tensor.shape(), tensor.data(),
+          tensor.strides().data());
+    publish();
+  }
+
+  /// Tensors without data.
+  explicit OwnedTensors(const std::vector<TensorSpec> &specs) {
+    for (const TensorSpec &spec : specs) {
+      std::vector<std::int64_t> shape;
+      for (std::optional<std::int64_t> size : spec.shape)
+        shape.push_back(size.value_or(-1));
+      add(spec.name, spec.dtype, shape, nullptr, nullptr);
+    }
+    publish();
+  }
+
+  OwnedTensors(const OwnedTensors &) = delete;
+  OwnedTensors &operator=(const OwnedTensors &) = delete;
+
+private:
+  void add(const std::string &name, DType dtype, const std::vector<std::int64_t> &shape, void *data,
+           const std::int64_t *strides) {
+    names_.push_back(name);
+    views_.push_back({.data = data,
+                      .dtype = static_cast<std::int32_t>(dtype),
+                      .rank = static_cast<std::int32_t>(shape.size()),
+                      .shape = shapes_.emplace_back(shape).data(),
+                      .strides = strides});
+  }
+
+  /// Last, since a short string moves with its vector.
+  void publish() {
+    for (std::size_t i = 0; i < views_.size(); ++i)
+      views_[i].name = names_[i].c_str();
+    count = views_.size();
+    items = views_.data();
+  }
+
+  std::vector<Tensor> tensors_;
+  std::vector<std::string> names_;
+  std::vector<std::vector<std::int64_t>> shapes_;
+  std::vector<AtencTensor> views_;
+};
+
+Tensor tensorOf(const AtencTensor &view) {
+  if (view.dtype < AtencBool || view.dtype > AtencF64)
+    fail(StatusCode::InvalidArgument, "unknown dtype ", view.dtype);
+  if (view.rank < 0 || (view.rank > 0 && !view.shape))
+    fail(StatusCode::InvalidArgument, "expects a shape for the rank ", view.rank);
+  limits::expectAtMost(limits::rank, "dimensions in a tensor", view.rank);
+  auto listAt = [&](const std::int64_t *values) {
+    return std::vector(values, values + (values ? view.rank : 0));
+  };
+  return orThrow(Tensor::view(view.data, static_cast<DType>(view.dtype), listAt(view.shape),
+                              listAt(view.strides)));
+}
+
+/// Which of the model's inputs the tensor at `position` of a list is.
+std::size_t inputFor(const AtencTensor &view, std::size_t position,
+                     const std::vector<TensorSpec> &specs) {
+  std::string_view name = view.name ? view.name : "";
+  if (name.empty() || specs[position].name == name)
+    return position;
+  if (auto found = std::ranges::find(specs, name, &TensorSpec::name); found != specs.end())
+    return found - specs.begin();
+  // So the outputs of one model can be the inputs of the next.
+  if (name.starts_with("output_"))
+    return position;
+  std::string names;
+  for (const TensorSpec &spec : specs)
+    names += (names.empty() ? "" : ", ") + spec.name;
+  fail(StatusCode::InvalidArgument, "the model has no input '", name, "'; its inputs are ", names);
+}
+
+/// The tensors, in the order of `specs`.
+std::vector<Tensor> inputsOf(const AtencTensors &given, const std::vector<TensorSpec> &specs) {
+  if (given.count != specs.size())
+    fail(StatusCode::InvalidArgument, "expects ", specs.size(),
+         specs.size() == 1 ? " input" : " inputs", ", but got ", given.count);
+  std::vector<const AtencTensor *> ordered(specs.size());
+  for (std::size_t i = 0; i < given.count; ++i) {
+    std::size_t input = inputFor(given.items[i], i, specs);
+    if (ordered[input])
+      fail(StatusCode::InvalidArgument, "input '", specs[input].name, "' is given twice");
+    ordered[input] = &given.items[i];
+  }
+  std::vector<Tensor> tensors;
+  for (const AtencTensor *view : ordered) {
+    Result<Tensor> tensor = guarded([&] { return tensorOf(*view); });
+    if (!tensor)
+      throw Error(tensor.status().withContext(concat("input '", specs[tensors.size()].name, "'")));
+    tensors.push_back(*std::move(tensor));
+  }
+  return tensors;
+}
+
+} // namespace
+} // namespace atenc
+
+using namespace atenc;
+
+struct AtencExecutable {
+  explicit AtencExecutable(Executable loaded)
+      : executable(std::move(loaded)), inputs(executable.inputs()),
+        examples(executable.inputs(), executable.exampleInputs()) {}
+
+  Executable executable;
+  OwnedTensors inputs, examples;
+};
+
+static AtencError *load(const char *path, AtencExecutable **executable, LoadOptions options) {
+  *executable = nullptr;
+  return errorOf(
+      [&] { *executable = new AtencExecutable(orThrow(Executable::load(path, options))); });
+}
+
+AtencError *atencLoad(const char *path, AtencExecutable **executable) {
+  return load(path, executable, {});
+}
+
+AtencError *atencMap(const char *path, AtencExecutable **executable) {
+  return load(path, executable, {.map = true});
+}
+
+const AtencTensors *atencInputs(const AtencExecutable *executable) { return &executable->inputs; }
+
+const AtencTensors *atencExampleInputs(const AtencExecutable *executable) {
+  return &executable->examples;
+}
+
+AtencError *atencRun(const AtencExecutable *executable, const AtencTensors *inputs,
+                     std::int32_t threads, AtencTensors **outputs) {
+  *outputs = nullptr;
+  return errorOf([&] {
+    std::vector<Tensor> given = inputsOf(*inputs, executable->executable.inputs());
+    std::vector<Tensor> results = orThrow(executable->executable.run(given, {.threads = threads}));
+    for (Tensor &result : results)
+      result = orThrow(result.contiguous());
+    *outputs = new OwnedTensors(executable->executable.outputs(), std::move(results));
+  });
+}
+
+void atencFreeExecutable(AtencExecutable *executable) { delete executable; }
+
+void atencFreeOutputs(AtencTensors *outputs) { delete static_cast<OwnedTensors *>(outputs); }
+
+void atencFreeError(AtencError *error) {
+  if (error != &outOfMemory)
+    delete static_cast<OwnedError *>(error);
+}

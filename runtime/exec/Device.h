@@ -1,0 +1,124 @@
+#pragma once
+
+#include "atenc/Executable.h"
+#include "runtime/base/Pool.h"
+#include "runtime/program/Profile.h"
+
+namespace atenc::runtime {
+
+struct LoadedCode {
+  /// The device's handle for each of `Code::entries`, valid while `owner` lives.
+  std::vector<void *> entries;
+  std::shared_ptr<void> owner;
+};
+
+/// One phase of a launch, with every size and address known. The arrays last only for the call.
+struct PhaseCall {
+  const Launch *launch = nullptr;
+  void *entry = nullptr;
+  /// At least 1.
+  std::int64_t tasks = 0;
+  std::int64_t cycles = 0;
+  /// As many as `launch` has.
+  void *const *buffers = nullptr;
+  const std::int64_t *sizes = nullptr;
+  void *sharedScratch = nullptr;
+  std::int64_t sharedBytes = 0, threadBytes = 0;
+};
+
+struct FailedCheck {
+  const Launch *launch = nullptr;
+  /// A position in `Launch::checks`.
+  std::size_t check = 0;
+  std::int64_t value = 0, bound = 0;
+};
+
+/// Gives a device the work of one run after another. Work takes effect in the order given, at the
+/// latest by the next `wait`. One thread at a time may call it. Methods throw `Error`.
+class Queue {
+public:
+  virtual ~Queue() = default;
+
+  /// Starts a run. `profile` may be null.
+  virtual void begin(const RunOptions &options, Profile *profile) = 0;
+  /// Ends a run, whether or not it failed. No work of that run may touch the host afterwards.
+  virtual void end() noexcept = 0;
+
+  /// As `Device::allocate`, but the memory may be let go of while work that uses it is queued, and
+  /// may outlive the queue.
+  virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;
+  /// `from` is free again on return.
+  virtual void upload(void *to, const void *from, std::int64_t bytes) = 0;
+  /// `to` is filled by the next `wait`.
+  virtual void download(void *to, const void *from, std::int64_t bytes) = 0;
+  /// Reports a failed check at once if it can, and otherwise leaves that to `wait`. After a
+  /// failure, later launches must not write to an input or to state.
+  virtual std::optional<FailedCheck> launch(const PhaseCall &call) = 0;
+  /// Finishes all work, and reports the failure of the earliest launch that had one.
+  /// If the host needs nothing from that work, a device with streams may only start it.
+  virtual std::optional<FailedCheck> wait() = 0;
+
+  // For inputs that the caller has on the device already. Most devices refuse them.
+  /// Refuses the input `name`, which is not on the host, unless it is in this device's memory.
+  virtual void expectResident(const Tensor &tensor, const std::string &name);
+  /// As `copyStrided`, on the device.
+  virtual void copy(const Tensor &from, const Tensor &to);
+};
+
+class Device;
+
+/// Device memory that grows to the largest size asked of it. Growing loses the contents.
+class GrowingBlock {
+public:
+  /// `source` is a `Device` or a `Queue`.
+  template <typename Source>
+  std::byte *reserve(Source &source, std::int64_t bytes) {
+    if (bytes > bytes_) {
+      // The old block goes first, so that the two never add up.
+      *this = {};
+      memory_ = source.allocate(bytes);
+      bytes_ = bytes;
+    }
+    return static_cast<std::byte *>(memory_.get());
+  }
+
+private:
+  std::shared_ptr<void> memory_;
+  std::int64_t bytes_ = -1;
+};
+
+/// What one run needs of one device only while it lasts.
+struct Workspace {
+  explicit Workspace(Device &device);
+
+  std::unique_ptr<Queue> queue;
+  GrowingBlock arena, sharedScratch;
+};
+
+/// What the plan interpreter needs of a target. Any thread may call it. Methods throw `Error`.
+/// An address on a device is a pointer that the host may add to, but not follow.
+class Device {
+public:
+  /// The device that runs code compiled for `target`. It lasts as long as the process.
+  static Device &forTarget(std::string_view target);
+
+  virtual ~Device() = default;
+
+  /// Programs for a device that is not can be compiled and saved. The methods below say why not.
+  virtual bool isPresent() { return true; }
+
+  /// Aligned to 64 bytes or more, not initialised, and never null.
+  virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;
+  /// A lasting copy of `data`. Runs write to it only if it `isState`.
+  virtual std::shared_ptr<void> placeConstant(const Blob &data, bool isState) = 0;
+  virtual LoadedCode load(const Code &code) = 0;
+  virtual std::unique_ptr<Queue> createQueue() = 0;
+
+  /// Shared by all programs, so that hundreds of them run in turn hold one arena between them.
+  Pool<Workspace> &workspaces() { return workspaces_; }
+
+private:
+  Pool<Workspace> workspaces_;
+};
+
+} // namespace atenc::runtime

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "runtime/base/Hash.h"
+#include "runtime/exec/LoadedProgram.h"
+#include "runtime/exec/Plan.h"
+
+namespace atenc::runtime {
+
+/// Runs a plan, one run at a time. It keeps its tables between runs, so a run allocates none.
+class Interpreter {
+public:
+  explicit Interpreter(const Plan &plan);
+
+  /// As `LoadedProgram::run`.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions &options,
+                          Profile *profile, Communicator *ranks, const Status &refusal);
+
+private:
+  friend class Lockstep;
+
+  struct Allocation {
+    std::shared_ptr<void> memory;
+    std::int64_t bytes = 0;
+  };
+
+  /// All that comes before the plan's body.
+  void enter(std::span<const Tensor> inputs, const RunOptions &options, Profile *profile);
+  void begin(const RunOptions &options, Profile *profile);
+  void placeInputs(std::span<const Tensor> inputs);
+  void placeArena();
+  std::vector<Tensor> finish(std::span<const Tensor> inputs);
+  Tensor makeOutput(const OutputPlan &output);
+  void end();
+
+  // For inputs that are on the device already.
+  /// Returns the address at which the plan finds the input.
+  void *placeResident(std::size_t input, const Tensor &given);
+  void writeBackResident(const Tensor &copy, const Tensor &given);
+
+  void execute(const Block &block);
+  void executeOne(const Block::value_type &step);
+  void execute(const GuardStep &step);
+  void execute(const AllocateStep &step);
+  void execute(const BindStep &step);
+  void execute(const LaunchStep &step);
+  void execute(const Forward &step);
+  void execute(const Release &step);
+  void execute(const DefineStep &step);
+  void execute(const BranchStep &step);
+  void execute(const LoopStep &step);
+  void execute(const TransferStep &step);
+  void launch(const LaunchStep &step);
+  /// Whether the launch writes to an input or to state, on any device.
+  bool outlastsRun(const Launch &launch) const;
+
+  void assign(BufferId buffer, Allocation allocation);
+  Workspace &workspaceOf(bool onDevice) { return onDevice ? *device_ : *host_; }
+  Allocation upload(const void *from, std::int64_t bytes);
+  /// The memory is filled by the next `wait`.
+  Allocation download(const void *from, std::int64_t bytes);
+  void wait();
+
+  std::int64_t byteCount(Size size);
+
+  const Plan &plan_;
+  SizeValues values_;
+  /// For each buffer.
+  std::vector<void *> addresses_;
+  std::vector<Allocation> allocations_;
+  /// What a `Forward` step has read and has yet to write.
+  std::vector<std::pair<void *, Allocation>> forwarded_;
+  /// For each input: the copy that stands in for it, if it needs one.
+  std::vector<std::optional<Tensor>> staged_;
+  /// The arguments of the current launch.
+  std::vector<void *> buffers_;
+  std::vector<std::int64_t> sizes_;
+
+  /// Host memory that a download has yet to fill.
+  std::vector<std::shared_ptr<void>> inFlight_;
+
+  /// A program for the CPU has only the first.
+  Pool<Workspace>::Lease host_, device_;
+  Profile *profile_ = nullptr;
+  /// From its first write that outlasts it, a run has no safepoint, so that it makes all or none.
+  bool isCommitted_ = false;
+  /// A hash of the sizes that this run has read from data, which ranks compare.
+  Fnv1a boundValues_;
+  /// Where the outputs that the device computes go: to the host, unless an input is not there.
+  Memory outputMemory_ = Memory::Host;
+};
+
+} // namespace atenc::runtime

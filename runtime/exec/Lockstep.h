@@ -1,0 +1,44 @@
+#pragma once
+
+#include "runtime/collectives/Agreement.h"
+#include "runtime/exec/Interpreter.h"
+
+namespace atenc::runtime {
+
+/// One rank's run of a sharded plan, in step with the other ranks' even if it fails.
+///
+/// A rank that has failed skips its kernels, and joins the remaining collectives with zeros. The
+/// ranks agree on their status only where that would not be safe: around a step that takes a size
+/// or a branch from data, and before a result reaches the caller. So a run with static sizes costs
+/// one small exchange beyond its collectives.
+class Lockstep {
+public:
+  Lockstep(Interpreter &interpreter, Communicator &communicator, Profile *profile)
+      : interpreter_(interpreter), plan_(interpreter.plan_), communicator_(communicator),
+        profile_(profile) {}
+
+  /// As `LoadedProgram::run`.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions &options,
+                          const Status &refusal) &&;
+
+private:
+  /// Does local work, unless some has failed.
+  template <typename Work>
+  void attempt(Work work);
+  void agreeOn(const Digest &digest, std::string_view subject);
+  void agreeOnBoundSizes();
+  void join(const CollectiveStep &step);
+
+  Interpreter &interpreter_;
+  const Plan &plan_;
+  Communicator &communicator_;
+  Profile *profile_;
+  Status status_;
+  /// The collectives that this rank joined before it failed.
+  std::int64_t progress_ = 0;
+};
+
+/// Covers all of a sharded program that its ranks must have in common to stay in step.
+Digest digestOf(const Program &program);
+
+} // namespace atenc::runtime

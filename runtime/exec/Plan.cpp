@@ -1,0 +1,281 @@
+#include "runtime/exec/Plan.h"
+
+#include "runtime/base/Error.h"
+#include "runtime/base/Memory.h"
+#include "runtime/base/Recycling.h"
+#include "runtime/collectives/Combine.h"
+
+#include <algorithm>
+
+namespace atenc::runtime {
+namespace {
+
+template <typename... Parts>
+[[noreturn]] void invalid(const Parts &...parts) {
+  fail(StatusCode::InvalidModel, "invalid plan: ", parts...);
+}
+
+template <typename T>
+const T &at(const std::vector<T> &list, std::size_t position, const char *noun) {
+  if (position >= list.size())
+    invalid(noun, " ", position, " is used, but there are only ", list.size());
+  return list[position];
+}
+
+/// Fills a plan in the order of a run, so that whatever is used too early is caught.
+class Planner {
+public:
+  explicit Planner(Plan &plan)
+      : plan_(plan), program_(plan.program), inputSizes_(plan.sizes),
+        exists_(program_.buffers.size(), true) {}
+
+  void planAll() {
+    for (const Constant &constant : program_.constants)
+      place(constant);
+    plan_.arenaBytes = plan_.sizes.add(program_.arenaBytes);
+    plan_.fixedAddresses.resize(program_.buffers.size());
+    for (BufferId id = 0; id < program_.buffers.size(); ++id)
+      std::visit([&](const auto &buffer) { place(id, buffer); }, program_.buffers[id]);
+
+    for (const Step &step : program_.steps) {
+      const auto *guard = std::get_if<Guard>(&step);
+      bool onEntry = guard && inputSizes_.unknownsOf(guard->condition).empty();
+      append(onEntry ? plan_.entryGuards : plan_.body, step);
+    }
+    for (const Output &output : program_.outputs)
+      plan_.outputs.push_back(prepare(output));
+    expectPartsOf(program_.inputs, program_.mesh.inputs);
+    expectPartsOf(program_.outputs, program_.mesh.outputs);
+  }
+
+private:
+  void expectDevice(bool isNeeded) const {
+    if (isNeeded && &plan_.target == &plan_.host)
+      invalid("a program for the cpu uses a device");
+  }
+
+  template <typename Tensor>
+  static void expectPartsOf(const std::vector<Tensor> &tensors, const std::vector<Part> &parts) {
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      if (const Shape &shape = at(tensors, i, "tensor").shape;
+          parts[i].placement.kind == Placement::Kind::Shard)
+        at(shape, parts[i].placement.dim, "dimension");
+  }
+
+  void place(const Constant &constant) {
+    plan_.hasState |= constant.isState;
+    expectDevice(constant.onDevice);
+    plan_.constants.push_back((constant.onDevice ? plan_.target : plan_.host)
+                                  .placeConstant(constant.data, constant.isState));
+  }
+
+  void place(BufferId id, const InputBuffer &buffer) {
+    expectDevice(at(program_.inputs, buffer.input, "input").onDevice);
+    plan_.inputBuffers.emplace_back(id, buffer.input);
+  }
+
+  void place(BufferId id, const ConstantBuffer &buffer) {
+    plan_.fixedAddresses[id] = at(plan_.constants, buffer.constant, "constant").get();
+  }
+
+  void place(BufferId id, const ArenaBuffer &buffer) {
+    std::optional<std::int64_t> offset = buffer.offset.constant();
+    if (offset && (*offset < 0 || *offset % alignment || *offset > program_.arenaBytes.range().max))
+      invalid("buffer ", id, " is at offset ", *offset, " of an arena of ", program_.arenaBytes,
+              " bytes");
+    plan_.arenaBuffers.emplace_back(id, plan_.sizes.add(buffer.offset));
+  }
+
+  void place(BufferId id, const AllocatedBuffer &) {
+    plan_.allocatedBuffers.push_back(id);
+    exists_[id] = false;
+  }
+
+  const Buffer &use(BufferId id) const {
+    const Buffer &buffer = at(program_.buffers, id, "buffer");
+    if (!exists_[id])
+      invalid("buffer ", id, " is used before it is allocated");
+    return buffer;
+  }
+
+  void setExists(BufferId id, bool exists) {
+    if (!std::holds_alternative<AllocatedBuffer>(at(program_.buffers, id, "buffer")))
+      invalid("buffer ", id, exists ? " is allocated" : " is released",
+              ", but already has a place");
+    exists_[id] = exists;
+  }
+
+  std::size_t declare(const SymInt &symbol) {
+    const Atom *atom = symbol.atom();
+    if (!atom || atom->kind != Atom::Kind::Symbol || inputSizes_.unknownsOf(symbol).empty())
+      invalid(symbol, " is bound, but is not a symbol of its own");
+    return plan_.sizes.declare(atom->name);
+  }
+
+  void append(Block &block, const Step &step) {
+    std::visit([&](const auto &each) { block.emplace_back(prepare(each)); }, step);
+  }
+
+  Block prepare(const std::vector<Step> &steps) {
+    Block block;
+    for (const Step &step : steps) {
+      if (std::holds_alternative<Collective>(step))
+        invalid("a collective is in a branch or a loop");
+      append(block, step);
+    }
+    return block;
+  }
+
+  GuardStep prepare(const Guard &guard) { return {&guard, plan_.sizes.add(guard.condition)}; }
+
+  AllocateStep prepare(const Allocate &allocate) {
+    setExists(allocate.buffer, true);
+    expectDevice(allocate.onDevice);
+    return {allocate.buffer, plan_.sizes.add(allocate.bytes), allocate.onDevice};
+  }
+
+  TransferStep prepare(const Transfer &transfer) {
+    expectDevice(true);
+    TransferStep step{&transfer};
+    for (const Transfer::Part &part : transfer.parts) {
+      use(part.from);
+      setExists(part.to, true);
+      step.bytes.push_back(plan_.sizes.add(part.bytes));
+    }
+    return step;
+  }
+
+  CollectiveStep prepare(const Collective &collective) {
+    if (program_.mesh.ranks < 1)
+      invalid("a program that is not sharded has a collective");
+    bool reduces = collective.kind == Collective::Kind::AllReduce ||
+                   collective.kind == Collective::Kind::ReduceScatter;
+    if (reduces && !isCombinable({collective.dtype, collective.reduction}))
+      invalid("no collective makes that reduction of ", nameOf(collective.dtype));
+    use(collective.from);
+    use(collective.to);
+    SizeTable &sizes = plan_.sizes;
+    return {&collective,
+            sizes.add(collective.bytes),
+            sizes.add(collective.fromPeriod),
+            sizes.add(collective.fromChunk),
+            sizes.add(collective.toPeriod),
+            sizes.add(collective.toChunk)};
+  }
+
+  Forward prepare(const Forward &forward) {
+    if (forward.from.size() != forward.to.size())
+      invalid(forward.from.size(), " buffers are forwarded to ", forward.to.size());
+    for (BufferId id : forward.from)
+      use(id);
+    for (BufferId id : forward.to)
+      setExists(id, true);
+    return forward;
+  }
+
+  Release prepare(const Release &release) {
+    setExists(release.buffer, false);
+    return release;
+  }
+
+  DefineStep prepare(const Define &define) {
+    Size value = plan_.sizes.add(define.value);
+    return {declare(define.symbol), value};
+  }
+
+  BranchStep prepare(const Branch &branch) {
+    BranchStep step{plan_.sizes.add(branch.condition)};
+    std::vector<bool> other = exists_;
+    step.ifTrue = prepare(branch.ifTrue);
+    std::swap(exists_, other);
+    step.ifFalse = prepare(branch.ifFalse);
+    for (BufferId id = 0; id < exists_.size(); ++id)
+      exists_[id] = exists_[id] && other[id];
+    return step;
+  }
+
+  LoopStep prepare(const Loop &loop) {
+    std::vector<bool> onEntry = exists_;
+    LoopStep step{prepare(loop.test), plan_.sizes.add(loop.condition)};
+    std::vector<bool> onExit = exists_;
+    step.body = prepare(loop.body);
+    for (BufferId id = 0; id < exists_.size(); ++id)
+      if (onEntry[id] && !exists_[id])
+        invalid("a loop releases buffer ", id, ", which its next turn may use");
+    exists_ = std::move(onExit);
+    return step;
+  }
+
+  BindStep prepare(const Bind &bind) {
+    use(bind.buffer);
+    // Where a constant has taken the place of the symbol, the data must still equal it.
+    if (bind.symbol.isConstant())
+      return {&bind, plan_.sizes.declare(""), bind.symbol.range()};
+    return {&bind, declare(bind.symbol), bind.symbol.range()};
+  }
+
+  LaunchStep prepare(const Launch &launch) {
+    SizeTable &sizes = plan_.sizes;
+    LaunchStep step{.source = &launch,
+                    .sizes = sizes.add(launch.sizes),
+                    .sharedBytes = sizes.add(launch.sharedBytes),
+                    .threadBytes = sizes.add(launch.threadBytes),
+                    .flops = sizes.add(launch.flops),
+                    .bytes = sizes.add(launch.bytes)};
+    for (BufferId id : launch.buffers)
+      use(id);
+    expectDevice(launch.onDevice);
+    if (!launch.onDevice && !launch.buffers.empty()) {
+      const Buffer &result = use(launch.buffers.back());
+      step.writesToCaller = std::holds_alternative<InputBuffer>(result) ||
+                            std::holds_alternative<ConstantBuffer>(result);
+    }
+    const LoadedCode &code = launch.onDevice ? plan_.deviceCode : plan_.code;
+    for (const Phase &phase : launch.phases)
+      step.phases.push_back({at(code.entries, phase.entry, "entry"), sizes.add(phase.tasks),
+                             sizes.add(phase.cycles)});
+    plan_.maxBuffers = std::max(plan_.maxBuffers, launch.buffers.size());
+    plan_.maxSizes = std::max(plan_.maxSizes, launch.sizes.size());
+    return step;
+  }
+
+  OutputPlan prepare(const Output &output) {
+    const Buffer &buffer = use(output.buffer);
+    expectDevice(output.onDevice);
+    if (const auto *returned = std::get_if<InputBuffer>(&buffer)) {
+      const Input &input = program_.inputs[returned->input];
+      if (input.dtype != output.dtype || input.shape != output.shape)
+        invalid("output ", plan_.outputs.size(), " is input '", input.name, "' with another type");
+      return {&output, returned->input};
+    }
+    if (!std::holds_alternative<AllocatedBuffer>(buffer))
+      invalid("output ", plan_.outputs.size(), " is neither allocated nor an input");
+    if (output.strides.size() != output.shape.size())
+      invalid("output ", plan_.outputs.size(), " lacks a stride for each dimension");
+    return {&output, std::nullopt, plan_.sizes.add(output.shape), plan_.sizes.add(output.strides)};
+  }
+
+  Plan &plan_;
+  const Program &program_;
+  /// The table as it is when the inputs are bound.
+  SizeTable inputSizes_;
+  std::vector<bool> exists_;
+};
+
+} // namespace
+
+Plan::Plan(const Program &program)
+    : program(program), host(Device::forTarget("cpu")), target(Device::forTarget(program.target)),
+      signature(program, sizes), code(host.load(program.code)) {
+  if (&target != &host)
+    deviceCode = target.load(program.deviceCode);
+  Planner(*this).planAll();
+}
+
+// The idle arenas and blocks may have grown for this program alone.
+Plan::~Plan() {
+  target.workspaces().clear();
+  freeIdleBlocks();
+}
+
+} // namespace atenc::runtime

@@ -1,0 +1,64 @@
+#include "runtime/formats/StoredTensor.h"
+
+#include "runtime/base/InputLimits.h"
+#include "runtime/base/Memory.h"
+#include "runtime/base/StridedCopy.h"
+
+#include <cstring>
+#include <utility>
+
+namespace atenc::runtime {
+
+Tensor widenIfUnsigned(const Tensor &stored, StoredType type) {
+  if (!type.isUnsigned)
+    return stored;
+  Tensor narrow = orThrow(stored.contiguous());
+  Tensor wide = orThrow(Tensor::empty(DType::I64, stored.shape()));
+  std::int64_t width = bytesOf(type.dtype);
+  for (std::int64_t i = 0, count = stored.numel(); i < count; ++i) {
+    std::uint64_t value = 0;
+    std::memcpy(&value, narrow.data<std::byte>() + (i * width), width);
+    if (!std::in_range<std::int64_t>(value))
+      fail(StatusCode::InvalidArgument, "expects integers that i64 holds, but has ", value);
+    wide.data<std::uint64_t>()[i] = value;
+  }
+  return wide;
+}
+
+Tensor denseTensorIn(const Blob &data, DType dtype, std::vector<std::int64_t> shape) {
+  limits::expectAtMost(limits::rank, "dimensions in a tensor", shape.size());
+  // An empty blob may have no address.
+  static std::byte nothing;
+  Tensor tensor = orThrow(Tensor::view(data.bytes.empty() ? &nothing : data.bytes.data(), dtype,
+                                       std::move(shape), {}, data.owner));
+  if (memoryOf(tensor).size() != data.bytes.size())
+    fail(StatusCode::InvalidArgument, "expects ", memoryOf(tensor).size(), " bytes for ",
+         nameOf(dtype), listOf(tensor.shape()), ", but there are ", data.bytes.size());
+  if (reinterpret_cast<std::uintptr_t>(tensor.data()) % bytesOf(dtype) == 0)
+    return tensor;
+  Tensor copy = orThrow(Tensor::empty(dtype, tensor.shape()));
+  copyStrided(tensor, copy);
+  return copy;
+}
+
+Tensor viewOfStorage(const Blob &storage, DType dtype, std::vector<std::int64_t> shape,
+                     std::vector<std::int64_t> strides, std::int64_t offset) {
+  limits::expectAtMost(limits::rank, "dimensions in a tensor", shape.size());
+  // Only a layout that `Tensor` accepts has a span.
+  std::byte placeholder{};
+  Result<Tensor> layout = Tensor::view(&placeholder, dtype, shape, strides);
+  if (!layout || strides.size() != shape.size())
+    fail(StatusCode::InvalidModel, "the file is damaged: a tensor cannot have shape ",
+         listOf(shape), " and strides ", listOf(strides));
+  std::int64_t count = spanBytes(dtype, shape, strides) / bytesOf(dtype);
+  std::int64_t capacity = std::ssize(storage.bytes) / bytesOf(dtype);
+  if (count == 0)
+    offset = 0;
+  if (offset < 0 || offset > capacity - count)
+    fail(StatusCode::InvalidModel, "the file is damaged: a tensor spans ", count,
+         " elements from offset ", offset, ", but its storage has ", capacity);
+  return orThrow(Tensor::view(storage.bytes.data() + (offset * bytesOf(dtype)), dtype,
+                              std::move(shape), std::move(strides), storage.owner));
+}
+
+} // namespace atenc::runtime

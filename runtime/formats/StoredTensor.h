@@ -1,0 +1,46 @@
+#pragma once
+
+#include "atenc/Tensor.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Files.h"
+
+#include <functional>
+#include <string>
+#include <vector>
+
+/// What the readers of tensor files share. Functions throw `Error`.
+namespace atenc::runtime {
+
+/// A tensor in a file. One that nobody wants is never read, so it may be of any size or dtype.
+struct StoredTensor {
+  std::string name;
+  /// Gives memory of its own.
+  std::function<Tensor()> read;
+};
+using StoredTensors = std::vector<StoredTensor>;
+
+/// How a file holds an element. An unsigned integer of 16 to 64 bits, which atenc lacks, has the
+/// signed dtype of its width.
+struct StoredType {
+  DType dtype;
+  bool isUnsigned = false;
+};
+
+/// `stored` itself, or if its type is unsigned, the same values as i64.
+Tensor widenIfUnsigned(const Tensor &stored, StoredType type);
+
+/// The row-major tensor that fills `data`: a view, or a copy if that would not be aligned.
+Tensor denseTensorIn(const Blob &data, DType dtype, std::vector<std::int64_t> shape);
+
+/// A view of `storage`, from `offset` elements into it, that is checked to lie inside it.
+Tensor viewOfStorage(const Blob &storage, DType dtype, std::vector<std::int64_t> shape,
+                     std::vector<std::int64_t> strides, std::int64_t offset);
+
+template <typename T>
+Tensor scalarTensor(DType dtype, T value) {
+  Tensor tensor = orThrow(Tensor::empty(dtype, {}));
+  *tensor.data<T>() = value;
+  return tensor;
+}
+
+} // namespace atenc::runtime

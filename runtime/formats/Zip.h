@@ -1,0 +1,53 @@
+#pragma once
+
+#include "runtime/base/InputFile.h"
+#include "runtime/base/InputLimits.h"
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace atenc::runtime {
+
+/// A zip archive. The names of its entries are only keys, and never become paths.
+/// Methods throw `Error`.
+class Zip {
+public:
+  explicit Zip(InputFile file, std::uint64_t unpackedBytesPerByte = limits::unpackedBytesPerByte);
+
+  /// Keeps only the outermost folder that holds `file`, if one does, and names its entries from
+  /// there. PyTorch writes one top folder, and packing it again may leave none, or several.
+  bool enterFolderOf(std::string_view file);
+
+  bool contains(std::string_view name) const { return entries_.contains(name); }
+  std::vector<std::string_view> names() const;
+
+  /// The entry's bytes, checked against its checksum. They have memory of their own, which is
+  /// aligned for any dtype and the same for every call.
+  Blob read(std::string_view name);
+  bool wasRead(std::string_view name) { return find(name).content.has_value(); }
+  /// For an entry that is going to be parsed, and so has a limit on its size.
+  Blob readDocument(std::string_view name);
+
+private:
+  struct Entry {
+    std::uint64_t method = 0, checksum = 0, packedSize = 0, size = 0, offset = 0;
+    bool isEncrypted = false;
+    std::optional<Blob> content;
+
+    bool isReadable() const;
+  };
+
+  Entry &find(std::string_view name);
+  Blob unpack(std::string_view name, const Entry &entry) const;
+
+  InputFile file_;
+  /// PyTorch can be told to compute none.
+  bool hasChecksums_ = false;
+  std::map<std::string, Entry, std::less<>> entries_;
+};
+
+} // namespace atenc::runtime

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "runtime/simulators/hpu/Costs.h"
+#include "runtime/simulators/hpu/Ordering.h"
+
+namespace atenc::runtime::hpu {
+
+struct TimedJob {
+  const Job *job = nullptr;
+  Cost cost;
+  /// The jobs that it waits for.
+  Clock after{};
+  /// When its data starts and stops flowing, in seconds from the start of the run.
+  double begin = 0, end = 0;
+};
+
+/// Gives the jobs of a recipe that starts at `begin` their times, and returns when the last ends.
+/// An engine starts a job while the one before is still at work, and jobs that are at work together
+/// share each memory's bandwidth.
+double schedule(const Machine &machine, std::span<TimedJob> jobs, double begin);
+
+/// What one run gave the device.
+class Timeline {
+public:
+  void addTransfer(bool toDevice, std::int64_t bytes);
+  void addRecipe(std::vector<TimedJob> jobs, std::int64_t sramBytes, std::int64_t hbmBytes);
+
+  /// Gives everything its time. Recipes and transfers follow each other.
+  void finish(const Machine &machine);
+  /// These two need `finish` first. The trace is in the JSON format of Chrome's tracer.
+  std::string report(const Machine &machine) const;
+  std::string trace() const;
+
+private:
+  enum class Kind : std::uint8_t { Recipe, Upload, Download };
+  struct Entry {
+    Kind kind = Kind::Recipe;
+    std::int64_t transferredBytes = 0;
+    std::vector<TimedJob> jobs;
+    double begin = 0, end = 0;
+  };
+
+  std::vector<Entry> entries_;
+  std::int64_t peakSram_ = 0, peakHbm_ = 0;
+};
+
+} // namespace atenc::runtime::hpu

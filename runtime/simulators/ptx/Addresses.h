@@ -1,0 +1,19 @@
+#pragma once
+
+#include "runtime/simulators/ptx/Warp.h"
+
+namespace atenc::runtime::cuda::emulator {
+
+/// What `cvta` adds to an address in `space` to make it generic.
+constexpr std::uint64_t windowOf(Space space) {
+  return space == Space::Global ? 0 : static_cast<std::uint64_t>(space) << 56;
+}
+
+/// For each lane, the host's memory that it accesses.
+using Places = std::array<std::byte *, warpSize>;
+
+/// Finds, checks and counts the accesses that `instruction` makes from `base`. Throws on a fault.
+void locate(Warp &warp, const Instruction &instruction, Operand base, LaneMask lanes, bool isWrite,
+            Places &places);
+
+} // namespace atenc::runtime::cuda::emulator

@@ -1,0 +1,119 @@
+#include "runtime/simulators/ptx/Grid.h"
+
+#include "runtime/simulators/ptx/Warp.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <list>
+#include <numeric>
+#include <utility>
+
+namespace atenc::runtime::cuda::emulator {
+namespace {
+
+/// A place for one block at a time.
+struct Residence : Block {
+  std::deque<Warp> warps;
+};
+
+/// The host thread may have been told to flush subnormals, or to round otherwise.
+class DefaultFloatEnvironment {
+public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+private:
+  std::fenv_t saved_{};
+};
+
+class Scheduler {
+public:
+  Scheduler(Machine &machine, const Grid &grid)
+      : machine_(machine), grid_(grid), unstarted_(volumeOf(grid.blocks)) {
+    std::iota(unstarted_.begin(), unstarted_.end(), 0);
+  }
+
+  void run() {
+    while (!unstarted_.empty() && std::ssize(residences_) < machine_.residentBlocks) {
+      Residence &residence = residences_.emplace_back(Block{machine_, grid_, idleSteps_});
+      for (std::uint64_t thread = 0; thread < volumeOf(grid_.threads); thread += warpSize)
+        residence.warps.emplace_back(residence, thread / warpSize);
+      startBlock(residence);
+    }
+    while (!runnable_.empty() && idleSteps_ < machine_.patience) {
+      Warp &warp = *takeAny(runnable_);
+      // From 8 to 4096 steps, so that warps both keep in step and run far ahead of each other.
+      warp.run(8 << machine_.random() % 10);
+      if (warp.canRun())
+        runnable_.push_back(&warp);
+      else
+        advance(static_cast<Residence &>(warp.block()));
+    }
+    reportDeadlock();
+  }
+
+private:
+  template <typename T>
+  T takeAny(std::vector<T> &items) {
+    T item = std::exchange(items[machine_.random() % items.size()], items.back());
+    items.pop_back();
+    return item;
+  }
+
+  void startBlock(Residence &block) {
+    const Kernel &kernel = *grid_.kernel;
+    block.index = takeAny(unstarted_);
+    block.liveThreads = static_cast<int>(volumeOf(grid_.threads));
+    block.shared.assign(kernel.shared.bytes, std::byte{poison});
+    block.races.reset(kernel.shared.bytes / kernel.sharedGrain + 1);
+    for (Warp &warp : block.warps) {
+      warp.start();
+      runnable_.push_back(&warp);
+    }
+  }
+
+  /// After a warp of `block` has stopped: opens the barrier or starts the next block, if it is
+  /// time.
+  void advance(Residence &block) {
+    if (block.liveThreads == 0 && !unstarted_.empty()) {
+      startBlock(block);
+    } else if (block.arrivals.threads == block.liveThreads) {
+      block.lastArrivals = std::exchange(block.arrivals, {});
+      block.races.passBarrier();
+      for (Warp &warp : block.warps)
+        if (warp.isLive()) {
+          warp.leaveBarrier();
+          runnable_.push_back(&warp);
+        }
+    }
+  }
+
+  void reportDeadlock() const {
+    const Warp *culprit = nullptr;
+    for (const Residence &residence : residences_)
+      for (const Warp &warp : residence.warps)
+        if (warp.isLive() && (!culprit || warp.canRun() > culprit->canRun()))
+          culprit = &warp;
+    if (culprit)
+      culprit->failAsDeadlocked();
+  }
+
+  Machine &machine_;
+  const Grid &grid_;
+  std::vector<std::uint64_t> unstarted_;
+  std::list<Residence> residences_;
+  std::vector<Warp *> runnable_;
+  std::int64_t idleSteps_ = 0;
+};
+
+} // namespace
+
+void Machine::run(const Grid &grid) {
+  DefaultFloatEnvironment environment;
+  Scheduler(*this, grid).run();
+}
+
+} // namespace atenc::runtime::cuda::emulator

@@ -1,0 +1,122 @@
+#pragma once
+
+#include "runtime/simulators/ptx/Grid.h"
+#include "runtime/simulators/ptx/Races.h"
+
+#include <bit>
+
+namespace atenc::runtime::cuda::emulator {
+
+/// What the warps of one resident block share.
+struct Block {
+  Machine &machine;
+  const Grid &grid;
+  /// For the whole grid: the steps since anything happened that a waiting thread could see.
+  std::int64_t &idleSteps;
+  std::uint64_t index = 0;
+  std::vector<std::byte> shared;
+  RaceDetector races;
+  int liveThreads = 0;
+
+  /// The threads at the barrier, and how many of them gave `bar.red` a true predicate.
+  struct Arrivals {
+    int threads = 0, votes = 0;
+  } arrivals, lastArrivals;
+};
+
+/// Calls `visit(lane)` for each lane of `lanes`, in order.
+template <typename Visitor>
+void forEachLane(LaneMask lanes, Visitor visit) {
+  for (; lanes; lanes &= lanes - 1)
+    visit(std::countr_zero(lanes));
+}
+
+/// 32 threads. Those at the same instruction run together, and of several such groups the one that
+/// is furthest behind runs first, so that they meet again after a branch.
+class Warp {
+public:
+  enum class State : std::uint8_t {
+    Ready,
+    /// It polls in a loop, and lets others run first.
+    Yielding,
+    /// At a `.sync` instruction, until the other lanes of its mask are there too.
+    Converging,
+    AtBarrier,
+  };
+
+  Warp(Block &block, int index);
+
+  void start();
+  /// Runs about so many instructions, or until all lanes wait or yield.
+  void run(int steps);
+  bool canRun() const;
+  void leaveBarrier();
+  /// Throws for a thread that has not ended.
+  [[noreturn]] void failAsDeadlocked() const;
+  bool isLive() const { return live_ != 0; }
+  bool isYielding() const;
+
+  // The rest is for handlers.
+
+  template <typename Lane>
+  Lane *lanesOf(Operand operand) const {
+    return reinterpret_cast<Lane *>(banks_[static_cast<int>(operand.bank)] + operand.position);
+  }
+  std::uint64_t get(Operand operand, int lane) const {
+    return operand.isWide ? lanesOf<std::uint64_t>(operand)[lane]
+                          : lanesOf<std::uint32_t>(operand)[lane];
+  }
+  void set(Operand operand, int lane, std::uint64_t bits) const {
+    if (operand.isWide)
+      lanesOf<std::uint64_t>(operand)[lane] = bits;
+    else
+      lanesOf<std::uint32_t>(operand)[lane] = static_cast<std::uint32_t>(bits);
+  }
+  /// Writes those of the 32 `values` that are in `lanes`.
+  void commit(Operand operand, const std::uint32_t *values, LaneMask lanes) const;
+  void commit(Operand operand, const std::uint64_t *values, LaneMask lanes) const;
+  LaneMask lanesWhere(Operand predicate) const;
+  std::byte *localMemory(int lane) { return local_.data() + lane * kernel().local.bytes; }
+
+  void jump(LaneMask lanes, std::uint32_t target);
+  void exit(LaneMask lanes);
+  void arriveAtBarrier(LaneMask lanes);
+  /// Whether all of `members` that have not ended are running. If not, this instruction runs again
+  /// once they are.
+  bool converge(LaneMask members);
+  /// The lanes read what another thread may change, so they yield if they go round a loop.
+  void notePoll() { hasPolled_ = true; }
+  [[noreturn]] void fault(const Instruction &instruction, int lane, const std::string &what) const;
+
+  Block &block() const { return block_; }
+  const Kernel &kernel() const { return *block_.grid.kernel; }
+  int index() const { return index_; }
+  int threadOf(int lane) const { return index_ * warpSize + lane; }
+
+private:
+  struct Group {
+    std::uint32_t pc = 0;
+    LaneMask lanes = 0;
+    State state = State::Ready;
+  };
+
+  void setAside(Group group);
+  /// Moves on to the ready group with the lowest pc. False if there is none.
+  bool chooseGroup();
+  void wake(State state);
+
+  Block &block_;
+  int index_;
+  std::vector<std::uint64_t> registers_;
+  std::vector<std::byte> local_;
+  std::array<std::byte *, 2> banks_;
+
+  LaneMask live_ = 0, active_ = 0;
+  /// The next instruction of the active lanes, and the one at which to choose a group again.
+  std::uint32_t pc_ = 0, chooseAt_ = 0;
+  bool hasPolled_ = false;
+  /// The live lanes that are not active.
+  std::vector<Group> groups_;
+};
+
+} // namespace atenc::runtime::cuda::emulator

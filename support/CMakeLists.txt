@@ -1,1 +1,0 @@
-atenc_library(atenc-support)
