@@ -1,6 +1,6 @@
 atenc_library(atenc-tools FOLDERS common LINK atenc-files)
 target_compile_definitions(atenc-tools PRIVATE ATENC_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(common/Limits.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+set_source_files_properties(common/Roofline.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
 add_executable(atenc-run atenc-run/Main.cpp)
 target_link_libraries(atenc-run PRIVATE atenc-tools)

@@ -180,7 +180,7 @@ private:
   aten::FunctionState state_;
   Symbols symbols_;
   WeightImporter weights_;
-  Frame frame_;
+  GraphFrame frame_;
   llvm::SmallVector<mlir::DictionaryAttr> argumentAttributes_;
   mlir::NamedAttrList fixedFloats_;
 };

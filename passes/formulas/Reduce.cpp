@@ -1,7 +1,7 @@
 #include "passes/formulas/Reduce.h"
 
 #include "dialects/aten/rules/Common.h"
-#include "passes/formulas/Limits.h"
+#include "passes/formulas/NumericLimits.h"
 
 namespace atenc::aten {
 

@@ -10,7 +10,7 @@
 #include "passes/formulas/Expand.h"
 #include "passes/functionalize/InferOrder.h"
 #include "passes/functionalize/InputStrides.h"
-#include "passes/functionalize/Limits.h"
+#include "passes/functionalize/WriteChecks.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 

@@ -3,7 +3,7 @@
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/rules/Common.h"
-#include "passes/formulas/Limits.h"
+#include "passes/formulas/NumericLimits.h"
 #include "passes/sharding/Passes.h"
 
 using namespace mlir;

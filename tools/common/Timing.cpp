@@ -3,8 +3,8 @@
 #include "runtime/base/Error.h"
 #include "runtime/base/Memory.h"
 #include "runtime/exec/LoadedProgram.h"
-#include "tools/common/Limits.h"
 #include "tools/common/Progress.h"
+#include "tools/common/Roofline.h"
 
 #include <algorithm>
 #include <iomanip>
@@ -150,7 +150,7 @@ void printProfile(const Workload &workload) {
   if (!workload.job.leads())
     return;
   bool isCpu = runtime::LoadedProgram::of(workload.executable).program().target == "cpu";
-  Limits limits = isCpu ? measureLimits(workload.options.threads) : Limits();
+  Roofline limits = isCpu ? measureRoofline(workload.options.threads) : Roofline();
   ProfileRow all{concat("all kernels (mean of ", runs, " runs)")};
   for (const runtime::LaunchTime &time : profile.launches)
     all.add(time);

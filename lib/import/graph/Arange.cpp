@@ -19,7 +19,8 @@ static bool needsComputing(llvm::ArrayRef<Number> numbers) {
   return hasSymbol && hasFraction;
 }
 
-aten::Expr importComputedArange(const Node &node, const Frame &frame, aten::FunctionState &state) {
+aten::Expr importComputedArange(const Node &node, const GraphFrame &frame,
+                                aten::FunctionState &state) {
   if (!node.target.starts_with("aten.arange.") || node.find("out"))
     return {};
   auto given = [&](std::string_view name) {

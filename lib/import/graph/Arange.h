@@ -1,11 +1,12 @@
 #pragma once
 
-#include "lib/import/graph/Frame.h"
+#include "lib/import/graph/GraphFrame.h"
 
 namespace atenc::importer {
 
 /// Builds an `arange` whose length is not integer arithmetic: one with a float that only a run will
 /// tell, or with both a symbolic int and a fraction. Null for any other node.
-aten::Expr importComputedArange(const Node &node, const Frame &frame, aten::FunctionState &state);
+aten::Expr importComputedArange(const Node &node, const GraphFrame &frame,
+                                aten::FunctionState &state);
 
 } // namespace atenc::importer

@@ -105,7 +105,7 @@ Attribute numberAttribute(Kind kind, const Number &number, mlir::MLIRContext *co
   return aten::encode(context, constant);
 }
 
-Attribute attributeOf(const Parameter &parameter, const Item &item, const Frame &frame,
+Attribute attributeOf(const Parameter &parameter, const Item &item, const GraphFrame &frame,
                       mlir::MLIRContext *context) {
   Kind kind = elementOf(parameter.kind).value_or(parameter.kind);
   switch (item.kind) {
@@ -154,7 +154,7 @@ std::string mismatchOf(const Node &exported, const aten::OpSchema &schema) {
 }
 
 llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema &schema,
-                                      const Frame &frame, const Autocast &autocast) {
+                                      const GraphFrame &frame, const Autocast &autocast) {
   Node node = spreadLists(exported, schema);
   aten::Scope &scope = aten::Scope::current();
   mlir::MLIRContext *context = scope.builder().getContext();

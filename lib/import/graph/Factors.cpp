@@ -32,7 +32,7 @@ Expr convert(const Expr &value, DType dtype) {
 } // namespace
 
 std::optional<Factor> Factor::of(const Node &node, const aten::OpSchema &schema,
-                                 const Frame &frame) {
+                                 const GraphFrame &frame) {
   const auto *row =
       std::ranges::find(table, schema.isInPlace() ? schema.functionalForm : schema.name, &Row::op);
   const Argument *argument = row == table.end() ? nullptr : node.find(row->parameter);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/import/graph/Frame.h"
+#include "lib/import/graph/GraphFrame.h"
 
 namespace atenc::importer {
 
@@ -8,7 +8,7 @@ namespace atenc::importer {
 /// attribute can hold it, so the op gets the product and a factor of 1.
 struct Factor {
   static std::optional<Factor> of(const Node &node, const aten::OpSchema &schema,
-                                  const Frame &frame);
+                                  const GraphFrame &frame);
 
   /// Forms the product. Operands, which have their parameters' names, are widened to f32 or f64,
   /// since eager does not round it to f16 or bf16.

@@ -69,21 +69,21 @@ std::string opOf(const Node &node) {
   return (node.target.starts_with("aten.") ? node.target.rsplit('.').first : node.target).str();
 }
 
-SymInt integerOf(const Node &node, std::string_view name, const Frame &frame) {
+SymInt integerOf(const Node &node, std::string_view name, const GraphFrame &frame) {
   Number number = frame.numberOf(node.item(name));
   if (!number.integer())
     aten::refuse("expects '", name, "' to be an int or a bool, but it is a float");
   return *number.integer();
 }
 
-Number sizeOf(const Node &node, const Frame &frame) {
+Number sizeOf(const Node &node, const GraphFrame &frame) {
   std::optional<std::int64_t> dim = integerOf(node, "dim", frame).constant();
   if (!dim)
     aten::unsupported("a value of 'dim' that depends on the inputs");
   return Number::ofInt(frame.tensorOf(node.item("self")).size(*dim));
 }
 
-void assertRange(const Node &node, const Frame &frame) {
+void assertRange(const Node &node, const GraphFrame &frame) {
   auto bound = [&](std::string_view name) -> std::optional<SymInt> {
     const Argument *argument = node.find(name);
     if (argument && !argument->is(Item::Kind::None))
@@ -104,7 +104,7 @@ llvm::ArrayRef<Argument> numberArgumentsOf(const Node &node) {
   return llvm::ArrayRef(node.inputs).drop_back(endsWithNone ? 1 : 0);
 }
 
-std::vector<Number> numbersOf(const Node &node, const Frame &frame) {
+std::vector<Number> numbersOf(const Node &node, const GraphFrame &frame) {
   std::vector<Number> numbers;
   for (const Argument &argument : numberArgumentsOf(node))
     for (const Item &item : argument.items)
@@ -165,7 +165,7 @@ std::string whatIsMissing(const Node &node) {
   return mismatch.empty() ? "" : node.target.str() + " " + mismatch;
 }
 
-void NodeImporter::importNodes(Frame &frame) {
+void NodeImporter::importNodes(GraphFrame &frame) {
   llvm::DenseSet<StringRef> unknown;
   Vmap vmap(frame, autocast_);
   for (const Node &node : frame.graph().nodes) {
@@ -210,7 +210,7 @@ bool NodeImporter::skipsUnknownLayout(const Node &node, const Graph &graph,
   return true;
 }
 
-void NodeImporter::importAndDefine(const Node &node, Frame &frame, Vmap &vmap) {
+void NodeImporter::importAndDefine(const Node &node, GraphFrame &frame, Vmap &vmap) {
   auto asPartOfNode = [&](auto step) {
     Status status = guarded(step);
     if (status.code() == StatusCode::Unsupported)
@@ -235,7 +235,7 @@ void NodeImporter::importAndDefine(const Node &node, Frame &frame, Vmap &vmap) {
   });
 }
 
-void NodeImporter::defineStandIns(const Node &node, Frame &frame) {
+void NodeImporter::defineStandIns(const Node &node, GraphFrame &frame) {
   // An output whose type atenc lacks stays undefined, and the nodes that read it are passed over.
   for (const Item &output : node.outputs)
     if (Json recorded = frame.graph().recorded(output))
@@ -262,7 +262,7 @@ Value NodeImporter::standInFor(const Item &output, Json recorded) {
 std::vector<Value> NodeImporter::importBody(const Graph &body, llvm::ArrayRef<Value> inputs) {
   if (inputs.size() != body.inputs.size())
     damaged("a nested graph takes ", body.inputs.size(), " values, but is given ", inputs.size());
-  Frame frame(body);
+  GraphFrame frame(body);
   for (auto [item, value] : llvm::zip(body.inputs, inputs))
     frame.define(item, value);
   importNodes(frame);
@@ -274,7 +274,7 @@ std::vector<Value> NodeImporter::importBody(const Graph &body, llvm::ArrayRef<Va
 }
 
 /// A wrapper's arguments are its settings, the graph, and then the graph's inputs.
-std::vector<Value> NodeImporter::inlineBody(const Node &node, const Frame &frame) {
+std::vector<Value> NodeImporter::inlineBody(const Node &node, const GraphFrame &frame) {
   if (node.bodies.size() != 1)
     damaged("expects one graph in ", node.target.str(), ", but it has ", node.bodies.size());
   auto graph = llvm::find_if(node.inputs, [](auto &input) { return input.is(Item::Kind::Graph); });
@@ -286,7 +286,7 @@ std::vector<Value> NodeImporter::inlineBody(const Node &node, const Frame &frame
   return importBody(node.bodies.front(), inputs);
 }
 
-std::vector<Value> NodeImporter::importNode(const Node &node, const Frame &frame) {
+std::vector<Value> NodeImporter::importNode(const Node &node, const GraphFrame &frame) {
   switch (roleOf(node)) {
   case Role::Op:
     return importOp(node, frame);
@@ -320,7 +320,7 @@ std::vector<Value> NodeImporter::importNode(const Node &node, const Frame &frame
   return {};
 }
 
-std::vector<Value> NodeImporter::importOp(const Node &node, const Frame &frame) {
+std::vector<Value> NodeImporter::importOp(const Node &node, const GraphFrame &frame) {
   const aten::OpSchema &schema = *aten::findSchema(node.target);
   if (schema.name == aten::ItemOp::getOperationName())
     return {Number::ofValue(frame.tensorOf(node.item("self")), state_)};
@@ -346,7 +346,8 @@ std::vector<Value> NodeImporter::importOp(const Node &node, const Frame &frame) 
   return values;
 }
 
-void NodeImporter::defineOutputs(const Node &node, llvm::ArrayRef<Value> values, Frame &frame) {
+void NodeImporter::defineOutputs(const Node &node, llvm::ArrayRef<Value> values,
+                                 GraphFrame &frame) {
   // A node that gives nothing may say so with a None.
   if (values.empty() && node.outputs.size() == 1 && node.outputs[0].name.empty())
     return;

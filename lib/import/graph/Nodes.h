@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/import/graph/Frame.h"
+#include "lib/import/graph/GraphFrame.h"
 #include "lib/import/graph/Survey.h"
 #include "lib/import/regions/Autocast.h"
 #include "lib/import/regions/Vmap.h"
@@ -24,7 +24,7 @@ public:
       : builder_(builder), state_(state), symbols_(symbols), survey_(survey) {}
 
   /// `frame` holds its graph's inputs, and gains the values of the nodes.
-  void importNodes(Frame &frame);
+  void importNodes(GraphFrame &frame);
 
   /// Builds a nested graph, and gives its outputs.
   std::vector<Value> importBody(const Graph &body, llvm::ArrayRef<Value> inputs);
@@ -32,13 +32,13 @@ public:
 private:
   bool skipsUnknownLayout(const Node &node, const Graph &graph,
                           llvm::DenseSet<llvm::StringRef> &unknown);
-  void importAndDefine(const Node &node, Frame &frame, Vmap &vmap);
-  void defineStandIns(const Node &node, Frame &frame);
+  void importAndDefine(const Node &node, GraphFrame &frame, Vmap &vmap);
+  void defineStandIns(const Node &node, GraphFrame &frame);
   Value standInFor(const Item &output, Json recorded);
-  std::vector<Value> inlineBody(const Node &node, const Frame &frame);
-  std::vector<Value> importNode(const Node &node, const Frame &frame);
-  std::vector<Value> importOp(const Node &node, const Frame &frame);
-  void defineOutputs(const Node &node, llvm::ArrayRef<Value> values, Frame &frame);
+  std::vector<Value> inlineBody(const Node &node, const GraphFrame &frame);
+  std::vector<Value> importNode(const Node &node, const GraphFrame &frame);
+  std::vector<Value> importOp(const Node &node, const GraphFrame &frame);
+  void defineOutputs(const Node &node, llvm::ArrayRef<Value> values, GraphFrame &frame);
   bool agreesWith(Json recorded, const aten::Expr &tensor);
 
   mlir::OpBuilder &builder_;

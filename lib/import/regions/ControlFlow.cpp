@@ -25,7 +25,7 @@ void expectForm(const Node &node) {
             node.inputs.size(), " and ", node.bodies.size());
 }
 
-std::vector<Value> valuesOf(const Argument &argument, const Frame &frame) {
+std::vector<Value> valuesOf(const Argument &argument, const GraphFrame &frame) {
   std::vector<Value> values;
   for (const Item &item : argument.items)
     values.push_back(frame.valueOf(item));
@@ -99,7 +99,7 @@ Expr carry(const Value &value, const Expr &initial) {
 } // namespace
 
 /// cond(predicate, then, else, [operands])
-std::vector<Value> importCond(const Node &node, const Frame &frame, NodeImporter &importer,
+std::vector<Value> importCond(const Node &node, const GraphFrame &frame, NodeImporter &importer,
                               aten::FunctionState &state) {
   expectForm(node);
   std::vector<Value> operands = valuesOf(node.inputs[3], frame);
@@ -147,8 +147,8 @@ std::vector<Value> importCond(const Node &node, const Frame &frame, NodeImporter
 }
 
 /// while_loop(test, body, [carried], [others])
-std::vector<Value> importWhileLoop(const Node &node, const Frame &frame, NodeImporter &importer,
-                                   aten::FunctionState &state) {
+std::vector<Value> importWhileLoop(const Node &node, const GraphFrame &frame,
+                                   NodeImporter &importer, aten::FunctionState &state) {
   expectForm(node);
   llvm::SmallVector<mlir::Value> initial;
   for (const Value &value : valuesOf(node.inputs[2], frame))

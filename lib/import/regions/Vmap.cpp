@@ -117,7 +117,7 @@ void Vmap::mapOp(const Node &node, std::int64_t depth) {
   std::int64_t rank = 0;
   for (const Item &item : operands)
     rank = std::max(rank, rankOf(item));
-  Frame mapped(frame_.graph());
+  GraphFrame mapped(frame_.graph());
   for (const Argument &argument : node.inputs)
     for (const Item &item : argument.items)
       mapped.define(item, depthOf(item) ? aligned(item, depth, rank) : frame_.valueOf(item));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/import/graph/Frame.h"
+#include "lib/import/graph/GraphFrame.h"
 #include "lib/import/regions/Autocast.h"
 
 namespace atenc::importer {
@@ -13,7 +13,7 @@ bool isVmapMarker(const Node &node);
 /// more leading dimensions, each of size 1 if its map does not vary it, and the ops broadcast.
 class Vmap {
 public:
-  Vmap(Frame &frame, const Autocast &autocast) : frame_(frame), autocast_(autocast) {}
+  Vmap(GraphFrame &frame, const Autocast &autocast) : frame_(frame), autocast_(autocast) {}
 
   /// Builds the node and defines its outputs, if it is a marker or reads a mapped tensor.
   bool import(const Node &node);
@@ -30,7 +30,7 @@ private:
     return frame_.tensorOf(item).rank() - depthOf(item);
   }
 
-  Frame &frame_;
+  GraphFrame &frame_;
   const Autocast &autocast_;
   llvm::DenseMap<llvm::StringRef, std::int64_t> depths_;
 };

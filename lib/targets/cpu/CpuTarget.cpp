@@ -18,31 +18,31 @@ namespace {
 struct InterleaveRowsPass : PassWrapper<InterleaveRowsPass, OperationPass<func::FuncOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(InterleaveRowsPass)
 
-  explicit InterleaveRowsPass(Machine machine) : machine(std::move(machine)) {}
+  explicit InterleaveRowsPass(Processor processor) : processor(std::move(processor)) {}
 
   StringRef getArgument() const override { return "cpu-interleave-rows"; }
-  void runOnOperation() override { interleaveRows(getOperation(), machine); }
+  void runOnOperation() override { interleaveRows(getOperation(), processor); }
 
-  Machine machine;
+  Processor processor;
 };
 
 class CpuTarget : public compiler::Target {
 public:
-  explicit CpuTarget(Machine machine) : machine_(std::move(machine)) {}
+  explicit CpuTarget(Processor processor) : processor_(std::move(processor)) {}
 
   std::string device() const override { return aten::hostDevice.str(); }
 
   void addKernelPasses(OpPassManager &passes) const override {
-    passes.addNestedPass<func::FuncOp>(std::make_unique<InterleaveRowsPass>(machine_));
+    passes.addNestedPass<func::FuncOp>(std::make_unique<InterleaveRowsPass>(processor_));
   }
 
   void schedule(func::FuncOp function, compiler::Weights &weights) const override {
-    packWeights(function, weights, machine_);
+    packWeights(function, weights, processor_);
     for (kernel::CallOp call : kernel::kernelsOn(function, device())) {
       if (isMatmul(call) || call->hasAttr(tileRowsAttr))
         continue;
       keepValuesBetweenSweeps(call);
-      chooseVectorLoops(call, machine_);
+      chooseVectorLoops(call, processor_);
     }
   }
 
@@ -57,8 +57,8 @@ public:
       compiled.launches.push_back(kernel.launch());
       modules.push_back(kernel.module());
     }
-    compiled.code.image = compileToImage(modules, machine_);
-    compiled.code.features = machine_.features;
+    compiled.code.image = compileToImage(modules, processor_);
+    compiled.code.features = processor_.features;
     return compiled;
   }
 
@@ -67,7 +67,8 @@ public:
       fail(StatusCode::InvalidArgument, "the cpu target has no stage '", stage, "'");
     std::string text;
     for (KernelModule &kernel : lower(kernels))
-      text += (stage == "llvm" ? compileToLlvmText : compileToAssembly)(kernel.module(), machine_);
+      text +=
+          (stage == "llvm" ? compileToLlvmText : compileToAssembly)(kernel.module(), processor_);
     return text;
   }
 
@@ -77,7 +78,8 @@ private:
     for (kernel::CallOp call : kernels) {
       compiler::checkpoint();
       loadBackendDialects(*call.getContext());
-      KernelModule &kernel = lowered.emplace_back(call, machine_, concat("kernel", lowered.size()));
+      KernelModule &kernel =
+          lowered.emplace_back(call, processor_, concat("kernel", lowered.size()));
       if (isMatmul(call))
         emitMatmul(kernel);
       else if (call->hasAttr(tileRowsAttr))
@@ -88,23 +90,23 @@ private:
     return lowered;
   }
 
-  Machine machine_;
+  Processor processor_;
 };
 
-Machine machineFor(std::string_view cpu) {
-  return cpu.empty() ? Machine::host() : Machine::named(cpu);
+Processor processorFor(std::string_view cpu) {
+  return cpu.empty() ? Processor::host() : Processor::named(cpu);
 }
 
 } // namespace
 
 std::unique_ptr<compiler::Target> createTarget(std::string_view cpu) {
-  return std::make_unique<CpuTarget>(machineFor(cpu));
+  return std::make_unique<CpuTarget>(processorFor(cpu));
 }
 
 std::unique_ptr<compiler::Target> createRunnableTarget(std::string_view cpu) {
-  Machine machine = machineFor(cpu);
-  bool runsHere = llvm::none_of(machine.features, runtime::cpu::hostLacks);
-  return std::make_unique<CpuTarget>(runsHere ? machine : Machine::named("native"));
+  Processor processor = processorFor(cpu);
+  bool runsHere = llvm::none_of(processor.features, runtime::cpu::hostLacks);
+  return std::make_unique<CpuTarget>(runsHere ? processor : Processor::named("native"));
 }
 
 } // namespace atenc::cpu

@@ -1,6 +1,6 @@
 #include "dialects/aten/rules/Bags.h"
 #include "passes/formulas/Formula.h"
-#include "passes/formulas/Limits.h"
+#include "passes/formulas/NumericLimits.h"
 #include "passes/formulas/Reduce.h"
 
 #include "dialects/aten/ops/Bags.formulas.inc"

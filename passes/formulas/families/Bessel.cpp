@@ -3,7 +3,7 @@
 
 #include "passes/formulas/Approximate.h"
 #include "passes/formulas/Formula.h"
-#include "passes/formulas/Limits.h"
+#include "passes/formulas/NumericLimits.h"
 
 #include "dialects/aten/ops/Bessel.formulas.inc"
 

@@ -1,6 +1,6 @@
 #include "passes/formulas/Approximate.h"
 #include "passes/formulas/Formula.h"
-#include "passes/formulas/Limits.h"
+#include "passes/formulas/NumericLimits.h"
 
 #include "dialects/aten/ops/Normal.formulas.inc"
 

@@ -1,5 +1,5 @@
 #include "passes/formulas/Formula.h"
-#include "passes/formulas/Limits.h"
+#include "passes/formulas/NumericLimits.h"
 
 #include "dialects/aten/ops/Pointwise.formulas.inc"
 

@@ -1,6 +1,6 @@
 #include "dialects/aten/rules/Pooling.h"
 #include "passes/formulas/Formula.h"
-#include "passes/formulas/Limits.h"
+#include "passes/formulas/NumericLimits.h"
 #include "passes/formulas/Reduce.h"
 #include "passes/formulas/Taps.h"
 

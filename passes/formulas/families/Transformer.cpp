@@ -1,5 +1,5 @@
 #include "passes/formulas/Formula.h"
-#include "passes/formulas/Limits.h"
+#include "passes/formulas/NumericLimits.h"
 #include "passes/formulas/Reduce.h"
 
 #include "dialects/aten/ops/Transformer.formulas.inc"

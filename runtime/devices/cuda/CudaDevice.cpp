@@ -27,7 +27,7 @@ Kernel findKernel(const Context &context, std::span<const std::shared_ptr<Opaque
 } // namespace
 
 CudaDevice::Opened::Opened(const Platform &platform)
-    : context(platform), current(std::in_place, context), chores(context),
+    : context(platform), current(std::in_place, context), builtinKernels(context),
       constantStream(context.createStream()) {
   current.reset();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/devices/cuda/Chores.h"
+#include "runtime/devices/cuda/BuiltinKernels.h"
 
 namespace atenc::runtime::cuda {
 
@@ -23,7 +23,7 @@ public:
 
   /// These throw `Error`, which says why if the device is not present.
   Context &context() { return open().context; }
-  const Chores &chores() { return open().chores; }
+  const BuiltinKernels &builtinKernels() { return open().builtinKernels; }
 
 private:
   struct Opened {
@@ -32,7 +32,7 @@ private:
     Context context;
     /// From here to the end of the constructor.
     std::optional<Context::Current> current;
-    Chores chores;
+    BuiltinKernels builtinKernels;
     Owned<Stream> constantStream;
   };
 

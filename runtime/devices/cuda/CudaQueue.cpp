@@ -19,8 +19,8 @@ constexpr std::size_t maxCallsInBatch = 4096;
 
 CudaQueue::CudaQueue(CudaDevice &device)
     : device_(device), context_(device.context()), driver_(context_.driver),
-      chores_(device.chores()), blocks_(std::make_shared<BlockCache>(context_)), matmuls_(context_),
-      submitter_(context_), errorRecord_(device.allocate(sizeof(ErrorRecord))),
+      builtinKernels_(device.builtinKernels()), blocks_(std::make_shared<BlockCache>(context_)),
+      matmuls_(context_), submitter_(context_), errorRecord_(device.allocate(sizeof(ErrorRecord))),
       staging_(nullptr, driver_.memFreeHost), lastRun_(context_.createEvent(untimedEvent)) {
   void *staging = nullptr;
   context_.check(driver_.memHostAlloc(&staging, stagingBytes, 0), "allocate page-locked memory");
@@ -44,7 +44,7 @@ void CudaQueue::begin(const RunOptions &options, Profile *profile) {
   if (std::exchange(recordIsClear_, true))
     return;
   // Apart from the run's own batch, which is to be the same every time.
-  chores_.clear(batch_, errorRecord_.get(), sizeof(ErrorRecord));
+  builtinKernels_.clear(batch_, errorRecord_.get(), sizeof(ErrorRecord));
   submit();
 }
 
@@ -125,7 +125,7 @@ void CudaQueue::expectResident(const Tensor &tensor, const std::string &name) {
 
 void CudaQueue::copy(const Tensor &from, const Tensor &to) {
   finishDownloads();
-  chores_.copy(batch_, from, to);
+  builtinKernels_.copy(batch_, from, to);
 }
 
 std::optional<FailedCheck> CudaQueue::launch(const PhaseCall &call) {
@@ -149,7 +149,7 @@ void CudaQueue::addKernel(const LoadedEntry &entry, const PhaseCall &call) {
     fail(StatusCode::InvalidModel, "invalid CUDA code: a kernel expects ", entry.valueBytes.size(),
          " buffers, but its launch has ", buffers);
   if (entry.clearsScratch)
-    chores_.clear(batch_, call.sharedScratch, call.sharedBytes);
+    builtinKernels_.clear(batch_, call.sharedScratch, call.sharedBytes);
   if (entry.makesChecks) {
     checkers_.push_back(call.launch);
     hasUnreadChecks_ = true;

@@ -49,7 +49,7 @@ private:
   CudaDevice &device_;
   Context &context_;
   const Driver &driver_;
-  const Chores &chores_;
+  const BuiltinKernels &builtinKernels_;
   std::shared_ptr<BlockCache> blocks_;
   Matmuls matmuls_;
   Submitter submitter_;

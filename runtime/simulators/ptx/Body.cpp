@@ -19,12 +19,12 @@ struct Symbol {
 using Scope = std::unordered_map<std::string_view, Symbol>;
 
 /// One function, as the kernel or at one call.
-struct Frame {
+struct CallFrame {
   const Function *function = nullptr;
   std::vector<Scope> scopes;
   /// The label that `ret` goes to.
   std::uint64_t end = 0;
-  const Frame *caller = nullptr;
+  const CallFrame *caller = nullptr;
 };
 
 Term labelTerm(std::uint64_t label) { return {.kind = Term::Kind::Label, .value = {label}}; }
@@ -47,8 +47,8 @@ public:
 
 private:
   void parseFunction(const Function &function, Scope parameters) {
-    Frame frame{&function, {std::move(parameters)}, builder_.newLabel(), frame_};
-    Frame *caller = std::exchange(frame_, &frame);
+    CallFrame frame{&function, {std::move(parameters)}, builder_.newLabel(), frame_};
+    CallFrame *caller = std::exchange(frame_, &frame);
     parseScope(function.body);
     builder_.place(frame.end);
     frame_ = caller;
@@ -240,7 +240,7 @@ private:
     if (found == declarations_.functions.end())
       cursor.refuse("the function '", name, "' is called but not defined");
     const Function &callee = found->second;
-    for (const Frame *frame = frame_; frame; frame = frame->caller)
+    for (const CallFrame *frame = frame_; frame; frame = frame->caller)
       if (frame->function == &callee)
         cursor.refuse("unsupported recursive call of '", name, "'");
     if (results.size() != callee.results.size() || arguments.size() != callee.parameters.size())
@@ -261,7 +261,7 @@ private:
   const Declarations &declarations_;
   Kernel &kernel_;
   KernelBuilder builder_;
-  Frame *frame_ = nullptr;
+  CallFrame *frame_ = nullptr;
   /// The module's shared variables that this kernel has named so far.
   Scope moduleShared_;
   /// Of the local variables in scope. Those of a scope that has ended give up their storage.

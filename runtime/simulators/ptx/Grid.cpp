@@ -31,7 +31,7 @@ private:
 
 class Scheduler {
 public:
-  Scheduler(Machine &machine, const Grid &grid)
+  Scheduler(DeviceState &machine, const Grid &grid)
       : machine_(machine), grid_(grid), unstarted_(volumeOf(grid.blocks)) {
     std::iota(unstarted_.begin(), unstarted_.end(), 0);
   }
@@ -101,7 +101,7 @@ private:
       culprit->failAsDeadlocked();
   }
 
-  Machine &machine_;
+  DeviceState &machine_;
   const Grid &grid_;
   std::vector<std::uint64_t> unstarted_;
   std::list<Residence> residences_;
@@ -111,7 +111,7 @@ private:
 
 } // namespace
 
-void Machine::run(const Grid &grid) {
+void DeviceState::run(const Grid &grid) {
   DefaultFloatEnvironment environment;
   Scheduler(*this, grid).run();
 }

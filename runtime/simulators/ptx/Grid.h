@@ -29,7 +29,7 @@ struct GlobalTraffic {
 };
 
 /// The emulated GPU, apart from its driver.
-struct Machine {
+struct DeviceState {
   GlobalMemory memory;
   GlobalTraffic traffic;
   /// Decides the order of blocks and warps.

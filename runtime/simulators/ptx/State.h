@@ -44,7 +44,7 @@ struct State {
 
   /// Held during each call of the driver or of cuBLASLt.
   std::mutex mutex;
-  Machine machine;
+  DeviceState machine;
   std::optional<std::int64_t> seed;
   Counters counters;
   /// Null is the default stream.

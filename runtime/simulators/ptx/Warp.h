@@ -9,7 +9,7 @@ namespace atenc::runtime::cuda::emulator {
 
 /// What the warps of one resident block share.
 struct Block {
-  Machine &machine;
+  DeviceState &machine;
   const Grid &grid;
   /// For the whole grid: the steps since anything happened that a waiting thread could see.
   std::int64_t &idleSteps;

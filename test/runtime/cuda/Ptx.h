@@ -19,7 +19,7 @@ struct PtxRun {
   std::uint32_t threads = 1, blocks = 1;
   std::uint64_t seed = 0;
   int residentBlocks = 4;
-  emulator::Machine machine;
+  emulator::DeviceState machine;
   std::uint64_t data = machine.memory.allocate(1024);
 
   std::string text() const {

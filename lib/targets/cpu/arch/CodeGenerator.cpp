@@ -29,14 +29,14 @@ static const llvm::Target &findTarget(const llvm::Triple &triple) {
   return *target;
 }
 
-CodeGenerator::CodeGenerator(const Machine &machine) : machine_(machine) {
+CodeGenerator::CodeGenerator(const Processor &processor) : processor_(processor) {
   std::shared_lock lock(compiler::llvmMutex());
   llvm::Triple triple("x86_64-unknown-linux-gnu");
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   // The name is for tuning only: it would bring features that a virtual machine may have hidden.
   std::string features = llvm::join(
-      llvm::map_range(machine.features, [](const std::string &name) { return "+" + name; }), ",");
+      llvm::map_range(processor.features, [](const std::string &name) { return "+" + name; }), ",");
   target_.reset(findTarget(triple).createTargetMachine(triple, "x86-64", features, options,
                                                        llvm::Reloc::PIC_, std::nullopt,
                                                        llvm::CodeGenOptLevel::Default));
@@ -50,8 +50,8 @@ mlir::LogicalResult CodeGenerator::lower(mlir::ModuleOp module) const {
   module->setAttr(mlir::LLVM::LLVMDialect::getDataLayoutAttrName(),
                   mlir::StringAttr::get(module.getContext(),
                                         target_->createDataLayout().getStringRepresentation()));
-  lowerHalves(module, machine_);
-  lowerMath(module, machine_);
+  lowerHalves(module, processor_);
+  lowerMath(module, processor_);
   lowerArithmetic(module);
   return convertToLlvmDialect(module);
 }
@@ -59,12 +59,12 @@ mlir::LogicalResult CodeGenerator::lower(mlir::ModuleOp module) const {
 void CodeGenerator::configure(llvm::Module &module) const {
   module.setTargetTriple(target_->getTargetTriple());
   module.setPICLevel(llvm::PICLevel::BigPIC);
-  std::string vectorBits = std::to_string(machine_.registerBytes * 8);
+  std::string vectorBits = std::to_string(processor_.registerBytes * 8);
   for (llvm::Function &function : module) {
     if (function.isDeclaration())
       continue;
     function.setDoesNotThrow();
-    function.addFnAttr("tune-cpu", machine_.name);
+    function.addFnAttr("tune-cpu", processor_.name);
     // Otherwise the tuning for Intel's processors splits 512-bit vectors in two.
     function.addFnAttr("prefer-vector-width", vectorBits);
     function.addFnAttr("min-legal-vector-width", vectorBits);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/codegen/LlvmPasses.h"
-#include "lib/targets/cpu/arch/Machine.h"
+#include "lib/targets/cpu/arch/Processor.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -16,10 +16,10 @@ using compiler::CodeFormat;
 /// Compiles one module after another, on one thread. Reusing it saves building LLVM's tables.
 class CodeGenerator {
 public:
-  explicit CodeGenerator(const Machine &machine);
+  explicit CodeGenerator(const Processor &processor);
   ~CodeGenerator();
 
-  const Machine &machine() const { return machine_; }
+  const Processor &processor() const { return processor_; }
 
   /// Consumes the module. On failure it emits a diagnostic and returns nothing.
   std::optional<std::string> compile(mlir::ModuleOp module, CodeFormat format);
@@ -28,7 +28,7 @@ private:
   mlir::LogicalResult lower(mlir::ModuleOp module) const;
   void configure(llvm::Module &module) const;
 
-  const Machine &machine_;
+  const Processor &processor_;
   std::unique_ptr<llvm::TargetMachine> target_;
 };
 

@@ -67,7 +67,7 @@ static char registerClass(std::int64_t bytes) {
   return bytes == 32 ? 'd' : 'b';
 }
 
-Lanes callLibrary(StringRef function, ArrayRef<Lanes> operands, const Machine &machine) {
+Lanes callLibrary(StringRef function, ArrayRef<Lanes> operands, const Processor &processor) {
   Lanes x = operands[0];
   std::string scalarSymbol = concat(function.str(), x.element().isF32() ? "f" : "");
   if (!isa<VectorType>(x.type())) {
@@ -77,7 +77,7 @@ Lanes callLibrary(StringRef function, ArrayRef<Lanes> operands, const Machine &m
 
   auto count = static_cast<std::int64_t>(llvm::PowerOf2Ceil(x.size()));
   std::int64_t laneBytes = x.element().getIntOrFloatBitWidth() / 8;
-  std::int64_t bytes = std::clamp<std::int64_t>(count * laneBytes, 16, machine.registerBytes);
+  std::int64_t bytes = std::clamp<std::int64_t>(count * laneBytes, 16, processor.registerBytes);
   std::int64_t width = bytes / laneBytes;
   std::string vectorSymbol = concat("_ZGV", registerClass(bytes), 'N', width,
                                     std::string(operands.size(), 'v'), '_', scalarSymbol);

@@ -51,7 +51,7 @@ void BodyEmitter::prefetchAhead(Value index, Value address, Type element, bool i
   if (auto sweep = position->getParentOfType<kernel::SweepOp>())
     llvm::append_range(loops, sweep.getLoops());
   int64_t bytes = Code::bytesOf(element);
-  if (kernel::typicalValue(kernel::volumeOf(loops)) <= 2 * frame_.machine.l2Bytes / bytes ||
+  if (kernel::typicalValue(kernel::volumeOf(loops)) <= 2 * frame_.processor.l2Bytes / bytes ||
       kernel::usesAnyOf(position.getExpression() - kernel::positionIn(loops), loops))
     return;
   for (int64_t offset = 0; offset < width_ * bytes; offset += Code::cacheLine)

@@ -37,7 +37,7 @@ SmallVector<int64_t> widthsFor(const SymInt &extent, int64_t lanes, int64_t wide
   return widths;
 }
 
-BodyEmitter::BodyEmitter(Frame &frame, const Dependence &dependence, const kernel::Loops &loops,
+BodyEmitter::BodyEmitter(TaskFrame &frame, const Dependence &dependence, const kernel::Loops &loops,
                          ArrayRef<Value> point)
     : frame_(frame), code_(frame.code), dependence_(dependence), bindings_(frame.sizes) {
   for (auto [loop, index] : llvm::zip_equal(loops, point))

@@ -67,7 +67,7 @@ llvm::SmallVector<std::int64_t> widthsFor(const SymInt &extent, std::int64_t lan
 /// for a nested loop: it knows what was emitted outside, and what it emits ends with it.
 class BodyEmitter {
 public:
-  BodyEmitter(Frame &frame, const Dependence &dependence, const kernel::Loops &loops = {},
+  BodyEmitter(TaskFrame &frame, const Dependence &dependence, const kernel::Loops &loops = {},
               llvm::ArrayRef<mlir::Value> point = {});
 
   const Bindings &bindings() const { return bindings_; }
@@ -124,7 +124,7 @@ private:
   Lanes emitScan(kernel::ScanOp scan);
   Lanes emitRunningCount(const Lanes &flags, mlir::Value &carry);
 
-  Frame &frame_;
+  TaskFrame &frame_;
   Code &code_;
   const Dependence &dependence_;
   Bindings bindings_;

@@ -11,7 +11,7 @@ using atenc::kernel::Loop;
 namespace atenc::cpu {
 
 /// Emits one row of the result: all of `loops`, the last in vectors.
-static void emitOneRow(Frame &frame, const Dependence &dependence, BodyEmitter emitter,
+static void emitOneRow(TaskFrame &frame, const Dependence &dependence, BodyEmitter emitter,
                        ArrayRef<Loop> loops) {
   Code &code = frame.code;
   Block &body = *frame.call.getBody();
@@ -36,11 +36,12 @@ InterleavedTiles::InterleavedTiles(kernel::CallOp call)
   depth_ = kernel::volumeOf(depthLoops_);
 }
 
-SymInt InterleavedTiles::cycles(const Machine &machine) const {
-  return ceilDiv(rows_ * depth_ * (cyclesOf(call_->getRegion(0).front()) + 2), machine.lanes());
+SymInt InterleavedTiles::cycles(const Processor &processor) const {
+  return ceilDiv(rows_ * depth_ * (cyclesOf(call_->getRegion(0).front()) + 2), processor.lanes());
 }
 
-void InterleavedTiles::emit(Frame &frame, Value firstRow, Value staging, Value destination) const {
+void InterleavedTiles::emit(TaskFrame &frame, Value firstRow, Value staging,
+                            Value destination) const {
   Code &code = frame.code;
   Dependence dependence(call_);
   Value length = code.evaluate(depth_, frame.sizes), last = code.evaluate(rows_ - 1, frame.sizes);
@@ -49,7 +50,7 @@ void InterleavedTiles::emit(Frame &frame, Value firstRow, Value staging, Value d
   code.loop(code.i64(0), code.i64(tileRows_), 1, [&](Value place) {
     // The last row fills the last tile.
     Value row = code.min(code.add(firstRow, place), last);
-    Frame staged = frame;
+    TaskFrame staged = frame;
     staged.buffers.back() = code.address(staging, element_, code.mul(code.sub(place, row), length));
     emitOneRow(staged, dependence,
                BodyEmitter(staged, dependence, rowLoops_, code.digitsOf(row, extents)),
@@ -60,8 +61,8 @@ void InterleavedTiles::emit(Frame &frame, Value firstRow, Value staging, Value d
 
 void InterleavedTiles::addPhase(KernelModule &kernel) const {
   kernel.launch().threadBytes = bytesInTile();
-  kernel.addPhase({ceilDiv(rows_, tileRows_) * gt(depth_, 0)}, cycles(kernel.machine()),
-                  [&](Frame &frame, ArrayRef<Value> tile) {
+  kernel.addPhase({ceilDiv(rows_, tileRows_) * gt(depth_, 0)}, cycles(kernel.processor()),
+                  [&](TaskFrame &frame, ArrayRef<Value> tile) {
                     Code &code = frame.code;
                     Value offset = code.mul(tile[0], code.evaluate(bytesInTile(), frame.sizes));
                     emit(frame, code.mul(tile[0], tileRows_), frame.threadScratch,

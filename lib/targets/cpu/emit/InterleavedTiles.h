@@ -10,11 +10,12 @@ public:
   explicit InterleavedTiles(kernel::CallOp call);
 
   SymInt bytesInTile() const { return tileRows_ * depth_ * Code::bytesOf(element_); }
-  SymInt cycles(const Machine &machine) const;
+  SymInt cycles(const Processor &processor) const;
 
   /// Computes the rows from `firstRow` on into `staging`, which has room for a tile, and
   /// interleaves them from there into `destination`. `frame` is the call's.
-  void emit(Frame &frame, mlir::Value firstRow, mlir::Value staging, mlir::Value destination) const;
+  void emit(TaskFrame &frame, mlir::Value firstRow, mlir::Value staging,
+            mlir::Value destination) const;
   void addPhase(KernelModule &kernel) const;
 
 private:

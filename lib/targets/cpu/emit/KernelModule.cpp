@@ -6,7 +6,7 @@ using namespace mlir;
 
 namespace atenc::cpu {
 
-std::pair<Value, Value> partOf(Frame &frame, const kernel::Loop &loop, Value part,
+std::pair<Value, Value> partOf(TaskFrame &frame, const kernel::Loop &loop, Value part,
                                const SymInt &size) {
   Code &code = frame.code;
   Value extent = code.evaluate(loop.extent, frame.sizes);
@@ -15,21 +15,22 @@ std::pair<Value, Value> partOf(Frame &frame, const kernel::Loop &loop, Value par
   return {begin, code.min(code.add(begin, length), extent)};
 }
 
-KernelModule::KernelModule(kernel::CallOp call, const Machine &machine, std::string name)
-    : call_(call), machine_(machine), name_(std::move(name)),
+KernelModule::KernelModule(kernel::CallOp call, const Processor &processor, std::string name)
+    : call_(call), processor_(processor), name_(std::move(name)),
       module_(ModuleOp::create(UnknownLoc::get(call.getContext()))) {}
 
 void KernelModule::addPhase(const Shape &grid, const SymInt &cycles,
-                            function_ref<void(Frame &, ArrayRef<Value>)> emitTask) {
-  addFunction(grid, cycles, [&](Frame &frame, const Values &extents, Value begin, Value end) {
+                            function_ref<void(TaskFrame &, ArrayRef<Value>)> emitTask) {
+  addFunction(grid, cycles, [&](TaskFrame &frame, const Values &extents, Value begin, Value end) {
     frame.code.loop(begin, end, 1,
                     [&](Value task) { emitTask(frame, frame.code.digitsOf(task, extents)); });
   });
 }
 
-void KernelModule::addGroupedPhase(const Shape &grid, const SymInt &cycles, int64_t most,
-                                   function_ref<void(Frame &, ArrayRef<Value>, Value)> emitGroup) {
-  addFunction(grid, cycles, [&](Frame &frame, const Values &extents, Value begin, Value end) {
+void KernelModule::addGroupedPhase(
+    const Shape &grid, const SymInt &cycles, int64_t most,
+    function_ref<void(TaskFrame &, ArrayRef<Value>, Value)> emitGroup) {
+  addFunction(grid, cycles, [&](TaskFrame &frame, const Values &extents, Value begin, Value end) {
     Code &code = frame.code;
     auto whileLeft = [&](OpBuilder &, Location, ValueRange task) {
       scf::ConditionOp::create(code, code.test(Code::Test::slt, task[0], end), task);
@@ -47,7 +48,7 @@ void KernelModule::addGroupedPhase(const Shape &grid, const SymInt &cycles, int6
 
 void KernelModule::addFunction(
     const Shape &grid, const SymInt &cycles,
-    function_ref<void(Frame &, const Values &, Value, Value)> emitRange) {
+    function_ref<void(TaskFrame &, const Values &, Value, Value)> emitRange) {
   if (numel(grid) == 0)
     return;
   launch_.phases.push_back({entries_.size(), numel(grid), cycles});
@@ -67,12 +68,12 @@ void KernelModule::addFunction(
                                 code.address(table, i64, code.i64(static_cast<int64_t>(position))));
   };
 
-  Frame frame{.code = code,
-              .machine = machine_,
-              .call = call_,
-              .sharedScratch = argument(4),
-              .threadScratch = argument(5),
-              .failure = argument(6)};
+  TaskFrame frame{.code = code,
+                  .processor = processor_,
+                  .call = call_,
+                  .sharedScratch = argument(4),
+                  .threadScratch = argument(5),
+                  .failure = argument(6)};
   for (size_t buffer = 0; buffer < call_.getBody()->getNumArguments(); ++buffer)
     frame.buffers.push_back(word(argument(0), buffer, pointer));
   for (auto [position, size] : llvm::enumerate(kernel::sizesUsedBy(call_)))

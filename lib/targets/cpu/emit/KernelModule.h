@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/codegen/Code.h"
-#include "lib/targets/cpu/arch/Machine.h"
+#include "lib/targets/cpu/arch/Processor.h"
 #include "runtime/program/Program.h"
 
 namespace atenc::cpu {
@@ -11,9 +11,9 @@ using lowering::Code;
 using lowering::Values;
 
 /// What the code of a phase can use. runtime/devices/cpu/KernelAbi.h has the signature.
-struct Frame {
+struct TaskFrame {
   Code &code;
-  const Machine &machine;
+  const Processor &processor;
   kernel::CallOp call;
   Values buffers;
   Bindings sizes;
@@ -26,20 +26,20 @@ struct Frame {
   mlir::Value pointerTo(mlir::Value buffer) const {
     return buffers[llvm::cast<mlir::BlockArgument>(buffer).getArgNumber()];
   }
-  std::int64_t lanes() const { return machine.lanes(); }
+  std::int64_t lanes() const { return processor.lanes(); }
 };
 
 /// The indices of part number `part` of `loop`, when each has `size`. The last ones may be empty.
-std::pair<mlir::Value, mlir::Value> partOf(Frame &frame, const kernel::Loop &loop, mlir::Value part,
-                                           const SymInt &size);
+std::pair<mlir::Value, mlir::Value> partOf(TaskFrame &frame, const kernel::Loop &loop,
+                                           mlir::Value part, const SymInt &size);
 
 /// The functions of one kernel, and how to launch them.
 class KernelModule {
 public:
-  KernelModule(kernel::CallOp call, const Machine &machine, std::string name);
+  KernelModule(kernel::CallOp call, const Processor &processor, std::string name);
 
   kernel::CallOp call() const { return call_; }
-  const Machine &machine() const { return machine_; }
+  const Processor &processor() const { return processor_; }
   mlir::ModuleOp module() const { return *module_; }
   /// Phases number their entries from 0.
   runtime::Launch &launch() { return launch_; }
@@ -47,21 +47,21 @@ public:
 
   /// Adds a phase with one task for each point of `grid`. `emitTask` gets the point.
   void addPhase(const Shape &grid, const SymInt &cycles,
-                llvm::function_ref<void(Frame &, llvm::ArrayRef<mlir::Value>)> emitTask);
+                llvm::function_ref<void(TaskFrame &, llvm::ArrayRef<mlir::Value>)> emitTask);
   /// The same, but `emitGroup` gets a number of tasks too, from 1 to `most`, which follow the point
   /// along the grid's last dimension.
   void addGroupedPhase(
       const Shape &grid, const SymInt &cycles, std::int64_t most,
-      llvm::function_ref<void(Frame &, llvm::ArrayRef<mlir::Value>, mlir::Value)> emitGroup);
+      llvm::function_ref<void(TaskFrame &, llvm::ArrayRef<mlir::Value>, mlir::Value)> emitGroup);
 
 private:
   /// `emitRange` gets the grid's extents, the first task and the end.
   void addFunction(
       const Shape &grid, const SymInt &cycles,
-      llvm::function_ref<void(Frame &, const Values &, mlir::Value, mlir::Value)> emitRange);
+      llvm::function_ref<void(TaskFrame &, const Values &, mlir::Value, mlir::Value)> emitRange);
 
   kernel::CallOp call_;
-  const Machine &machine_;
+  const Processor &processor_;
   std::string name_;
   mlir::OwningOpRef<mlir::ModuleOp> module_;
   runtime::Launch launch_;

@@ -21,7 +21,7 @@ class LoopEmitter {
 public:
   explicit LoopEmitter(KernelModule &kernel)
       : kernel_(kernel), call_(kernel.call()), body_(*call_.getBody()), domain_(call_.getDomain()),
-        dependence_(call_), lanes_(kernel.machine().lanes()),
+        dependence_(call_), lanes_(kernel.processor().lanes()),
         cycles_(ceilDiv(kernel::volumeOf(domain_) * cyclesOf(body_), lanes_)) {}
 
   void emit() {
@@ -38,7 +38,7 @@ public:
 private:
   /// One task, and scalar loops.
   void emitInOrder() {
-    kernel_.addPhase({gt(kernel::volumeOf(domain_), 0)}, 0, [&](Frame &frame, ArrayRef<Value>) {
+    kernel_.addPhase({gt(kernel::volumeOf(domain_), 0)}, 0, [&](TaskFrame &frame, ArrayRef<Value>) {
       emitNested(frame.code, BodyEmitter(frame, dependence_), domain_);
     });
   }
@@ -56,7 +56,7 @@ private:
 
   /// A task for each point, whose sweeps run in vectors.
   void emitPoints() {
-    kernel_.addPhase(extentsOf(domain_), cycles_, [&](Frame &frame, ArrayRef<Value> point) {
+    kernel_.addPhase(extentsOf(domain_), cycles_, [&](TaskFrame &frame, ArrayRef<Value> point) {
       frame.walksInOrder = true;
       BodyEmitter(frame, dependence_, domain_, point).emitEffects(body_);
     });
@@ -72,7 +72,7 @@ private:
     Shape grid = extentsOf(outer);
     grid.push_back(ceilDiv(last.extent, run));
 
-    kernel_.addPhase(grid, cycles_, [&](Frame &frame, ArrayRef<Value> point) {
+    kernel_.addPhase(grid, cycles_, [&](TaskFrame &frame, ArrayRef<Value> point) {
       frame.walksInOrder = !hasSweeps;
       BodyEmitter emitter(frame, dependence_, outer, point.drop_back());
       auto [begin, end] = partOf(frame, last, point.back(), run);
@@ -110,7 +110,7 @@ private:
     grid.insert(grid.end(), {ceilDiv(row.extent, tileRows), ceilDiv(column.extent, tileColumns)});
     kernel_.launch().threadBytes = std::ssize(loads) * tileBytes;
 
-    kernel_.addPhase(grid, cycles_, [&](Frame &frame, ArrayRef<Value> point) {
+    kernel_.addPhase(grid, cycles_, [&](TaskFrame &frame, ArrayRef<Value> point) {
       Code &code = frame.code;
       BodyEmitter emitter(frame, dependence_, outer, point.drop_back(2));
       auto [firstRow, endRow] = partOf(frame, row, point[point.size() - 2], tileRows);

@@ -32,28 +32,28 @@ SymInt equalParts(const SymInt &extent, int64_t most, int64_t unit) {
   return ceilDiv(max(extent, 1), max(ceilDiv(extent, most), 1) * unit) * unit;
 }
 
-int64_t mostRowsInBlock(MatmulShape &shape, const Machine &machine) {
+int64_t mostRowsInBlock(MatmulShape &shape, const Processor &processor) {
   if (!shape.rowProducer())
     return maxBlockRows;
   int64_t tileBytes = InterleavedTiles(shape.rowProducer()).bytesInTile().offset();
-  return std::min(machine.l2Bytes / 2 / tileBytes * shape.tileRows,
+  return std::min(processor.l2Bytes / 2 / tileBytes * shape.tileRows,
                   shape.isPacked ? maxComputedRows : maxBlockRows);
 }
 
 /// How a product is cut to fit the caches.
 struct Blocking {
-  Blocking(MatmulShape &shape, const Machine &machine)
-      : rows(equalParts(shape.row.extent, mostRowsInBlock(shape, machine), shape.tileRows)),
+  Blocking(MatmulShape &shape, const Processor &processor)
+      : rows(equalParts(shape.row.extent, mostRowsInBlock(shape, processor), shape.tileRows)),
         sumsPitch(
             std::min(maxGroupPanels, ceilDiv(shape.column.extent, shape.panelColumns).range().max) *
             shape.panelColumns) {
     int64_t typicalRows =
-        shape.row.extent.isConstant() ? rows.offset() : mostRowsInBlock(shape, machine);
+        shape.row.extent.isConstant() ? rows.offset() : mostRowsInBlock(shape, processor);
     int64_t panelRowBytes = shape.panelColumns * Code::bytesOf(shape.byPanels.element());
-    int64_t most = machine.l2Bytes / 2 / (typicalRows * Code::bytesOf(shape.byRows.element()));
+    int64_t most = processor.l2Bytes / 2 / (typicalRows * Code::bytesOf(shape.byRows.element()));
     // A panel that is packed on the spot is written and read while it is in the first cache.
     if (!shape.isPacked)
-      most = std::min(most, machine.l1Bytes / 2 / panelRowBytes);
+      most = std::min(most, processor.l1Bytes / 2 / panelRowBytes);
     depth = equalParts(shape.depth.extent, std::max<int64_t>(most, 64), 8);
     hasSlabs = !le(shape.depth.extent, depth).isTrue();
     sumsBytes =
@@ -74,7 +74,7 @@ struct Blocking {
 
 class MatmulGroup {
 public:
-  MatmulGroup(Frame &frame, MatmulShape &shape, const Blocking &blocking,
+  MatmulGroup(TaskFrame &frame, MatmulShape &shape, const Blocking &blocking,
               const Dependence &dependence, ArrayRef<Value> point, Value panels)
       : frame_(frame), code_(frame.code), shape_(shape), blocking_(blocking),
         type_(shape.contract.getType()),
@@ -111,7 +111,7 @@ private:
   void emitRows(kernel::CallOp producer) {
     emitter_.skip(producer);
     InterleavedTiles tiles(producer);
-    Frame nested = frame_;
+    TaskFrame nested = frame_;
     nested.call = producer;
     nested.buffers = llvm::map_to_vector(producer.getInputs(),
                                          [&](Value buffer) { return frame_.pointerTo(buffer); });
@@ -293,7 +293,7 @@ private:
                                            ValueRange{sum, halves(lhs), halves(rhs)})
           .getResult(0);
     }
-    if (isa<FloatType>(type_) && frame_.machine.hasFma)
+    if (isa<FloatType>(type_) && frame_.processor.hasFma)
       return math::FmaOp::create(code_, lhs, rhs, sum);
     return lowering::combine(code_, kernel::Combiner::Add, sum,
                              lowering::combine(code_, kernel::Combiner::Mul, lhs, rhs));
@@ -374,7 +374,7 @@ private:
     }
   }
 
-  Frame &frame_;
+  TaskFrame &frame_;
   Code &code_;
   MatmulShape &shape_;
   const Blocking &blocking_;
@@ -391,8 +391,8 @@ private:
 
 void emitMatmul(KernelModule &kernel) {
   kernel::CallOp call = kernel.call();
-  MatmulShape shape(call, kernel.machine());
-  Blocking blocking(shape, kernel.machine());
+  MatmulShape shape(call, kernel.processor());
+  Blocking blocking(shape, kernel.processor());
   Dependence dependence(call);
   Shape grid = kernel::extentsOf(shape.batch);
   SymInt panels = ceilDiv(shape.column.extent, shape.panelColumns);
@@ -405,9 +405,9 @@ void emitMatmul(KernelModule &kernel) {
   SymInt points = kernel::volumeOf(shape.batch) * (shape.row.extent + 4) * shape.column.extent;
   SymInt cycles = ceilDiv(points * (shape.depth.extent + cyclesOf(*call.getBody())), shape.lanes);
   if (producer)
-    cycles += InterleavedTiles(producer).cycles(kernel.machine());
+    cycles += InterleavedTiles(producer).cycles(kernel.processor());
   kernel.addGroupedPhase(
-      grid, cycles, maxGroupPanels, [&](Frame &frame, ArrayRef<Value> point, Value tasks) {
+      grid, cycles, maxGroupPanels, [&](TaskFrame &frame, ArrayRef<Value> point, Value tasks) {
         Value count = producer ? frame.code.evaluate(panels, frame.sizes) : tasks;
         MatmulGroup(frame, shape, blocking, dependence, point, count).emit();
       });

@@ -46,7 +46,7 @@ public:
 
 private:
   struct Task {
-    Frame &frame;
+    TaskFrame &frame;
     BodyEmitter emitter;
     Value chunk;
     /// This chunk of the phase's sweep, with the scans whose partials are known.
@@ -73,11 +73,11 @@ private:
   void addPhase(kernel::SweepOp sweep, size_t known, function_ref<void(Task &)> body) {
     Shape grid = extentsOf(domain_);
     grid.emplace_back(sweep ? chunks : 1);
-    int64_t lanes = kernel_.machine().lanes();
+    int64_t lanes = kernel_.processor().lanes();
     SymInt cycles = sweep ? kernel::volumeOf(domain_) * kernel::volumeOf(sweep.getLoops()) *
                                 cyclesOf(*sweep.getBody())
                           : SymInt(0);
-    kernel_.addPhase(grid, ceilDiv(cycles, lanes), [&](Frame &frame, ArrayRef<Value> point) {
+    kernel_.addPhase(grid, ceilDiv(cycles, lanes), [&](TaskFrame &frame, ArrayRef<Value> point) {
       Code &code = frame.code;
       frame.walksInOrder = true;
       Task task{frame, BodyEmitter(frame, dependence_, domain_, point.drop_back()), point.back()};

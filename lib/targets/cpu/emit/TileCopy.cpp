@@ -36,7 +36,7 @@ Values transposed(Code &code, const Values &vectors) {
 
 } // namespace
 
-void emitTileCopy(Frame &frame, const StridedTile &source, Value destination, int64_t pitch) {
+void emitTileCopy(TaskFrame &frame, const StridedTile &source, Value destination, int64_t pitch) {
   Code &code = frame.code;
   Value zero = code.i64(0);
   Value rowStride = code.evaluate(source.rowStride, frame.sizes);
@@ -96,8 +96,8 @@ void emitTileCopy(Frame &frame, const StridedTile &source, Value destination, in
   copyEach(zero, wholeColumns, source.columns);
 }
 
-void emitInterleaving(Frame &frame, Value source, Type element, int64_t rows, const SymInt &columns,
-                      Value destination) {
+void emitInterleaving(TaskFrame &frame, Value source, Type element, int64_t rows,
+                      const SymInt &columns, Value destination) {
   Code &code = frame.code;
   Value length = code.evaluate(columns, frame.sizes), whole = code.roundDown(length, side);
   auto load = [&](int64_t row, Value column, int64_t width) {

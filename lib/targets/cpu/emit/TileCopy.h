@@ -14,11 +14,11 @@ struct StridedTile {
 
 /// Copies `source` to row-major memory whose rows are `pitch` elements apart, a multiple of 8. A
 /// source whose columns are contiguous is transposed in registers.
-void emitTileCopy(Frame &frame, const StridedTile &source, mlir::Value destination,
+void emitTileCopy(TaskFrame &frame, const StridedTile &source, mlir::Value destination,
                   std::int64_t pitch);
 
 /// Copies a dense matrix of `rows` by `columns` to its transpose, which is dense too.
-void emitInterleaving(Frame &frame, mlir::Value source, mlir::Type element, std::int64_t rows,
+void emitInterleaving(TaskFrame &frame, mlir::Value source, mlir::Type element, std::int64_t rows,
                       const SymInt &columns, mlir::Value destination);
 
 } // namespace atenc::cpu

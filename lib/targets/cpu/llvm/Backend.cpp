@@ -30,7 +30,7 @@ void loadBackendDialects(MLIRContext &context) {
 }
 
 static std::vector<std::string> compileAll(std::span<const ModuleOp> modules,
-                                           const Machine &machine, CodeFormat format) {
+                                           const Processor &processor, CodeFormat format) {
   if (modules.empty())
     return {};
   MLIRContext *context = modules.front()->getContext();
@@ -44,7 +44,7 @@ static std::vector<std::string> compileAll(std::span<const ModuleOp> modules,
   runtime::Pool<CodeGenerator> generators;
   std::atomic<bool> hasFailed = false;
   compiler::forEachInParallel(*context, modules.size(), [&](std::size_t index) {
-    auto generator = generators.take(machine);
+    auto generator = generators.take(processor);
     std::optional<std::string> code = format == CodeFormat::Object
                                           ? compileThrough(cache, *generator, modules[index])
                                           : generator->compile(modules[index], format);
@@ -58,16 +58,16 @@ static std::vector<std::string> compileAll(std::span<const ModuleOp> modules,
   return codes;
 }
 
-Blob compileToImage(std::span<const ModuleOp> modules, const Machine &machine) {
-  return linkImage(compileAll(modules, machine, CodeFormat::Object));
+Blob compileToImage(std::span<const ModuleOp> modules, const Processor &processor) {
+  return linkImage(compileAll(modules, processor, CodeFormat::Object));
 }
 
-std::string compileToLlvmText(ModuleOp module, const Machine &machine) {
-  return compileAll({&module, 1}, machine, CodeFormat::LlvmText).front();
+std::string compileToLlvmText(ModuleOp module, const Processor &processor) {
+  return compileAll({&module, 1}, processor, CodeFormat::LlvmText).front();
 }
 
-std::string compileToAssembly(ModuleOp module, const Machine &machine) {
-  return compileAll({&module, 1}, machine, CodeFormat::Assembly).front();
+std::string compileToAssembly(ModuleOp module, const Processor &processor) {
+  return compileAll({&module, 1}, processor, CodeFormat::Assembly).front();
 }
 
 } // namespace atenc::cpu

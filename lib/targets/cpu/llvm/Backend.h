@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/targets/cpu/arch/Machine.h"
+#include "lib/targets/cpu/arch/Processor.h"
 #include "runtime/base/Files.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -19,9 +19,9 @@ void loadBackendDialects(mlir::MLIRContext &context);
 /// Compiles the modules in parallel and links them into one ELF shared object, which exports their
 /// public functions and needs only the C library. The same modules give the same bytes, whether or
 /// not the default `ObjectCache` has them.
-Blob compileToImage(std::span<const mlir::ModuleOp> modules, const Machine &machine);
+Blob compileToImage(std::span<const mlir::ModuleOp> modules, const Processor &processor);
 
-std::string compileToLlvmText(mlir::ModuleOp module, const Machine &machine);
-std::string compileToAssembly(mlir::ModuleOp module, const Machine &machine);
+std::string compileToLlvmText(mlir::ModuleOp module, const Processor &processor);
+std::string compileToAssembly(mlir::ModuleOp module, const Processor &processor);
 
 } // namespace atenc::cpu

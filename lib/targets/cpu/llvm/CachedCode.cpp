@@ -68,12 +68,12 @@ const std::string &compilerIdentity() {
   return identity;
 }
 
-ObjectCache::Key keyOf(ModuleOp module, const Machine &machine) {
+ObjectCache::Key keyOf(ModuleOp module, const Processor &processor) {
   std::string text;
   llvm::raw_string_ostream stream(text);
   stream << compilerIdentity() << '\n'
-         << machine.name << ' ' << llvm::join(machine.features, ",") << ' ' << machine.vectorBytes
-         << '\n';
+         << processor.name << ' ' << llvm::join(processor.features, ",") << ' '
+         << processor.vectorBytes << '\n';
   module.print(stream, OpPrintingFlags().printGenericOpForm().useLocalScope());
   return llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(text));
 }
@@ -111,7 +111,7 @@ std::optional<std::string> compileThrough(const ObjectCache &cache, CodeGenerato
   llvm::StringMap<StringRef> names = anonymize(module);
   std::optional<ObjectCache::Key> key;
   if (cache.isUsable() && !compilerIdentity().empty())
-    key = keyOf(module, generator.machine());
+    key = keyOf(module, generator.processor());
   std::optional<std::string> object = key ? cache.find(*key) : std::nullopt;
   if (!object) {
     object = generator.compile(module, CodeFormat::Object);

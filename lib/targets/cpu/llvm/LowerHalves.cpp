@@ -144,7 +144,7 @@ Lanes addPairProducts(ImplicitLocOpBuilder &builder, LLVM::CallIntrinsicOp call,
 
 } // namespace
 
-void lowerHalves(ModuleOp module, const Machine &machine) {
+void lowerHalves(ModuleOp module, const Processor &processor) {
   bool hasHalves = false;
   module.walk([&](Operation *op) {
     if (!touchesHalves(op))
@@ -165,11 +165,11 @@ void lowerHalves(ModuleOp module, const Machine &machine) {
   });
   retypeHalvesAsBits(module);
 
-  bool hasF16c = llvm::is_contained(machine.features, "f16c");
+  bool hasF16c = llvm::is_contained(processor.features, "f16c");
   replaceOps(module, [&](ImplicitLocOpBuilder &builder, Operation *op) -> std::optional<Lanes> {
     if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op);
         call && call.getIntrin() == pairProductsIntrinsic)
-      return addPairProducts(builder, call, llvm::is_contained(machine.features, "avx512bf16"));
+      return addPairProducts(builder, call, llvm::is_contained(processor.features, "avx512bf16"));
     Type half = halfOf.lookup(op);
     if (!half)
       return std::nullopt;

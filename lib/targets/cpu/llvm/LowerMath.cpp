@@ -66,7 +66,7 @@ static Lanes isNormal(Lanes x) {
 
 /// The ops that are short for others, and that MLIR does not convert itself.
 static std::optional<Lanes> expandComposite(Operation *op, ArrayRef<Lanes> operands,
-                                            const Machine &machine) {
+                                            const Processor &processor) {
   Lanes x = operands[0];
   return TypeSwitch<Operation *, std::optional<Lanes>>(op)
       .Case([&](math::IsInfOp) { return abs(x) == std::numeric_limits<double>::infinity(); })
@@ -76,27 +76,27 @@ static std::optional<Lanes> expandComposite(Operation *op, ArrayRef<Lanes> opera
       })
       .Case([&](math::IPowIOp) { return integerPower(x, operands[1]); })
       .Case([&](math::FPowIOp) {
-        return callLibrary("pow", {x, operands[1].cast<arith::SIToFPOp>(x.element())}, machine);
+        return callLibrary("pow", {x, operands[1].cast<arith::SIToFPOp>(x.element())}, processor);
       })
       .Case([&](math::SincosOp both) {
-        both.getCos().replaceAllUsesWith(callLibrary("cos", x, machine).value());
-        return callLibrary("sin", x, machine);
+        both.getCos().replaceAllUsesWith(callLibrary("cos", x, processor).value());
+        return callLibrary("sin", x, processor);
       })
       .Default(std::nullopt);
 }
 
-void lowerMath(ModuleOp module, const Machine &machine) {
+void lowerMath(ModuleOp module, const Processor &processor) {
   replaceOps(module, [&](ImplicitLocOpBuilder &builder, Operation *op) -> std::optional<Lanes> {
     if (!isa_and_present<math::MathDialect>(op->getDialect()) && !isa<arith::RemFOp>(op))
       return std::nullopt;
     auto operands =
         llvm::map_to_vector(op->getOperands(), [&](Value value) { return Lanes(builder, value); });
     if (operands[0].element().isF32())
-      if (std::optional<Lanes> result = expandInline(op, operands[0], InlineMath(machine.hasFma)))
+      if (std::optional<Lanes> result = expandInline(op, operands[0], InlineMath(processor.hasFma)))
         return result;
     if (StringRef function = libraryFunction(op); !function.empty())
-      return callLibrary(function, operands, machine);
-    return expandComposite(op, operands, machine);
+      return callLibrary(function, operands, processor);
+    return expandComposite(op, operands, processor);
   });
 }
 

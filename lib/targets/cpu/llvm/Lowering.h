@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/targets/cpu/arch/Machine.h"
+#include "lib/targets/cpu/arch/Processor.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -12,10 +12,10 @@ namespace atenc::cpu {
 inline constexpr llvm::StringLiteral pairProductsIntrinsic = "llvm.x86.avx512bf16.dpbf16ps.512";
 
 /// Leaves no arithmetic on f16 and bf16: their values become i16, and their ops work in f32.
-void lowerHalves(mlir::ModuleOp module, const Machine &machine);
+void lowerHalves(mlir::ModuleOp module, const Processor &processor);
 
 /// Replaces the math ops that are not instructions with inline formulas or library calls.
-void lowerMath(mlir::ModuleOp module, const Machine &machine);
+void lowerMath(mlir::ModuleOp module, const Processor &processor);
 
 /// Replaces the ops that LLVM would leave undefined for some inputs, or would make slow.
 void lowerArithmetic(mlir::ModuleOp module);

@@ -25,10 +25,10 @@ SymInt interleavedSize(const SymInt &rows, const SymInt &depth, int64_t tileRows
 
 class Interleaver {
 public:
-  explicit Interleaver(const Machine &machine) : machine_(machine) {}
+  explicit Interleaver(const Processor &processor) : processor_(processor) {}
 
   void visit(CallOp matmul) {
-    MatmulShape shape(matmul, machine_);
+    MatmulShape shape(matmul, processor_);
     const SymInt &index = shape.byRows.index;
     unsigned input = cast<BlockArgument>(shape.byRows.buffer).getArgNumber();
     if (input >= matmul.getInputs().size() || !isa<FloatType>(shape.contract.getType()) ||
@@ -65,8 +65,8 @@ private:
                        Code::bytesOf(shape.contract->getResult(0).getType());
     return shape.batch.empty() && shape.depth.extent.isConstant() &&
            le(shape.column.extent, maxGroupPanels * shape.panelColumns).isTrue() &&
-           minNestedTiles * shape.tileRows * rowBytes <= machine_.l2Bytes / 2 &&
-           kernel::typicalValue(shape.row.extent) > machine_.l2Bytes / rowBytes &&
+           minNestedTiles * shape.tileRows * rowBytes <= processor_.l2Bytes / 2 &&
+           kernel::typicalValue(shape.row.extent) > processor_.l2Bytes / rowBytes &&
            producer->getBlock() == matmul->getBlock() && kernel::checksOf(producer).empty() &&
            llvm::none_of(producer.getInputs(), kernel::isWritten) && !matmul.getInto();
   }
@@ -157,14 +157,14 @@ private:
     call->setAttr(rowLoopsAttr, builder.getI64IntegerAttr(rowLoops));
   }
 
-  const Machine &machine_;
+  const Processor &processor_;
   DenseMap<std::tuple<Value, Block *, Attribute>, Value> copies_;
 };
 
 } // namespace
 
-void interleaveRows(func::FuncOp function, const Machine &machine) {
-  Interleaver interleaver(machine);
+void interleaveRows(func::FuncOp function, const Processor &processor) {
+  Interleaver interleaver(processor);
   for (CallOp call : kernel::kernelsOn(function, aten::hostDevice))
     if (isMatmul(call))
       interleaver.visit(call);

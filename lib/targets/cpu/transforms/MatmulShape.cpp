@@ -9,14 +9,14 @@ using atenc::kernel::Loop;
 
 namespace atenc::cpu {
 
-MatmulShape::MatmulShape(kernel::CallOp call, const Machine &machine)
+MatmulShape::MatmulShape(kernel::CallOp call, const Processor &processor)
     : contract(*call.getOps<kernel::ContractOp>().begin()),
       byRows{0, contract.getLhs(), contract.getLhsIndex()},
       byPanels{1, contract.getRhs(), contract.getRhsIndex()}, batch(call.getDomain()),
       depth(contract.getLoops().front()),
       // Two vectors a row, and as many rows as leave registers for the operands.
-      tileRows(machine.vectorRegisters >= 32 ? 12 : 6),
-      lanes(machine.vectorBytes /
+      tileRows(processor.vectorRegisters >= 32 ? 12 : 6),
+      lanes(processor.vectorBytes /
             std::max<int64_t>(lowering::Code::bytesOf(contract.getType()), 4)) {
   panelColumns = std::max<int64_t>(2 * lanes, 8);
   if (panelColumns > 2 * lanes)
@@ -68,7 +68,7 @@ MatmulShape::MatmulShape(kernel::CallOp call, const Machine &machine)
       return belongsTo(loop, byRows, byPanels) ? kernel::typicalValue(loop.extent) : 0;
     });
 
-  hasPairedRows = machine.multipliesPairs && byRows.element().isBF16() &&
+  hasPairedRows = processor.multipliesPairs && byRows.element().isBF16() &&
                   byPanels.element().isBF16() && mod(depth.extent, 2) == 0 &&
                   byRows.strideOf(depth) == 1;
   isPaired =

@@ -3,7 +3,7 @@
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/kernel/Kernel.h"
 #include "lib/compiler/Source.h"
-#include "lib/targets/cpu/arch/Machine.h"
+#include "lib/targets/cpu/arch/Processor.h"
 
 namespace atenc::cpu {
 
@@ -24,7 +24,7 @@ inline bool isMatmul(kernel::CallOp call) { return !call.getOps<kernel::Contract
 /// scalars of one operand, by rows, are multiplied with vectors of the other, by panels of columns.
 /// Either operand may take either part, so that the vectors run along the result's memory.
 struct MatmulShape {
-  MatmulShape(kernel::CallOp call, const Machine &machine);
+  MatmulShape(kernel::CallOp call, const Processor &processor);
 
   struct Operand {
     /// Of the contraction.
@@ -64,9 +64,10 @@ struct MatmulShape {
 };
 
 /// Interleaves the rows of each contraction that is large enough to gain by it.
-void interleaveRows(mlir::func::FuncOp function, const Machine &machine);
+void interleaveRows(mlir::func::FuncOp function, const Processor &processor);
 
 /// Gives each contraction whose panels come from a constant weight a packed copy of that weight.
-void packWeights(mlir::func::FuncOp function, compiler::Weights &weights, const Machine &machine);
+void packWeights(mlir::func::FuncOp function, compiler::Weights &weights,
+                 const Processor &processor);
 
 } // namespace atenc::cpu

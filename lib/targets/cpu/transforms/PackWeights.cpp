@@ -92,9 +92,9 @@ Tensor pack(MLIRContext *context, PanelMemory &memory, const Tensor &weight,
   return packed;
 }
 
-void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine &machine,
+void packOperand(kernel::CallOp call, compiler::Weights &weights, const Processor &processor,
                  aten::FunctionState &state, PanelMemory &memory, llvm::StringMap<int> &opsByKey) {
-  MatmulShape shape(call, machine);
+  MatmulShape shape(call, processor);
   aten::WeightOp weight = shape.panelWeight();
   if (!weight || !weights.contains(weight.getKey()) ||
       !shape.byPanels.index.dependsOn(shape.column.name))
@@ -136,14 +136,14 @@ void packOperand(kernel::CallOp call, compiler::Weights &weights, const Machine 
 
 } // namespace
 
-void packWeights(func::FuncOp function, compiler::Weights &weights, const Machine &machine) {
+void packWeights(func::FuncOp function, compiler::Weights &weights, const Processor &processor) {
   aten::FunctionState state(function);
   PanelMemory memory;
   llvm::StringMap<int> opsByKey;
   function.walk([&](aten::WeightOp weight) { ++opsByKey[weight.getKey()]; });
   for (kernel::CallOp call : kernel::kernelsOn(function, aten::hostDevice))
     if (isMatmul(call))
-      packOperand(call, weights, machine, state, memory, opsByKey);
+      packOperand(call, weights, processor, state, memory, opsByKey);
 }
 
 } // namespace atenc::cpu

@@ -83,11 +83,11 @@ Attribute withLast(Loops loops, size_t position, MLIRContext *context) {
 
 } // namespace
 
-void chooseVectorLoops(kernel::CallOp call, const Machine &machine) {
+void chooseVectorLoops(kernel::CallOp call, const Processor &processor) {
   if (call.getOrdered())
     return;
   MLIRContext *context = call.getContext();
-  CostModel model(call, machine.lanes());
+  CostModel model(call, processor.lanes());
   Loops domain = call.getDomain();
 
   constexpr double cyclesToCombineLanes = 12;
@@ -107,7 +107,7 @@ void chooseVectorLoops(kernel::CallOp call, const Machine &machine) {
     auto [loop, cost] = model.best(*call.getBody(), domain);
     if (sweepChoices.empty() || cost < costInSweeps) {
       // Without sweeps, a tiled transpose does better than another order of the loops.
-      if (!sweepChoices.empty() || kernel::typicalValue(domain.back().extent) < machine.lanes())
+      if (!sweepChoices.empty() || kernel::typicalValue(domain.back().extent) < processor.lanes())
         call.setDomainAttr(withLast(domain, loop, context));
       call->setAttr(vectorDomainAttr, UnitAttr::get(context));
       return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/targets/cpu/arch/Machine.h"
+#include "lib/targets/cpu/arch/Processor.h"
 #include "lib/targets/cpu/transforms/Dependence.h"
 
 /// The choices that make a neutral kernel a CPU's. They change its speed, never its meaning.
@@ -10,7 +10,7 @@ namespace atenc::cpu {
 inline constexpr llvm::StringLiteral vectorDomainAttr = "cpu.vector_domain";
 
 /// Picks the loops to run in vectors, and moves them innermost.
-void chooseVectorLoops(kernel::CallOp call, const Machine &machine);
+void chooseVectorLoops(kernel::CallOp call, const Processor &processor);
 
 /// Where a sweep would compute again a costly value of an earlier one, as softmax does with its
 /// exponentials, keeps that value in the result's memory instead.

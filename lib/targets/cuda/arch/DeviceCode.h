@@ -75,8 +75,8 @@ public:
   void demand(mlir::Value value);
 
   /// Relaxed atomics, which all blocks see.
-  Int peek(mlir::Value address, mlir::Type type);
-  void post(mlir::Value address, mlir::Value value);
+  Int atomicLoad(mlir::Value address, mlir::Type type);
+  void atomicStore(mlir::Value address, mlir::Value value);
   Int update(mlir::LLVM::AtomicBinOp operation, mlir::Value address, mlir::Value value);
   /// Stores `value` if the word is 0, and returns whether it was.
   Int claim(mlir::Value address, Int value);

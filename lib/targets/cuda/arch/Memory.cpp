@@ -217,13 +217,13 @@ void DeviceCode::demand(Value value) {
   assemble(nullptr, "", spelling.constraint, Value(bits.to(spelling.held)), /*hasEffects=*/true);
 }
 
-Int DeviceCode::peek(Value address, Type type) {
+Int DeviceCode::atomicLoad(Value address, Type type) {
   return wrap(LLVM::LoadOp::create(*this, type, address, bytesOf(type), /*isVolatile=*/false,
                                    /*isNonTemporal=*/false, /*isInvariant=*/false,
                                    /*isInvariantGroup=*/false, relaxed, deviceScope));
 }
 
-void DeviceCode::post(Value address, Value value) {
+void DeviceCode::atomicStore(Value address, Value value) {
   LLVM::StoreOp::create(*this, value, address, bytesOf(value.getType()), /*isVolatile=*/false,
                         /*isNonTemporal=*/false, /*isInvariantGroup=*/false, relaxed, deviceScope);
 }

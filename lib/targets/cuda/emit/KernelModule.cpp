@@ -61,8 +61,9 @@ SymInt Variant::reserveScratch(const SymInt &bytes) {
   return std::exchange(scratchBytes_, scratchBytes_ + ceilDiv(bytes, vectorBytes) * vectorBytes);
 }
 
-void Variant::addPhase(const SymInt &blocks, int64_t threads, function_ref<void(Frame &)> emit) {
-  Frame frame(*this, kernel_.nameOf(kernel_.entries_.size()), threads);
+void Variant::addPhase(const SymInt &blocks, int64_t threads,
+                       function_ref<void(ThreadFrame &)> emit) {
+  ThreadFrame frame(*this, kernel_.nameOf(kernel_.entries_.size()), threads);
   emit(frame);
   addEntry({.threadsPerBlock = threads, .makesChecks = frame.reportsFailures()}, blocks);
 }
@@ -101,7 +102,7 @@ static SmallVector<Type> parameterTypes(ArrayRef<int64_t> valueBytes, size_t siz
   return types;
 }
 
-Frame::Frame(Variant &variant, StringRef name, int64_t threads)
+ThreadFrame::ThreadFrame(Variant &variant, StringRef name, int64_t threads)
     : DeviceCode(
           variant.kernel().module(), name,
           parameterTypes(variant.kernel().valueBytes_,
@@ -121,24 +122,24 @@ Frame::Frame(Variant &variant, StringRef name, int64_t threads)
   mayWrite_ = flag(true);
   // The result of a scatter is a copy that nobody sees after a failure.
   if (kernel.call().getInto() && !kernel.call().getOrdered())
-    mayWrite_ = peek(errorRecord_, getI64Type()) == 0;
+    mayWrite_ = atomicLoad(errorRecord_, getI64Type()) == 0;
 }
 
-Assumptions &Frame::assumptions() const { return variant_.assumptions(); }
+Assumptions &ThreadFrame::assumptions() const { return variant_.assumptions(); }
 
-Value Frame::evaluateIn(Type type, const SymInt &expression, const Bindings &bindings) {
+Value ThreadFrame::evaluateIn(Type type, const SymInt &expression, const Bindings &bindings) {
   return lowering::lowerSymInt(*this, expression, type, [&](const Atom &symbol) {
     Value bound = bindings.lookup(symbol.name);
     return resize(bound ? bound : sizes_.at(symbol.name), type);
   });
 }
 
-Int Frame::position(const SymInt &expression, const Bindings &bindings) {
+Int ThreadFrame::position(const SymInt &expression, const Bindings &bindings) {
   Type type = assumptions().assumeNarrowParts(expression) ? getI32Type() : getI64Type();
   return wrap(evaluateIn(type, expression, bindings)).to(indexType_);
 }
 
-Int Frame::number(const SymInt &expression, const Bindings &bindings) {
+Int ThreadFrame::number(const SymInt &expression, const Bindings &bindings) {
   bool isLinear = llvm::all_of(expression.terms(), [](const Term &term) {
     return term.factors.size() == 1 && !term.factors.front()->name.empty();
   });
@@ -147,17 +148,17 @@ Int Frame::number(const SymInt &expression, const Bindings &bindings) {
   return wrap(make<arith::ExtSIOp>(getI64Type(), evaluateIn(getI32Type(), expression, bindings)));
 }
 
-Value Frame::buffer(Value argument) const { return parameters()[positionOf(argument)]; }
+Value ThreadFrame::buffer(Value argument) const { return parameters()[positionOf(argument)]; }
 
-Value Frame::element(Value pointer, Type type, Int position) {
+Value ThreadFrame::element(Value pointer, Type type, Int position) {
   return address(pointer, type, position.to(getI64Type()));
 }
 
-Value Frame::scratch(const SymInt &offset) {
+Value ThreadFrame::scratch(const SymInt &offset) {
   return address(scratch_, getI8Type(), evaluateIn(getI64Type(), offset, {}));
 }
 
-void Frame::reportFailure(int64_t check, Value value, Value bound) {
+void ThreadFrame::reportFailure(int64_t check, Value value, Value bound) {
   reportsFailures_ = true;
   when(claim(errorRecord_, launchNumber_), [&] {
     for (auto [field, word] : llvm::enumerate(Values{i64(check), value, bound}))

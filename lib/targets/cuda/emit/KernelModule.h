@@ -40,7 +40,7 @@ public:
                    llvm::function_ref<void(Variant &)> emit);
 
 private:
-  friend class Frame;
+  friend class ThreadFrame;
   friend class Variant;
 
   kernel::CallOp call_;
@@ -55,9 +55,9 @@ private:
 };
 
 /// The code of one phase, with its parameters. runtime/devices/cuda/Image.h has the signature.
-class Frame : public DeviceCode {
+class ThreadFrame : public DeviceCode {
 public:
-  Frame(Variant &variant, llvm::StringRef name, std::int64_t threads);
+  ThreadFrame(Variant &variant, llvm::StringRef name, std::int64_t threads);
 
   Assumptions &assumptions() const;
   /// The type of positions in buffers and loops, and of these five.
@@ -108,7 +108,8 @@ public:
   /// Makes all scratch memory start as zeros.
   void clearScratch() { clearsScratch_ = true; }
 
-  void addPhase(const SymInt &blocks, std::int64_t threads, llvm::function_ref<void(Frame &)> emit);
+  void addPhase(const SymInt &blocks, std::int64_t threads,
+                llvm::function_ref<void(ThreadFrame &)> emit);
   /// Launches the latest phase's kernel again.
   void repeatPhase(const SymInt &blocks);
   void addLibraryCall(const runtime::cuda::Gemm &gemm, const SymInt &tasks);

@@ -16,22 +16,22 @@ class Posts {
 public:
   static constexpr int64_t bytesEach = 16;
 
-  Posts(Frame &frame, const SymInt &offset, Int first, Type type)
+  Posts(ThreadFrame &frame, const SymInt &offset, Int first, Type type)
       : frame_(frame), memory_(frame.scratch(offset)), first_(first), type_(type),
         words_(Code::bytesOf(type) > 4 ? 2 : 1) {}
 
   void put(Int position, Status status, Value value) const {
     Int bits = frame_.bitsIn(value).to(frame_.getI64Type());
     for (int64_t word : llvm::seq(words_))
-      frame_.post(address(position, word), (bits >> (32 * word) << 32) | status);
+      frame_.atomicStore(address(position, word), (bits >> (32 * word) << 32) | status);
   }
 
   /// The status and the value.
   Values look(Int position) const {
-    Int low = frame_.peek(address(position, 0), frame_.getI64Type());
+    Int low = frame_.atomicLoad(address(position, 0), frame_.getI64Type());
     Int status = low.to(frame_.getI32Type()), bits = low >> 32;
     if (words_ == 2) {
-      Int high = frame_.peek(address(position, 1), frame_.getI64Type());
+      Int high = frame_.atomicLoad(address(position, 1), frame_.getI64Type());
       status = (high.to(status.type()) == status).choose(status, Missing);
       bits = bits | (high >> 32 << 32);
     }
@@ -43,7 +43,7 @@ private:
     return frame_.element(memory_, frame_.getI64Type(), ((first_ + position) * words_) + word);
   }
 
-  Frame &frame_;
+  ThreadFrame &frame_;
   Value memory_;
   Int first_;
   Type type_;
@@ -51,12 +51,13 @@ private:
 };
 
 /// Each lane waits for one tile.
-Value earlierInBand(Frame &frame, const Posts &tiles, Int tile, Combiner combiner, Value identity) {
+Value earlierInBand(ThreadFrame &frame, const Posts &tiles, Int tile, Combiner combiner,
+                    Value identity) {
   Int lane = frame.thread();
   auto wait = [&] {
     return frame.repeat(identity, [&](ValueRange) {
-      Values post = tiles.look((tile / warpSize * warpSize) + lane);
-      return Values{frame.wrap(post[0]) == Missing, post[1]};
+      Values published = tiles.look((tile / warpSize * warpSize) + lane);
+      return Values{frame.wrap(published[0]) == Missing, published[1]};
     });
   };
   Values own = frame.branch(lane < tile % warpSize, wait, [&] { return Values{identity}; });
@@ -64,20 +65,21 @@ Value earlierInBand(Frame &frame, const Posts &tiles, Int tile, Combiner combine
 }
 
 /// Lane 0 watches the band before `band`, lane 1 the one before that, and so on.
-Value earlierBands(Frame &frame, const Posts &bands, Int band, Combiner combiner, Value identity) {
+Value earlierBands(ThreadFrame &frame, const Posts &bands, Int band, Combiner combiner,
+                   Value identity) {
   Int lane = frame.thread();
   Int zero = frame.integer(frame.getI32Type(), 0);
   Values seen = frame.repeat({zero, identity}, [&](ValueRange) {
-    Values post = frame.branch(
+    Values published = frame.branch(
         lane < band, [&] { return bands.look(band - 1 - lane); },
         [&] { return Values{zero + Inclusive, identity}; });
-    Int latest = frame.firstLaneWhere(frame.wrap(post[0]) == Inclusive);
-    Int gap = frame.firstLaneWhere(frame.wrap(post[0]) == Missing);
-    return Values{gap <= latest, latest, post[1]};
+    Int latest = frame.firstLaneWhere(frame.wrap(published[0]) == Inclusive);
+    Int gap = frame.firstLaneWhere(frame.wrap(published[0]) == Missing);
+    return Values{gap <= latest, latest, published[1]};
   });
   Int latest = frame.wrap(seen[0]);
   auto watchedBy = [&](Int other) {
-    return frame.shuffle(seen[1], Frame::Partner::Numbered, other);
+    return frame.shuffle(seen[1], ThreadFrame::Partner::Numbered, other);
   };
   return frame
       .count(0, latest, 1, watchedBy(latest),
@@ -90,7 +92,7 @@ Value earlierBands(Frame &frame, const Posts &bands, Int band, Combiner combiner
 
 } // namespace
 
-Int takeTicket(Frame &frame, Value counter) {
+Int takeTicket(ThreadFrame &frame, Value counter) {
   return frame.wrap(frame.broadcast(frame.getI64Type(), 1, [&]() -> Value {
     return frame.update(LLVM::AtomicBinOp::add, counter, frame.i64(1));
   }));
@@ -101,7 +103,8 @@ LookBack::LookBack(Variant &variant, const SymInt &rows, const SymInt &tiles)
       tileOffset_(variant.reserveScratch(rows * tiles_ * Posts::bytesEach)),
       bandOffset_(variant.reserveScratch(rows * bands_ * Posts::bytesEach)) {}
 
-Value LookBack::totalBefore(Frame &frame, Int row, Int tile, Combiner combiner, Value total) const {
+Value LookBack::totalBefore(ThreadFrame &frame, Int row, Int tile, Combiner combiner,
+                            Value total) const {
   Type type = total.getType();
   return frame.broadcast(type, warpSize, [&] {
     Posts tiles(frame, tileOffset_, row * frame.position(tiles_), type);

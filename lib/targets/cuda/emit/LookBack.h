@@ -5,7 +5,7 @@
 namespace atenc::cuda {
 
 /// Numbers blocks in the order in which they start, counting on from the i64 at `counter`.
-Int takeTicket(Frame &frame, mlir::Value counter);
+Int takeTicket(ThreadFrame &frame, mlir::Value counter);
 
 /// Passes the totals of one scan from each tile of a row to the later ones, within one launch.
 ///
@@ -20,7 +20,7 @@ public:
 
   /// The combination of the tiles before `tile`, for all threads of the block. Those tiles must
   /// have started, so that waiting for them cannot hang.
-  mlir::Value totalBefore(Frame &frame, Int row, Int tile, kernel::Combiner combiner,
+  mlir::Value totalBefore(ThreadFrame &frame, Int row, Int tile, kernel::Combiner combiner,
                           mlir::Value total) const;
 
 private:

@@ -59,7 +59,7 @@ public:
   void addPhase() const {
     TileGrid grid{shape_.batch, ceilDiv(kernel::volumeOf(shape_.columns), width_),
                   ceilDiv(kernel::volumeOf(shape_.rows), height_)};
-    variant_.addPhase(grid.blocks(), threads_, [&](Frame &frame) {
+    variant_.addPhase(grid.blocks(), threads_, [&](ThreadFrame &frame) {
       auto [batch, column, row] = grid.placeOfBlock(frame, body_);
       int64_t threadsAcross = width_ / each_;
       std::array sides{
@@ -96,7 +96,7 @@ private:
     return walk;
   }
 
-  Side sideOf(Frame &frame, const Access &operand, const Loops &loops, int64_t size, Int tile,
+  Side sideOf(ThreadFrame &frame, const Access &operand, const Loops &loops, int64_t size, Int tile,
               Int thread) const {
     Side side{.operand = operand,
               .isAlongDepth = body_.startOfRun(operand, shape_.depth).has_value(),
@@ -126,7 +126,7 @@ private:
     return values;
   }
 
-  void stage(Frame &frame, const Sides &sides, ValueRange fetched) const {
+  void stage(ThreadFrame &frame, const Sides &sides, ValueRange fetched) const {
     for (const Side &side : sides) {
       int64_t count = side.size * slab_ / threads_;
       int64_t together = side.isAlongDepth ? 1 : side.tile.across.width;
@@ -143,7 +143,7 @@ private:
     }
   }
 
-  void addProducts(Frame &frame, const Sides &sides, Int line, Values &sums) const {
+  void addProducts(ThreadFrame &frame, const Sides &sides, Int line, Values &sums) const {
     std::array<Values, 2> factors;
     for (auto [side, values] : llvm::zip_equal(sides, factors))
       for (int64_t number = 0; number < each_; number += run)
@@ -160,7 +160,7 @@ private:
 
   /// This thread's sums, row by row.
   Values multiply(const Points &batch, const Sides &sides) const {
-    Frame &frame = batch.frame();
+    ThreadFrame &frame = batch.frame();
     size_t results = each_ * each_;
     Values state(results, lowering::identityOf(frame, Combiner::Add, type_));
     state.append(fetch(batch, sides, frame.index(0)));
@@ -191,7 +191,7 @@ private:
   /// Registers have no index, so a loop over the runs of sums rotates them. The epilogue's code is
   /// then there once.
   void finish(const Points &batch, const Sides &sides, const Values &sums) const {
-    Frame &frame = batch.frame();
+    ThreadFrame &frame = batch.frame();
     Walk columns = denseWalk(shape_.columns, accessesIn(body_.block()), run);
     int64_t runsInRow = each_ / run;
     frame.count(0, frame.index(each_ * runsInRow), 1, sums, [&](Int number, ValueRange left) {

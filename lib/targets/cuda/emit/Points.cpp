@@ -9,11 +9,11 @@ SmallVector<Int> spaced(Int first, int64_t count, int64_t stride) {
                              [&](int64_t step) { return first + (step * stride); });
 }
 
-Points::Points(Frame &frame, const Body &body)
+Points::Points(ThreadFrame &frame, const Body &body)
     : frame_(&frame), body_(&body), active_{frame.flag(true)} {}
 
 Points Points::inside(const Walk &walk, ArrayRef<Int> groups, bool inRange) const {
-  Frame &frame = *frame_;
+  ThreadFrame &frame = *frame_;
   auto spread = [&](Values &values) {
     Values outer = std::exchange(values, {});
     for (size_t group = 0; group < groups.size(); ++group)
@@ -142,9 +142,9 @@ size_t Points::widthOf(const Access &access, Type element) const {
 }
 
 Values Points::readFrom(Value pointer, Type stored, const Access &access) {
-  Frame &frame = *frame_;
-  auto memory = access.buffer == body_->call().getOutputBuffer() ? Frame::Memory::Mutable
-                                                                 : Frame::Memory::ReadOnly;
+  ThreadFrame &frame = *frame_;
+  auto memory = access.buffer == body_->call().getOutputBuffer() ? ThreadFrame::Memory::Mutable
+                                                                 : ThreadFrame::Memory::ReadOnly;
   auto address = [&](Value position) {
     return frame.element(pointer, stored, frame.wrap(position));
   };
@@ -166,7 +166,7 @@ Values Points::read(Value pointer, Type element, const SymInt &position) {
 }
 
 Values Points::read(const Access &access) {
-  Frame &frame = *frame_;
+  ThreadFrame &frame = *frame_;
   Type stored = lowering::storageTypeOf(access.element());
   Value buffer = frame.buffer(access.buffer);
   auto byValue = [&](ValueRange made) {
@@ -180,7 +180,7 @@ Values Points::read(const Access &access) {
 }
 
 void Points::write(const Access &store, ArrayRef<Value> values) {
-  Frame &frame = *frame_;
+  ThreadFrame &frame = *frame_;
   Type stored = lowering::storageTypeOf(store.element());
   Values bits =
       map({Values(values)}, [&](ValueRange own) { return lowering::toStorage(frame, own[0]); });
@@ -195,7 +195,7 @@ void Points::write(const Access &store, ArrayRef<Value> values) {
 
 /// One branch for all points, in which the first that fails is reported.
 void Points::emitCheck(kernel::CheckOp check) {
-  Frame &frame = *frame_;
+  ThreadFrame &frame = *frame_;
   Values failed = map({get(check.getHolds()), active_}, [&](ValueRange own) -> Value {
     return ~frame.wrap(own[0]) & frame.wrap(own[1]);
   });

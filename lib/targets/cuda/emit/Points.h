@@ -11,7 +11,7 @@ namespace atenc::cuda {
 class Points {
 public:
   /// One point, outside all loops.
-  Points(Frame &frame, const Body &body);
+  Points(ThreadFrame &frame, const Body &body);
 
   /// For each of `groups` of `walk`, each of these points, with each step of the group. A group's
   /// number may be past the end unless it is `inRange`.
@@ -20,7 +20,7 @@ public:
   Points onlyIf(llvm::ArrayRef<mlir::Value> flags) const;
 
   std::size_t size() const { return active_.size(); }
-  Frame &frame() const { return *frame_; }
+  ThreadFrame &frame() const { return *frame_; }
   /// These give a value for each point.
   const Values &active() const { return active_; }
   Values get(mlir::Value value);
@@ -53,7 +53,7 @@ private:
   Values readFrom(mlir::Value pointer, mlir::Type stored, const Access &access);
   void emitCheck(kernel::CheckOp check);
 
-  Frame *frame_;
+  ThreadFrame *frame_;
   const Body *body_;
   Values active_;
   llvm::StringMap<Values> indices_;

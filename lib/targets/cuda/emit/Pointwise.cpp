@@ -45,7 +45,7 @@ public:
     Tile in{walk(loaded_, staged_), {stored_}, side, storedSide};
     Tile out{walk(stored_, direct_), {loaded_}, storedSide, side};
     TileGrid grid{outer_, ceilDiv(stored_.extent, storedSide), ceilDiv(loaded_.extent, side)};
-    variant.addPhase(grid.blocks(), usualThreads, [&](Frame &frame) {
+    variant.addPhase(grid.blocks(), usualThreads, [&](ThreadFrame &frame) {
       auto [outer, column, row] = grid.placeOfBlock(frame, body_);
       Points loads = in.pointsOf(outer, row * side, column * storedSide);
       Points stores = out.pointsOf(outer, column * storedSide, row * side);
@@ -80,7 +80,7 @@ private:
   }
 
   void turn(const Tile &in, Points &loads, const Tile &out, Points &stores) const {
-    Frame &frame = loads.frame();
+    ThreadFrame &frame = loads.frame();
     Values tiles;
     for (const Access &load : staged_) {
       loads.get(load.op->getResult(0));
@@ -100,7 +100,7 @@ private:
         Int place = (out.columnOf(frame, point) * pitch) + out.rowOf(frame, point);
         values.push_back(lowering::fromStorage(
             frame, frame.read(frame.element(tile, stored, place), stored, 1)[0],
-            Frame::registerTypeOf(load.element())));
+            ThreadFrame::registerTypeOf(load.element())));
       }
       stores.define(load.op->getResult(0), values);
     }
@@ -123,7 +123,7 @@ void addPointwisePhase(Variant &variant, const Body &body, const Walk &walk,
       std::clamp<int64_t>(body.mostPointsAtOnce() / walk.width, 1, walk.width > 1 ? 2 : 4);
   if (groups.range().max < each * threads * busyBlocks)
     each = 1;
-  variant.addPhase(ceilDiv(groups, each * threads), threads, [&](Frame &frame) {
+  variant.addPhase(ceilDiv(groups, each * threads), threads, [&](ThreadFrame &frame) {
     Int first = (frame.block() * (each * threads)) + frame.thread();
     Points points =
         Points(frame, body)

@@ -106,7 +106,7 @@ private:
 
   void writeInTurn(Variant &variant) const {
     addPointwisePhase(variant, body_, walkWithFeatures(rows_, variant), [&](Points &points) {
-      Frame &frame = points.frame();
+      ThreadFrame &frame = points.frame();
       frame.count(0, frame.position(kernel::volumeOf(colliding_)), 1, {},
                   [&](Int turn, ValueRange) {
                     points.inside({colliding_}, turn, /*inRange=*/true).emitEffects(body_.block());
@@ -117,7 +117,7 @@ private:
 
   void combineAtomically(Variant &variant, LLVM::AtomicBinOp operation) const {
     addPointwisePhase(variant, body_, {body_.domain()}, [&](Points &points) {
-      Frame &frame = points.frame();
+      ThreadFrame &frame = points.frame();
       Values amounts =
           points.get(kernel::StoreOp(store_).getValue().getDefiningOp()->getOperand(1));
       points.emitChecks(body_.block());
@@ -131,7 +131,7 @@ private:
 
   static void forEachWrite(Points &points, const Access &access,
                            function_ref<void(size_t, Int)> emit) {
-    Frame &frame = points.frame();
+    ThreadFrame &frame = points.frame();
     Values positions = points.positions(access);
     for (auto [point, isMade] : llvm::enumerate(points.predicates(access)))
       frame.when(isMade, [&] { emit(point, frame.wrap(positions[point])); });
@@ -144,19 +144,19 @@ private:
     SymInt elements = cast<kernel::BufferType>(target_.buffer.getType()).getExtent();
     SymInt offset = variant.reserveScratch(elements * Code::bytesOf(type));
     SymInt turn = kernel::positionIn(colliding_);
-    auto winner = [&](Frame &frame, Int key) {
+    auto winner = [&](ThreadFrame &frame, Int key) {
       return frame.element(frame.scratch(offset), type, key);
     };
     for (bool clears : {true, false}) {
       addPointwisePhase(variant, body_, {joined(rows_, colliding_)}, [&](Points &outer) {
-        Frame &frame = outer.frame();
+        ThreadFrame &frame = outer.frame();
         Points points = atFirstFeature(outer);
         Values turns = points.positions(turn);
         if (clears)
           points.emitChecks(body_.block());
         forEachWrite(points, key_, [&](size_t point, Int key) {
           if (clears)
-            frame.post(winner(frame, key), frame.index(0));
+            frame.atomicStore(winner(frame, key), frame.index(0));
           else
             frame.update(LLVM::AtomicBinOp::umax, winner(frame, key), turns[point]);
         });
@@ -164,12 +164,12 @@ private:
     }
     Walk walk = walkWithFeatures(joined(rows_, colliding_), variant);
     addPointwisePhase(variant, body_, walk, [&](Points &points) {
-      Frame &frame = points.frame();
+      ThreadFrame &frame = points.frame();
       Values wins =
           points.map({points.positions(key_), points.predicates(key_), points.positions(turn)},
                      [&](ValueRange own) -> Value {
                        Values last = frame.read(winner(frame, frame.wrap(own[0])), type, 1,
-                                                Frame::Memory::ReadOnly, own[1]);
+                                                ThreadFrame::Memory::ReadOnly, own[1]);
                        return frame.wrap(last.front()) == frame.wrap(own[2]);
                      });
       points.onlyIf(wins).emitEffect(*store_);
@@ -183,7 +183,7 @@ private:
     SymInt rows = kernel::volumeOf(rows_), length = kernel::volumeOf(colliding_);
     SymInt keys = variant.reserveScratch(rows * length * Code::bytesOf(type));
     SymInt turns = variant.reserveScratch(rows * length * Code::bytesOf(type));
-    auto keyOf = [&](Frame &frame, Int row, Int turn) {
+    auto keyOf = [&](ThreadFrame &frame, Int row, Int turn) {
       Points point = atFirstFeature(Points(frame, body_)
                                         .inside({rows_}, row, /*inRange=*/true)
                                         .inside({colliding_}, turn, /*inRange=*/true));
@@ -191,7 +191,7 @@ private:
       return frame.wrap(point.predicates(key_)[0])
           .choose(frame.wrap(point.positions(key_)[0]), nowhere);
     };
-    auto take = [&](Frame &frame, Int row, Int rank, Int key, Int turn) {
+    auto take = [&](ThreadFrame &frame, Int row, Int rank, Int key, Int turn) {
       Int place = (row * frame.position(length)) + rank;
       frame.write(frame.element(frame.scratch(keys), type, place), Value(key));
       frame.write(frame.element(frame.scratch(turns), type, place), Value(turn));
@@ -200,7 +200,7 @@ private:
 
     Walk features = walkWithFeatures({}, variant);
     SymInt threads = rows * length * features.groups();
-    variant.addPhase(ceilDiv(threads, usualThreads), usualThreads, [&](Frame &frame) {
+    variant.addPhase(ceilDiv(threads, usualThreads), usualThreads, [&](ThreadFrame &frame) {
       Int own = (frame.block() * usualThreads) + frame.thread();
       frame.when(own < frame.position(threads), [&] {
         Int groups = frame.divisor(features.groups()), place = own / groups;
@@ -213,11 +213,11 @@ private:
   }
 
   void combineRun(const Points &points, Value keys, Value turns, Int first, Int length) const {
-    Frame &frame = points.frame();
+    ThreadFrame &frame = points.frame();
     auto read = [&](Value sorted, Int place, Value predicate = {}) {
       return frame.wrap(frame
                             .read(frame.element(sorted, frame.indexType(), place),
-                                  frame.indexType(), 1, Frame::Memory::ReadOnly, predicate)
+                                  frame.indexType(), 1, ThreadFrame::Memory::ReadOnly, predicate)
                             .front());
     };
     auto turnAt = [&](Int place) {

@@ -18,7 +18,7 @@ struct Element {
 
 /// Keys and positions, in shared or in scratch memory.
 struct Elements {
-  Frame &frame;
+  ThreadFrame &frame;
   Value keys, positions;
   Type keyType;
 
@@ -53,14 +53,14 @@ public:
     int64_t slots = std::max(powerOfTwoFor(run_.range().max, longestRun), 2 * usualThreads);
     SymInt runs = sort_.rows * ceilDiv(sort_.length, longestRun);
     variant_.addPhase(ceilDiv(runs * run_, slots), usualThreads,
-                      [&](Frame &frame) { sortRuns(frame, slots); });
+                      [&](ThreadFrame &frame) { sortRuns(frame, slots); });
 
     // No memory holds a longer row.
     int64_t longest = std::min(sort_.length.range().max, int64_t{1} << 36);
     for (int64_t run = longestRun; run < longest; run *= 2) {
       SymInt blocks = gt(sort_.length, run) * mergingBlocks();
       if (run == longestRun)
-        variant_.addPhase(blocks, usualThreads, [&](Frame &frame) { merge(frame); });
+        variant_.addPhase(blocks, usualThreads, [&](ThreadFrame &frame) { merge(frame); });
       else
         variant_.repeatPhase(blocks);
     }
@@ -70,7 +70,7 @@ private:
   SymInt mergingBlocks() const { return ceilDiv(all_, usualThreads); }
 
   /// Merges go back and forth between two copies.
-  Elements copy(Frame &frame, Int isSecond) const {
+  Elements copy(ThreadFrame &frame, Int isSecond) const {
     auto pick = [&](const std::array<SymInt, 2> &offsets) {
       return frame.select(isSecond, frame.scratch(offsets[1]), frame.scratch(offsets[0]));
     };
@@ -78,7 +78,7 @@ private:
   }
 
   /// Hands on an element of a sorted run that starts at `start`.
-  void place(Frame &frame, Int isWholeRow, Int isSecond, Int row, Int start, Int rank,
+  void place(ThreadFrame &frame, Int isWholeRow, Int isSecond, Int row, Int start, Int rank,
              const Element &element) const {
     frame.when(rank < frame.position(sort_.count), [&] {
       frame.branch(
@@ -95,7 +95,7 @@ private:
   }
 
   /// A block sorts as many runs as fit in its `slots`.
-  void sortRuns(Frame &frame, int64_t slots) const {
+  void sortRuns(ThreadFrame &frame, int64_t slots) const {
     Elements shared{frame, frame.allocateShared(slots * Code::bytesOf(sort_.keyType)),
                     frame.allocateShared(slots * Code::bytesOf(frame.indexType())), sort_.keyType};
     Int run = frame.position(run_), runsInRow = frame.divisor(ceilDiv(sort_.length, longestRun));
@@ -132,7 +132,7 @@ private:
   }
 
   /// The first exchange for each size mirrors the second half, so that all go in one direction.
-  static void sortBitonically(Frame &frame, const Elements &shared, int64_t slots, Int run) {
+  static void sortBitonically(ThreadFrame &frame, const Elements &shared, int64_t slots, Int run) {
     frame.repeat({frame.index(2), frame.index(1)}, [&](ValueRange state) {
       Int size = frame.wrap(state[0]), distance = frame.wrap(state[1]);
       Int partner = (distance * 2 == size).choose(size - 1, distance);
@@ -156,7 +156,7 @@ private:
 
   /// Each element finds its rank in the other run of its pair. All merges are one kernel, which
   /// learns its round from how many blocks have started.
-  void merge(Frame &frame) const {
+  void merge(ThreadFrame &frame) const {
     Int ticket = takeTicket(frame, frame.scratch(tickets_)).to(frame.indexType());
     Int blocks = frame.divisor(mergingBlocks()), length = frame.divisor(sort_.length);
     Int count = frame.position(sort_.count);
@@ -174,7 +174,7 @@ private:
     });
   }
 
-  static Int countBefore(Frame &frame, const Elements &from, Int first, Int count, Int key,
+  static Int countBefore(ThreadFrame &frame, const Elements &from, Int first, Int count, Int key,
                          Int countsEqual) {
     auto bisect = [&] {
       return frame.repeat({frame.index(0), count}, [&](ValueRange bounds) {

@@ -8,9 +8,9 @@ namespace atenc::cuda {
 struct Sort {
   SymInt rows, length, count;
   mlir::Type keyType;
-  llvm::function_ref<Int(Frame &, Int row, Int position)> keyOf;
+  llvm::function_ref<Int(ThreadFrame &, Int row, Int position)> keyOf;
   /// Takes the element that has `rank` others before it.
-  llvm::function_ref<void(Frame &, Int row, Int rank, Int key, Int position)> take;
+  llvm::function_ref<void(ThreadFrame &, Int row, Int rank, Int key, Int position)> take;
 
   /// One phase sorts runs in shared memory, and each later one merges pairs of runs.
   void addPhases(Variant &variant) const;

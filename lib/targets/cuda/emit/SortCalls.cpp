@@ -77,14 +77,15 @@ void scheduleSort(KernelModule &kernel) {
   if (sort.count == 0)
     return;
 
-  auto keyOf = [&](Frame &frame, Int row, Int position) {
+  auto keyOf = [&](ThreadFrame &frame, Int row, Int position) {
     Value address = frame.element(frame.buffer(call.getBody()->getArgument(0)), bits,
                                   (row * frame.position(sort.length)) + position);
-    Int order = orderOf(frame.wrap(frame.read(address, bits, 1, Frame::Memory::ReadOnly).front()),
-                        dtype, kernel::elementTypeOf(dtype, call.getContext()));
+    Int order =
+        orderOf(frame.wrap(frame.read(address, bits, 1, ThreadFrame::Memory::ReadOnly).front()),
+                dtype, kernel::elementTypeOf(dtype, call.getContext()));
     return (call->hasAttr(descendingAttr) ? ~order : order).to(sort.keyType);
   };
-  auto take = [&](Frame &frame, Int row, Int rank, Int, Int position) {
+  auto take = [&](ThreadFrame &frame, Int row, Int rank, Int, Int position) {
     frame.write(frame.element(frame.buffer(call.getOutputBuffer()), frame.getI64Type(),
                               (row * frame.position(sort.count)) + rank),
                 Value(position.to(frame.getI64Type())));

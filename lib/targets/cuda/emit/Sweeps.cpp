@@ -24,7 +24,7 @@ Value countedBy(ScanOp scan) {
 }
 
 /// Eager scans f32 in f64.
-Type accumulatorTypeOf(ScanOp scan, Frame &frame) {
+Type accumulatorTypeOf(ScanOp scan, ThreadFrame &frame) {
   if (countedBy(scan))
     return frame.indexType();
   return scan.getType().isF32() ? frame.getF64Type() : scan.getType();
@@ -49,8 +49,8 @@ struct Exchange {
 /// The code of one phase, which ends with the sweep `last`, or runs the whole body if that is null.
 class PhaseEmitter {
 public:
-  PhaseEmitter(Frame &frame, const Body &body, const SweepPlan &plan, const Exchange &exchange,
-               SweepOp last)
+  PhaseEmitter(ThreadFrame &frame, const Body &body, const SweepPlan &plan,
+               const Exchange &exchange, SweepOp last)
       : frame_(frame), body_(body), plan_(plan), exchange_(exchange), last_(last),
         points_(frame, body) {
     Int block = frame.block();
@@ -122,7 +122,7 @@ private:
       Values next;
       for (auto [point, total] : llvm::enumerate(totals)) {
         Values part = frame_.read(partial(sweep, point, chunk), total.getType(), 1,
-                                  Frame::Memory::ReadOnly, points_.active()[point]);
+                                  ThreadFrame::Memory::ReadOnly, points_.active()[point]);
         next.push_back(lowering::combine(frame_, combiner, total, part.front()));
       }
       return next;
@@ -255,7 +255,7 @@ private:
     return running;
   }
 
-  Frame &frame_;
+  ThreadFrame &frame_;
   const Body &body_;
   const SweepPlan &plan_;
   const Exchange &exchange_;
@@ -268,8 +268,9 @@ private:
 void addPhases(Variant &variant, const Body &body, const SweepPlan &plan) {
   Exchange exchange;
   auto addPhase = [&](SweepOp last, const SymInt &parts) {
-    variant.addPhase(plan.blocks() * parts, plan.threads,
-                     [&](Frame &frame) { PhaseEmitter(frame, body, plan, exchange, last).emit(); });
+    variant.addPhase(plan.blocks() * parts, plan.threads, [&](ThreadFrame &frame) {
+      PhaseEmitter(frame, body, plan, exchange, last).emit();
+    });
   };
   if (!plan.isSplit)
     return addPhase(nullptr, 1);

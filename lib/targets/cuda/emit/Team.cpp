@@ -5,7 +5,7 @@ using atenc::kernel::Combiner;
 
 namespace atenc::cuda {
 
-SmallVector<Values, 4> Team::gatherFromWarps(Frame &frame, const Values &values) const {
+SmallVector<Values, 4> Team::gatherFromWarps(ThreadFrame &frame, const Values &values) const {
   Type type = values.front().getType();
   int64_t together = membersInWarp(), warps = size / together, slots = frame.threads() / together;
   Value memory = frame.borrowShared(std::ssize(values) * slots * Code::bytesOf(type));
@@ -28,11 +28,12 @@ SmallVector<Values, 4> Team::gatherFromWarps(Frame &frame, const Values &values)
   return gathered;
 }
 
-Values Team::combine(Frame &frame, Combiner combiner, Values values) const {
+Values Team::combine(ThreadFrame &frame, Combiner combiner, Values values) const {
   for (int64_t distance = 1; distance < membersInWarp(); distance *= 2)
     for (Value &value : values)
-      value = lowering::combine(frame, combiner, value,
-                                frame.shuffle(value, Frame::Partner::Opposite, distance * stride));
+      value = lowering::combine(
+          frame, combiner, value,
+          frame.shuffle(value, ThreadFrame::Partner::Opposite, distance * stride));
   if (size == membersInWarp())
     return values;
   return llvm::map_to_vector(gatherFromWarps(frame, values), [&](const Values &parts) {
@@ -43,7 +44,7 @@ Values Team::combine(Frame &frame, Combiner combiner, Values values) const {
   });
 }
 
-SmallVector<Team::Scanned> Team::scan(Frame &frame, Combiner combiner, Values values) const {
+SmallVector<Team::Scanned> Team::scan(ThreadFrame &frame, Combiner combiner, Values values) const {
   int64_t together = membersInWarp();
   Value identity = lowering::identityOf(frame, combiner, values.front().getType());
   Int place = memberIn(frame) % together;
@@ -51,7 +52,7 @@ SmallVector<Team::Scanned> Team::scan(Frame &frame, Combiner combiner, Values va
     if (together == 1)
       return identity;
     return frame.select(place < distance, identity,
-                        frame.shuffle(value, Frame::Partner::Earlier, distance * stride));
+                        frame.shuffle(value, ThreadFrame::Partner::Earlier, distance * stride));
   };
   SmallVector<Scanned> results;
   for (Value &value : values) {
@@ -64,7 +65,7 @@ SmallVector<Team::Scanned> Team::scan(Frame &frame, Combiner combiner, Values va
     Int last = (frame.threadInBlock() | ((size - 1) * stride)) % warpSize;
     for (Scanned &result : results)
       if (size > 1)
-        result.total = frame.shuffle(result.total, Frame::Partner::Numbered, last);
+        result.total = frame.shuffle(result.total, ThreadFrame::Partner::Numbered, last);
     return results;
   }
   Int ownWarp = memberIn(frame) / together;

@@ -10,25 +10,26 @@ namespace atenc::cuda {
 struct Team {
   std::int64_t size = 1, stride = 1;
 
-  Int memberIn(Frame &frame) const { return frame.thread() / stride % size; }
+  Int memberIn(ThreadFrame &frame) const { return frame.thread() / stride % size; }
   /// Which of the block's teams it is.
-  Int numberIn(Frame &frame) const {
+  Int numberIn(ThreadFrame &frame) const {
     return (frame.thread() / (stride * size) * stride) + (frame.thread() % stride);
   }
 
   /// For each of `values`, which have one type, the combination of all members' values.
-  Values combine(Frame &frame, kernel::Combiner combiner, Values values) const;
+  Values combine(ThreadFrame &frame, kernel::Combiner combiner, Values values) const;
 
   struct Scanned {
     /// Of the members before this one, and of all.
     mlir::Value before, total;
   };
-  llvm::SmallVector<Scanned> scan(Frame &frame, kernel::Combiner combiner, Values values) const;
+  llvm::SmallVector<Scanned> scan(ThreadFrame &frame, kernel::Combiner combiner,
+                                  Values values) const;
 
 private:
   std::int64_t membersInWarp() const { return std::clamp(warpSize / stride, {1}, size); }
   /// For each of `values`, those of the last member in each of the team's warps.
-  llvm::SmallVector<Values, 4> gatherFromWarps(Frame &frame, const Values &values) const;
+  llvm::SmallVector<Values, 4> gatherFromWarps(ThreadFrame &frame, const Values &values) const;
 };
 
 } // namespace atenc::cuda

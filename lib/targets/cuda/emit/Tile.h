@@ -13,7 +13,7 @@ struct Tile {
 
   /// This thread's points, in the tile whose corner is at these positions in the loops.
   Points pointsOf(const Points &outer, Int left, Int top) const {
-    Frame &frame = outer.frame();
+    ThreadFrame &frame = outer.frame();
     Int group = (left / across.width) + (frame.thread() % groupsAcross());
     return outer
         .inside({down},
@@ -22,16 +22,18 @@ struct Tile {
   }
 
   /// Where one of those lies in the tile.
-  Int columnOf(Frame &frame, std::int64_t point) const {
+  Int columnOf(ThreadFrame &frame, std::int64_t point) const {
     return (frame.thread() % groupsAcross() * across.width) + (point % across.width);
   }
-  Int rowOf(Frame &frame, std::int64_t point) const {
+  Int rowOf(ThreadFrame &frame, std::int64_t point) const {
     return (frame.thread() / groupsAcross()) + (point / across.width * rowsAtOnce(frame));
   }
 
 private:
   std::int64_t groupsAcross() const { return width / across.width; }
-  std::int64_t rowsAtOnce(const Frame &frame) const { return frame.threads() / groupsAcross(); }
+  std::int64_t rowsAtOnce(const ThreadFrame &frame) const {
+    return frame.threads() / groupsAcross();
+  }
 };
 
 /// A block's place in a grid of tiles, which repeats for each point of some other loops.
@@ -46,7 +48,7 @@ struct TileGrid {
     /// In tiles.
     Int column, row;
   };
-  Place placeOfBlock(Frame &frame, const Body &body) const {
+  Place placeOfBlock(ThreadFrame &frame, const Body &body) const {
     Int columns = frame.divisor(across), rows = frame.divisor(down);
     Int line = frame.block() / columns;
     return {Points(frame, body).inside({outer}, line / rows, /*inRange=*/true),

@@ -6,7 +6,7 @@
 #include "dialects/aten/ops/Sorting.h"
 #include "dialects/aten/rules/Common.h"
 #include "lib/targets/hpu/Passes.h"
-#include "passes/formulas/Limits.h"
+#include "passes/formulas/NumericLimits.h"
 #include "passes/placement/Placement.h"
 
 namespace atenc::hpu {

@@ -1,7 +1,7 @@
 // Holds the runtime's own declarations to the CUDA Toolkit's. Most of it is checked by compiling.
 
 #include "runtime/base/Error.h"
-#include "runtime/devices/cuda/Chores.h"
+#include "runtime/devices/cuda/BuiltinKernels.h"
 #include "runtime/simulators/ptx/Emulator.h"
 
 #include <cublasLt.h>
@@ -180,7 +180,7 @@ TEST(Toolkit, PtxasAcceptsTheRuntimesKernels) {
   // NOLINTNEXTLINE(bugprone-command-processor): the command is fixed at build time
   FILE *ptxas = popen("'" ATENC_PTXAS "' --warning-as-error -arch=sm_80 -o /dev/null -", "w");
   ASSERT_TRUE(ptxas);
-  fputs(Chores::ptx().c_str(), ptxas);
+  fputs(BuiltinKernels::ptx().c_str(), ptxas);
   EXPECT_EQ(pclose(ptxas), 0);
 }
 

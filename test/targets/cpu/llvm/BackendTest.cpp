@@ -39,7 +39,7 @@ static std::vector<std::string> importsOf(const std::string &image) {
 }
 
 TEST(Backend, ImageExportsEveryModule) {
-  Library library(imageOf(adders(20), Machine::host()));
+  Library library(imageOf(adders(20), Processor::host()));
   for (int index = 0; index < 20; ++index) {
     int x = 100;
     int result = 0;
@@ -48,10 +48,10 @@ TEST(Backend, ImageExportsEveryModule) {
   }
 }
 
-TEST(Backend, ImageOfNoModulesLoads) { EXPECT_NO_THROW(Library(imageOf({}, Machine::host()))); }
+TEST(Backend, ImageOfNoModulesLoads) { EXPECT_NO_THROW(Library(imageOf({}, Processor::host()))); }
 
 TEST(Backend, ConcurrentCompilesGiveTheSameBytes) {
-  auto compile = [machine = Machine::host()] { return bytesOf(imageOf(adders(8), machine)); };
+  auto compile = [processor = Processor::host()] { return bytesOf(imageOf(adders(8), processor)); };
   std::array<std::future<std::string>, 4> images;
   for (auto &image : images)
     image = std::async(std::launch::async, compile);
@@ -61,7 +61,7 @@ TEST(Backend, ConcurrentCompilesGiveTheSameBytes) {
 }
 
 TEST(Backend, InstallsNoSignalHandlers) {
-  imageOf(adders(1), Machine::host());
+  imageOf(adders(1), Processor::host());
   for (int number : {SIGINT, SIGTERM, SIGSEGV, SIGABRT, SIGPIPE, SIGUSR1}) {
     struct sigaction action = {};
     sigaction(number, nullptr, &action);
@@ -73,7 +73,7 @@ TEST(Backend, ImageNamesTheLibrariesAndVersionsItNeeds) {
   std::string image =
       bytesOf(imageOf({Loop{"%r = math.sin %x : $I"}.source("a"),
                        Loop{.body = "%r = math.powf %x, %y : $I", .lanes = 0}.source("b")},
-                      machineNamed("x86-64-v3")));
+                      processorNamed("x86-64-v3")));
   EXPECT_THAT(importsOf(image),
               UnorderedElementsAre("_ZGVdN8v_sinf@GLIBC_2.22", "powf@GLIBC_2.27"));
   EXPECT_TRUE(image.find("libmvec.so.1") != std::string::npos);
@@ -93,26 +93,26 @@ TEST(Backend, HalvesAndHotFunctionsCallNothing) {
                                   %r = math.log %e : $I)",
                                type, type, lanes}
                               .source(concat(type, "x", lanes)));
-    EXPECT_THAT(importsOf(bytesOf(imageOf(sources, machineNamed(name)))), IsEmpty()) << name;
+    EXPECT_THAT(importsOf(bytesOf(imageOf(sources, processorNamed(name)))), IsEmpty()) << name;
   }
 }
 
 TEST(Backend, Avx512UsesWholeRegisters) {
   Loop loop{.body = "%e = math.exp %x : $I\n%r = math.sin %e : $I", .lanes = 16};
   for (const char *name : {"x86-64-v4", "skylake-avx512", "sapphirerapids", "znver4"})
-    EXPECT_THAT(assemblyOf(loop.source(), machineNamed(name)),
+    EXPECT_THAT(assemblyOf(loop.source(), processorNamed(name)),
                 AllOf(HasSubstr("zmm"), HasSubstr("_ZGVeN16v_sinf"), Not(HasSubstr("ymm"))));
 }
 
 TEST(Backend, MultiplyAndAddStayApart) {
   Loop loop{"%p = arith.mulf %x, %y : $I\n%r = arith.addf %p, %x : $I"};
-  EXPECT_THAT(assemblyOf(loop.source(), machineNamed("x86-64-v3")),
+  EXPECT_THAT(assemblyOf(loop.source(), processorNamed("x86-64-v3")),
               AllOf(HasSubstr("vmulps"), Not(HasSubstr("vfmadd"))));
 }
 
 TEST(Backend, UnusedLibraryCallsAreDropped) {
   Loop loop{"%s = math.sin %x : $I\n%r = arith.addf %x, %y : $I"};
-  EXPECT_THAT(llvmTextOf(loop.source(), Machine::host()),
+  EXPECT_THAT(llvmTextOf(loop.source(), Processor::host()),
               AllOf(HasSubstr("fadd <8 x float>"), Not(HasSubstr(" call "))));
 }
 
@@ -128,9 +128,9 @@ TEST(Backend, LowersLaneMovesAndMaskedAccesses) {
                %reversed = vector.shuffle %loaded, %loaded [3, 2, 1, 0] : $I, $I
                %r = vector.insert %second, %reversed[%position] : i32 into $I)",
             "i32", "i32", 4};
-  EXPECT_THAT((run<int, int>(loop, Machine::host(), {0, 3, 0, 0}, {10, 11, 12, 13})),
+  EXPECT_THAT((run<int, int>(loop, Processor::host(), {0, 3, 0, 0}, {10, 11, 12, 13})),
               ElementsAre(3, 3, 11, 10));
-  EXPECT_THAT((run<int, int>(loop, Machine::host(), {0, 1, 0, 0}, {10, 11, 12, 13})),
+  EXPECT_THAT((run<int, int>(loop, Processor::host(), {0, 1, 0, 0}, {10, 11, 12, 13})),
               ElementsAre(3, 1, 1, 10));
 }
 
@@ -151,14 +151,14 @@ TEST(Backend, LowersGathersScattersAndStackSlots) {
                %left = llvm.load %slot : !llvm.ptr -> $I
                %r = arith.addi %taken, %left : $I)",
             "i32", "i32", 4};
-  EXPECT_THAT((run<int, int>(loop, Machine::host(), {3, 0, 1, 2}, {10, 20, 30, 40})),
+  EXPECT_THAT((run<int, int>(loop, Processor::host(), {3, 0, 1, 2}, {10, 20, 30, 40})),
               ElementsAre(40, 11, 50, 4));
 }
 
 TEST(Backend, ImageMayOutgrowAPipe) {
   std::string source = R"(llvm.mlir.global constant @table(dense<1> : tensor<300000xi8>)
                               : !llvm.array<300000 x i8>)";
-  Blob image = imageOf({source}, Machine::host());
+  Blob image = imageOf({source}, Processor::host());
   EXPECT_GT(image.bytes.size(), 300'000U);
   EXPECT_NO_THROW(Library(image).find("table"));
 }
@@ -167,7 +167,7 @@ TEST(Backend, OpWithoutLoweringIsNamed) {
   std::string source = R"(func.func @kernel(%x: tensor<4xf32>) -> tensor<4xf32> {
     return %x : tensor<4xf32>
   })";
-  EXPECT_THAT([&] { imageOf({adders(1)[0], source}, Machine::host()); },
+  EXPECT_THAT([&] { imageOf({adders(1)[0], source}, Processor::host()); },
               ThrowsMessage<Error>(HasSubstr("func.func")));
 }
 
@@ -177,9 +177,9 @@ TEST(Backend, UndefinedSymbolIsNamedAndLeavesTheLinkerUsable) {
       call @missing() : () -> ()
       return
     })";
-  EXPECT_THAT([&] { imageOf({source}, Machine::host()); },
+  EXPECT_THAT([&] { imageOf({source}, Processor::host()); },
               ThrowsMessage<Error>(HasSubstr("undefined symbol: missing")));
-  EXPECT_NO_THROW(imageOf(adders(1), Machine::host()));
+  EXPECT_NO_THROW(imageOf(adders(1), Processor::host()));
 }
 
 } // namespace atenc::cpu::test

@@ -14,10 +14,10 @@
 
 namespace atenc::cpu::test {
 
-Machine machineNamed(const std::string &name) {
+Processor processorNamed(const std::string &name) {
   setenv("ATENC_CPU", name.c_str(), /*replace=*/1);
   llvm::scope_exit restore([] { unsetenv("ATENC_CPU"); });
-  return Machine::host();
+  return Processor::host();
 }
 
 static mlir::OwningOpRef<mlir::ModuleOp> parse(const std::string &source) {
@@ -29,21 +29,21 @@ static mlir::OwningOpRef<mlir::ModuleOp> parse(const std::string &source) {
   return module;
 }
 
-Blob imageOf(const std::vector<std::string> &sources, const Machine &machine) {
+Blob imageOf(const std::vector<std::string> &sources, const Processor &processor) {
   std::vector<mlir::OwningOpRef<mlir::ModuleOp>> owners;
   std::vector<mlir::ModuleOp> modules;
   modules.reserve(sources.size());
   for (const std::string &source : sources)
     modules.push_back(*owners.emplace_back(parse(source)));
-  return compileToImage(modules, machine);
+  return compileToImage(modules, processor);
 }
 
-std::string assemblyOf(const std::string &source, const Machine &machine) {
-  return compileToAssembly(*parse(source), machine);
+std::string assemblyOf(const std::string &source, const Processor &processor) {
+  return compileToAssembly(*parse(source), processor);
 }
 
-std::string llvmTextOf(const std::string &source, const Machine &machine) {
-  return compileToLlvmText(*parse(source), machine);
+std::string llvmTextOf(const std::string &source, const Processor &processor) {
+  return compileToLlvmText(*parse(source), processor);
 }
 
 static std::string storedAs(const std::string &element) {

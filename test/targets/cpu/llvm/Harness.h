@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/targets/cpu/arch/Machine.h"
+#include "lib/targets/cpu/arch/Processor.h"
 #include "runtime/base/Files.h"
 
 #include <gtest/gtest.h>
@@ -11,13 +11,13 @@
 
 namespace atenc::cpu::test {
 
-/// What `Machine::host` gives while `ATENC_CPU` is `name`.
-Machine machineNamed(const std::string &name);
+/// What `Processor::host` gives while `ATENC_CPU` is `name`.
+Processor processorNamed(const std::string &name);
 
 /// Each source is a module.
-Blob imageOf(const std::vector<std::string> &sources, const Machine &machine);
-std::string assemblyOf(const std::string &source, const Machine &machine);
-std::string llvmTextOf(const std::string &source, const Machine &machine);
+Blob imageOf(const std::vector<std::string> &sources, const Processor &processor);
+std::string assemblyOf(const std::string &source, const Processor &processor);
+std::string llvmTextOf(const std::string &source, const Processor &processor);
 
 /// A loop whose body computes `%r` from `%x` and `%y`. `$I` and `$O` stand for the types of the
 /// operands and of the result, and `$<f32>` for as many lanes of f32. Halves are stored as i16.
@@ -50,7 +50,7 @@ private:
 };
 
 template <typename Out, typename In>
-std::vector<Out> run(const Loop &loop, const Machine &machine, std::vector<In> x,
+std::vector<Out> run(const Loop &loop, const Processor &processor, std::vector<In> x,
                      std::vector<In> y = {}) {
   std::size_t count = x.size();
   std::size_t lanes = std::max(loop.lanes, 1);
@@ -58,7 +58,7 @@ std::vector<Out> run(const Loop &loop, const Machine &machine, std::vector<In> x
   x.resize(steps * lanes);
   y.resize(steps * lanes);
   std::vector<Out> result(steps * lanes);
-  Library library(imageOf({loop.source()}, machine));
+  Library library(imageOf({loop.source()}, processor));
   library.find("kernel")(x.data(), y.data(), result.data(), static_cast<std::int64_t>(steps));
   result.resize(loop.reduces ? steps : count);
   return result;
@@ -67,7 +67,7 @@ std::vector<Out> run(const Loop &loop, const Machine &machine, std::vector<In> x
 /// Runs a test for this machine, and for one that has no AVX, FMA or F16C.
 class OnEachMachine : public testing::TestWithParam<const char *> {
 protected:
-  Machine machine = machineNamed(GetParam());
+  Processor processor = processorNamed(GetParam());
 };
 
 #define ATENC_ON_EACH_MACHINE(Suite)                                                               \

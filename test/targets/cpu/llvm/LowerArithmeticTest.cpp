@@ -18,16 +18,16 @@ TEST_P(Arithmetic, NumberThatDoesNotFitBecomesTheLowestInteger) {
   std::vector<float> x = {-2.7F, 3e9F, -1e30F, HUGE_VALF, NAN};
   for (int lanes : {0, 8}) {
     const char *body = "%r = arith.fptosi %x : $I to $O";
-    EXPECT_THAT(run<std::int32_t>({body, "f32", "i32", lanes}, machine, x),
+    EXPECT_THAT(run<std::int32_t>({body, "f32", "i32", lanes}, processor, x),
                 ElementsAre(-2, INT32_MIN, INT32_MIN, INT32_MIN, INT32_MIN));
-    EXPECT_THAT(run<std::int64_t>({body, "f32", "i64", lanes}, machine, x),
+    EXPECT_THAT(run<std::int64_t>({body, "f32", "i64", lanes}, processor, x),
                 ElementsAre(-2, 3'000'000'000, INT64_MIN, INT64_MIN, INT64_MIN));
   }
 }
 
 TEST_P(Arithmetic, ConstantConvertsAsAtRunTime) {
   Loop loop{"%c = arith.constant 1.0e30 : f32\n%r = arith.fptosi %c : f32 to i64", "f32", "i64", 0};
-  EXPECT_THAT((run<std::int64_t, float>(loop, machine, {0})), ElementsAre(INT64_MIN));
+  EXPECT_THAT((run<std::int64_t, float>(loop, processor, {0})), ElementsAre(INT64_MIN));
 }
 
 TEST_P(Arithmetic, ExtremaKeepNanAndOrderZeros) {
@@ -38,10 +38,10 @@ TEST_P(Arithmetic, ExtremaKeepNanAndOrderZeros) {
   std::vector<float> y = {2, -4, 1, NAN, -0.0F, 0.0F};
   for (int lanes : {0, 8}) {
     EXPECT_THAT(
-        run<float>({.body = "%r = arith.maximumf %x, %y : $I", .lanes = lanes}, machine, x, y),
+        run<float>({.body = "%r = arith.maximumf %x, %y : $I", .lanes = lanes}, processor, x, y),
         ElementsAre(2, -3, IsNan(), IsNan(), isZero(0), isZero(0)));
     EXPECT_THAT(
-        run<float>({.body = "%r = arith.minimumf %x, %y : $I", .lanes = lanes}, machine, x, y),
+        run<float>({.body = "%r = arith.minimumf %x, %y : $I", .lanes = lanes}, processor, x, y),
         ElementsAre(1, -4, IsNan(), IsNan(), isZero(-0.0F), isZero(-0.0F)));
   }
 }
@@ -55,7 +55,7 @@ TEST_P(Arithmetic, ExtremumReductionSeesEveryLane) {
       Loop loop{.body = concat("%r = vector.reduction <", kind, ">, %x : $I into f32"),
                 .lanes = lanes,
                 .reduces = true};
-      return run<float>(loop, machine, diagonal);
+      return run<float>(loop, processor, diagonal);
     };
     EXPECT_THAT(reduce("maximumf", 5), Each(5));
     EXPECT_THAT(reduce("minimumf", -5), Each(-5));
@@ -71,7 +71,7 @@ TEST_P(Arithmetic, ExtremumReductionSeesItsAccumulator) {
       .input = "f64",
       .lanes = 2,
       .reduces = true};
-  EXPECT_THAT((run<double, double>(loop, machine, {1, 2, 4, 1})), ElementsAre(3, 4));
+  EXPECT_THAT((run<double, double>(loop, processor, {1, 2, 4, 1})), ElementsAre(3, 4));
 }
 
 TEST_P(Arithmetic, ReassociatedSumIsATree) {
@@ -80,8 +80,8 @@ TEST_P(Arithmetic, ReassociatedSumIsATree) {
             .reduces = true};
   std::vector<float> x(16);
   std::iota(x.begin(), x.end(), 1);
-  EXPECT_THAT(run<float>(loop, machine, x), ElementsAre(136));
-  EXPECT_THAT(assemblyOf(loop.source(), machine), HasSubstr("addps"));
+  EXPECT_THAT(run<float>(loop, processor, x), ElementsAre(136));
+  EXPECT_THAT(assemblyOf(loop.source(), processor), HasSubstr("addps"));
 }
 
 } // namespace

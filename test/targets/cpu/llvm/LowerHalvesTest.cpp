@@ -49,7 +49,7 @@ TEST_P(Halves, EveryValueExtendsExactly) {
   for (Half half : halves)
     for (int lanes : {0, 8}) {
       Loop loop{"%r = arith.extf %x : $I to $O", half.name, "f32", lanes};
-      std::vector<float> result = run<float>(loop, machine, allBits());
+      std::vector<float> result = run<float>(loop, processor, allBits());
       for (std::uint16_t bits : allBits())
         ASSERT_PRED2(isSame, result[bits], half.extend(bits)) << half.name << " " << bits;
     }
@@ -64,8 +64,8 @@ TEST_P(Halves, RoundTripRoundsToNearestEven) {
   for (Half half : halves) {
     std::string body = concat("%h = arith.truncf %x : $I to $<", half.name,
                               ">\n%r = arith.extf %h : $<", half.name, "> to $O");
-    std::vector<float> vectors = run<float>({.body = body}, machine, x);
-    std::vector<float> scalars = run<float>({.body = body, .lanes = 0}, machine, x);
+    std::vector<float> vectors = run<float>({.body = body}, processor, x);
+    std::vector<float> scalars = run<float>({.body = body, .lanes = 0}, processor, x);
     for (std::size_t i = 0; i < x.size(); ++i)
       ASSERT_TRUE(isSame(vectors[i], half.round(x[i])) && isSame(scalars[i], vectors[i]))
           << half.name << " " << x[i];
@@ -81,7 +81,7 @@ TEST_P(Halves, EachOpRoundsOnce) {
     for (int lanes : {0, 16}) {
       Loop loop{"%p = arith.mulf %x, %y : $I\n%r = arith.addf %p, %x : $I", half.name, half.name,
                 lanes};
-      std::vector<std::uint16_t> result = run<std::uint16_t>(loop, machine, x, y);
+      std::vector<std::uint16_t> result = run<std::uint16_t>(loop, processor, x, y);
       for (std::size_t i = 0; i < x.size(); ++i) {
         float product = half.round(half.extend(x[i]) * half.extend(y[i]));
         ASSERT_PRED2(isSame, half.extend(result[i]), half.round(product + half.extend(x[i])))
@@ -93,13 +93,13 @@ TEST_P(Halves, EachOpRoundsOnce) {
 TEST_P(Halves, WideNumbersRoundThroughF32) {
   // Each is just above a tie, but f32 makes it the tie, which goes down.
   Loop toF16{"%r = arith.truncf %x : $I to $O", "f64", "f16"};
-  EXPECT_THAT((run<std::uint16_t, double>(toF16, machine, {1 + 0x1p-11 + 0x1p-40})),
+  EXPECT_THAT((run<std::uint16_t, double>(toF16, processor, {1 + 0x1p-11 + 0x1p-40})),
               ElementsAre(0x3c00));
   Loop toBf16{"%r = arith.truncf %x : $I to $O", "f64", "bf16"};
-  EXPECT_THAT((run<std::uint16_t, double>(toBf16, machine, {1 + 0x1p-8 + 0x1p-40})),
+  EXPECT_THAT((run<std::uint16_t, double>(toBf16, processor, {1 + 0x1p-8 + 0x1p-40})),
               ElementsAre(0x3f80));
   Loop fromInteger{"%r = arith.sitofp %x : $I to $O", "i32", "bf16"};
-  EXPECT_THAT((run<std::uint16_t, int>(fromInteger, machine, {0x40400001})), ElementsAre(0x4e80));
+  EXPECT_THAT((run<std::uint16_t, int>(fromInteger, processor, {0x40400001})), ElementsAre(0x4e80));
 }
 
 TEST_P(Halves, SignFromF64NeedsNoHelper) {
@@ -107,7 +107,7 @@ TEST_P(Halves, SignFromF64NeedsNoHelper) {
                %b = arith.truncf %y : f64 to f16
                %r = math.copysign %a, %b : f16)",
             "f64", "f16", 0};
-  EXPECT_THAT((run<std::uint16_t, double>(loop, machine, {1}, {-2})), ElementsAre(0xbc00));
+  EXPECT_THAT((run<std::uint16_t, double>(loop, processor, {1}, {-2})), ElementsAre(0xbc00));
 }
 
 TEST_P(Halves, ConstantsPassThroughLoopsAndShuffles) {
@@ -121,7 +121,7 @@ TEST_P(Halves, ConstantsPassThroughLoopsAndShuffles) {
       %swapped = vector.shuffle %sum, %x [1, 0] : $I, $I
       %r = arith.extf %swapped : $I to $O)"),
               half.name, "f64", 2};
-    EXPECT_THAT((run<double, std::uint16_t>(loop, machine, {0, 0})), ElementsAre(-1.75, 1.75));
+    EXPECT_THAT((run<double, std::uint16_t>(loop, processor, {0, 0})), ElementsAre(-1.75, 1.75));
   }
 }
 

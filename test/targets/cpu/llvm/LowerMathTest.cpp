@@ -93,28 +93,29 @@ long double errorInUlp(T actual, long double exact) {
 }
 
 template <typename T>
-void expectWithin(double ulp, Unary function, int lanes, const Machine &machine, int count = 500) {
+void expectWithin(double ulp, Unary function, int lanes, const Processor &processor,
+                  int count = 500) {
   std::vector<T> x = samples<T>(count);
   Loop loop{
       .body = concat("%r = math.", function.op, " %x : $I"), .input = typeName<T>, .lanes = lanes};
-  std::vector<T> result = run<T>(loop, machine, x);
+  std::vector<T> result = run<T>(loop, processor, x);
   for (std::size_t i = 0; i < x.size(); ++i)
     ASSERT_LE(errorInUlp(result[i], function.reference(x[i])), ulp)
         << function.op << "(" << x[i] << ") = " << result[i] << " in " << lanes << " lanes of "
         << typeName<T>;
 }
 
-void expectAllFormsWithin(double ulp, Unary function, const Machine &machine) {
+void expectAllFormsWithin(double ulp, Unary function, const Processor &processor) {
   for (int lanes : {0, 8}) {
-    expectWithin<float>(ulp, function, lanes, machine);
-    expectWithin<double>(ulp, function, lanes, machine);
+    expectWithin<float>(ulp, function, lanes, processor);
+    expectWithin<double>(ulp, function, lanes, processor);
   }
 }
 
 template <typename T>
 void expectBinaryWithin(double ulp, const char *op,
                         long double (*reference)(long double, long double),
-                        const Machine &machine) {
+                        const Processor &processor) {
   std::vector<T> x = samples<T>(500, 1);
   std::vector<T> y = samples<T>(500, 2);
   for (T first : specialValues<T>())
@@ -124,7 +125,7 @@ void expectBinaryWithin(double ulp, const char *op,
     }
   for (int lanes : {0, 16}) {
     Loop loop{.body = concat("%r = ", op, " %x, %y : $I"), .input = typeName<T>, .lanes = lanes};
-    std::vector<T> result = run<T>(loop, machine, x, y);
+    std::vector<T> result = run<T>(loop, processor, x, y);
     for (std::size_t i = 0; i < x.size(); ++i)
       ASSERT_LE(errorInUlp(result[i], reference(x[i], y[i])), ulp)
           << op << "(" << x[i] << ", " << y[i] << ") = " << result[i] << " in " << lanes
@@ -134,7 +135,7 @@ void expectBinaryWithin(double ulp, const char *op,
 
 TEST_P(Math, HotFunctionsAreWithinThreeUlp) {
   for (Unary function : hotFunctions)
-    expectWithin<float>(3, function, 8, machine, 50'000);
+    expectWithin<float>(3, function, 8, processor, 50'000);
 }
 
 TEST_P(Math, HotFunctionsGiveTheSameBitsForScalarsAndVectors) {
@@ -142,7 +143,7 @@ TEST_P(Math, HotFunctionsGiveTheSameBitsForScalarsAndVectors) {
   for (Unary function : hotFunctions) {
     auto bits = [&](int lanes) {
       Loop loop{.body = concat("%r = math.", function.op, " %x : $I"), .lanes = lanes};
-      return run<std::uint32_t>(loop, machine, x);
+      return run<std::uint32_t>(loop, processor, x);
     };
     EXPECT_TRUE(bits(0) == bits(16)) << function.op;
   }
@@ -150,7 +151,7 @@ TEST_P(Math, HotFunctionsGiveTheSameBitsForScalarsAndVectors) {
 
 TEST_P(Math, TanhAndErfSaturateExactly) {
   for (const char *op : {"tanh", "erf"})
-    EXPECT_THAT((run<float, float>({concat("%r = math.", op, " %x : $I")}, machine,
+    EXPECT_THAT((run<float, float>({concat("%r = math.", op, " %x : $I")}, processor,
                                    {-HUGE_VALF, -10, 10, 1e30F})),
                 ElementsAre(-1, -1, 1, 1));
 }
@@ -158,32 +159,32 @@ TEST_P(Math, TanhAndErfSaturateExactly) {
 // Four ulp is what libmvec promises.
 TEST_P(Math, LibraryFunctionsAreWithinFourUlp) {
   for (Unary function : otherFunctions)
-    expectAllFormsWithin(4, function, machine);
+    expectAllFormsWithin(4, function, processor);
   for (Unary function : hotFunctions)
-    expectAllFormsWithin(4, function, machine);
+    expectAllFormsWithin(4, function, processor);
 }
 
 TEST_P(Math, VectorsOfAnyLengthAreSplitOrWidened) {
   for (int lanes : {1, 2, 4, 16, 64}) {
-    expectWithin<float>(4, {"sin", sinl}, lanes, machine);
-    expectWithin<double>(4, {"sin", sinl}, lanes, machine);
+    expectWithin<float>(4, {"sin", sinl}, lanes, processor);
+    expectWithin<double>(4, {"sin", sinl}, lanes, processor);
   }
 }
 
 TEST_P(Math, RoundingIsExact) {
   for (Unary function : exactFunctions)
-    expectAllFormsWithin(0, function, machine);
+    expectAllFormsWithin(0, function, processor);
 }
 
 TEST_P(Math, RootsAreNotEstimates) {
-  expectAllFormsWithin(0.5, {"sqrt", sqrtl}, machine);
-  expectAllFormsWithin(1.5, {"rsqrt", [](long double x) { return 1 / sqrtl(x); }}, machine);
+  expectAllFormsWithin(0.5, {"sqrt", sqrtl}, processor);
+  expectAllFormsWithin(1.5, {"rsqrt", [](long double x) { return 1 / sqrtl(x); }}, processor);
 }
 
 TEST_P(Math, BinaryFunctionsMatchTheCLibrary) {
   auto check = [&](double ulp, const char *op, long double (*reference)(long double, long double)) {
-    expectBinaryWithin<float>(ulp, op, reference, machine);
-    expectBinaryWithin<double>(ulp, op, reference, machine);
+    expectBinaryWithin<float>(ulp, op, reference, processor);
+    expectBinaryWithin<double>(ulp, op, reference, processor);
   };
   check(4, "math.powf", powl);
   check(4, "math.atan2", atan2l);
@@ -192,14 +193,14 @@ TEST_P(Math, BinaryFunctionsMatchTheCLibrary) {
 }
 
 TEST_P(Math, IntegerPowersRoundTowardZero) {
-  EXPECT_THAT((run<int, int>({"%r = math.ipowi %x, %y : $I", "i32"}, machine,
+  EXPECT_THAT((run<int, int>({"%r = math.ipowi %x, %y : $I", "i32"}, processor,
                              {3, -2, 0, 2, 1, -1, -1}, {5, 3, 0, -1, -7, -3, -4})),
               ElementsAre(243, -8, 1, 0, 1, -1, 1));
 }
 
 TEST_P(Math, BitsAreCounted) {
   auto count = [&](const char *op) {
-    return run<int, int>({concat("%r = math.", op, " %x : $I"), "i32"}, machine, {0, 12, -1});
+    return run<int, int>({concat("%r = math.", op, " %x : $I"), "i32"}, processor, {0, 12, -1});
   };
   EXPECT_THAT(count("ctpop"), ElementsAre(0, 2, 32));
   EXPECT_THAT(count("ctlz"), ElementsAre(32, 28, 0));
@@ -210,7 +211,7 @@ TEST_P(Math, NumbersAreClassified) {
   auto classify = [&](const char *op) {
     Loop loop{concat("%c = math.", op, " %x : $I\n%r = arith.extui %c : $<i1> to $O"), "f32",
               "i32"};
-    return run<int, float>(loop, machine, {0, 1e-40F, -1, -HUGE_VALF, NAN});
+    return run<int, float>(loop, processor, {0, 1e-40F, -1, -HUGE_VALF, NAN});
   };
   EXPECT_THAT(classify("isnan"), ElementsAre(0, 0, 0, 0, 1));
   EXPECT_THAT(classify("isinf"), ElementsAre(0, 0, 0, 1, 0));
@@ -220,7 +221,7 @@ TEST_P(Math, NumbersAreClassified) {
 
 TEST_P(Math, CompositeOpsExpand) {
   auto compute = [&](const char *body) {
-    return run<float, float>({body}, machine, {0, 2}, {1, -2});
+    return run<float, float>({body}, processor, {0, 2}, {1, -2});
   };
   EXPECT_THAT(compute("%c = arith.constant dense<1.5> : $I\n%r = math.clampf %x to [%y, %c] : $I"),
               ElementsAre(1, 1.5));

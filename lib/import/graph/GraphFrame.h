@@ -9,9 +9,9 @@ namespace atenc::importer {
 using Value = std::variant<std::monostate, aten::Expr, Number>;
 
 /// The values of one graph, by name. A nested graph has a frame of its own.
-class Frame {
+class GraphFrame {
 public:
-  explicit Frame(const Graph &graph) : graph_(graph) {}
+  explicit GraphFrame(const Graph &graph) : graph_(graph) {}
 
   const Graph &graph() const { return graph_; }
 

@@ -1,4 +1,4 @@
-#include "passes/functionalize/Limits.h"
+#include "passes/functionalize/WriteChecks.h"
 
 #include "dialects/aten/Inference.h"
 #include "dialects/aten/ops/Primitives.h"

@@ -1,15 +1,15 @@
-#include "lib/import/graph/Frame.h"
+#include "lib/import/graph/GraphFrame.h"
 
 #include "lib/import/Errors.h"
 
 namespace atenc::importer {
 
-void Frame::define(const Item &item, Value value) {
+void GraphFrame::define(const Item &item, Value value) {
   if (!item.name.empty())
     values_.insert_or_assign(item.name, std::move(value));
 }
 
-Value Frame::valueOf(const Item &item) const {
+Value GraphFrame::valueOf(const Item &item) const {
   if (!item.name.empty() || item.kind == Item::Kind::Tensor) {
     auto found = values_.find(item.name);
     if (found == values_.end())
@@ -28,21 +28,21 @@ Value Frame::valueOf(const Item &item) const {
   }
 }
 
-aten::Expr Frame::tensorOf(const Item &item) const {
+aten::Expr GraphFrame::tensorOf(const Item &item) const {
   Value value = valueOf(item);
   if (!std::holds_alternative<aten::Expr>(value))
     damaged("expects a tensor, but '", item.name, "' is not one");
   return std::get<aten::Expr>(value);
 }
 
-Number Frame::numberOf(const Item &item) const {
+Number GraphFrame::numberOf(const Item &item) const {
   Value value = valueOf(item);
   if (!std::holds_alternative<Number>(value))
     damaged("expects a number, but '", item.name, "' is not one");
   return std::get<Number>(std::move(value));
 }
 
-aten::Expr Frame::operandOf(const Item &item) const {
+aten::Expr GraphFrame::operandOf(const Item &item) const {
   Value value = valueOf(item);
   if (const Number *number = std::get_if<Number>(&value))
     return number->operand();

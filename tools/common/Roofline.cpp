@@ -1,4 +1,4 @@
-#include "tools/common/Limits.h"
+#include "tools/common/Roofline.h"
 
 #include "runtime/base/Memory.h"
 #include "runtime/devices/cpu/Features.h"
@@ -144,7 +144,7 @@ double measureBandwidth(const Probes &probes, int threads) {
 
 } // namespace
 
-Limits measureLimits(int threads) {
+Roofline measureRoofline(int threads) {
   int available = ThreadPool::shared().cpuCount();
   threads = threads ? std::min(threads, available) : available;
   Probes probes = widestProbes();

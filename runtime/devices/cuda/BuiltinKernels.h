@@ -5,10 +5,10 @@
 namespace atenc::runtime::cuda {
 
 /// The runtime's own two kernels. Being kernels, they go into a graph like any other.
-class Chores {
+class BuiltinKernels {
 public:
   /// Throws `Error`.
-  explicit Chores(Context &context);
+  explicit BuiltinKernels(Context &context);
 
   static std::string ptx();
 

@@ -8,7 +8,7 @@
 namespace atenc::cpu {
 
 /// The CPU that code is generated for.
-struct Machine {
+struct Processor {
   /// LLVM's names, such as `znver3` and `avx2`.
   std::string name;
   std::vector<std::string> features;
@@ -28,9 +28,9 @@ struct Machine {
   /// The CPU of that name in LLVM, where `native` is this machine. `ATENC_VECTOR_BYTES` schedules
   /// for other vectors than the CPU's, so that a test can run the schedules of AVX-512 without it.
   /// Throws `Error` for a bad value of either.
-  static Machine named(std::string_view name);
+  static Processor named(std::string_view name);
   /// The one that the environment variable `ATENC_CPU` names, or else this machine.
-  static Machine host();
+  static Processor host();
 };
 
 } // namespace atenc::cpu

@@ -1,4 +1,4 @@
-#include "runtime/devices/cuda/Chores.h"
+#include "runtime/devices/cuda/BuiltinKernels.h"
 
 #include "runtime/base/Error.h"
 
@@ -124,27 +124,27 @@ void addCopy(Batch &batch, const Kernel &kernel, Address to, Address from, std::
 
 } // namespace
 
-std::string Chores::ptx() {
+std::string BuiltinKernels::ptx() {
   return concat(".version 7.8\n.target sm_80\n.address_size 64\n",
                 ".visible .entry atenc_clear(.param .u64 to, .param .u64 count)\n", prologue,
                 clearBody, copyKernel());
 }
 
-Chores::Chores(Context &context) {
+BuiltinKernels::BuiltinKernels(Context &context) {
   clear_.module = copy_.module = context.loadModule(ptx());
   for (auto [kernel, name] : {std::pair(&clear_, "atenc_clear"), std::pair(&copy_, "atenc_copy")})
     context.check(context.driver.moduleGetFunction(&kernel->function, kernel->module.get(), name),
                   "find a kernel");
 }
 
-void Chores::clear(Batch &batch, void *memory, std::int64_t bytes) const {
+void BuiltinKernels::clear(Batch &batch, void *memory, std::int64_t bytes) const {
   if (bytes == 0)
     return;
   batch.arguments.insert(batch.arguments.end(), {addressOf(memory), std::uint64_t(bytes)});
   batch.add(clear_, blocksFor((bytes + 15) / 16), threadsPerBlock);
 }
 
-void Chores::copy(Batch &batch, const Tensor &from, const Tensor &to) const {
+void BuiltinKernels::copy(Batch &batch, const Tensor &from, const Tensor &to) const {
   if (to.numel() == 0)
     return;
   std::vector<Axis> axes = axesOf(from, to);

@@ -1,4 +1,4 @@
-#include "lib/targets/cpu/arch/Machine.h"
+#include "lib/targets/cpu/arch/Processor.h"
 
 #include "runtime/base/Error.h"
 
@@ -13,23 +13,23 @@
 
 namespace atenc::cpu {
 
-static Machine describe(llvm::StringRef name, const llvm::StringMap<bool> &features) {
-  Machine machine{.name = name.str()};
+static Processor describe(llvm::StringRef name, const llvm::StringMap<bool> &features) {
+  Processor processor{.name = name.str()};
   for (const auto &[feature, isEnabled] : features)
     if (isEnabled)
-      machine.features.push_back(feature.str());
-  llvm::sort(machine.features);
+      processor.features.push_back(feature.str());
+  llvm::sort(processor.features);
 
   // Without these two, AVX-512 lacks narrow lanes and masks on short vectors.
   if (features.lookup("avx512bw") && features.lookup("avx512vl"))
-    machine.registerBytes = 64;
+    processor.registerBytes = 64;
   else if (features.lookup("avx2"))
-    machine.registerBytes = 32;
-  machine.hasFma = features.lookup("fma");
-  return machine;
+    processor.registerBytes = 32;
+  processor.hasFma = features.lookup("fma");
+  return processor;
 }
 
-static Machine describeNamed(llvm::StringRef name) {
+static Processor describeNamed(llvm::StringRef name) {
   if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
     fail(StatusCode::InvalidArgument, "unknown cpu '", name.str(),
          "': expects --cpu or ATENC_CPU to be native, or LLVM's name ",
@@ -44,7 +44,7 @@ static Machine describeNamed(llvm::StringRef name) {
   return describe(name, features);
 }
 
-static Machine describeProcessor(std::string_view name) {
+static Processor describeProcessor(std::string_view name) {
   llvm::Triple triple(llvm::sys::getProcessTriple());
   if (triple.getArch() != llvm::Triple::x86_64)
     fail(StatusCode::Unsupported, "unsupported processor: expects x86-64, but this is ",
@@ -52,19 +52,19 @@ static Machine describeProcessor(std::string_view name) {
   if (name != "native")
     return describeNamed(name);
 
-  Machine machine = describe(llvm::sys::getHostCPUName(), llvm::sys::getHostCPUFeatures());
+  Processor processor = describe(llvm::sys::getHostCPUName(), llvm::sys::getHostCPUFeatures());
   // Some virtual machines report no caches.
   if (long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
-    machine.l1Bytes = bytes;
+    processor.l1Bytes = bytes;
   if (long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
-    machine.l2Bytes = bytes;
-  return machine;
+    processor.l2Bytes = bytes;
+  return processor;
 }
 
-static std::int64_t vectorBytesFor(const Machine &machine) {
+static std::int64_t vectorBytesFor(const Processor &processor) {
   llvm::StringRef given = std::getenv("ATENC_VECTOR_BYTES");
   if (given.empty())
-    return machine.registerBytes;
+    return processor.registerBytes;
   for (std::int64_t bytes : {16, 32, 64})
     if (given == std::to_string(bytes))
       return bytes;
@@ -72,19 +72,19 @@ static std::int64_t vectorBytesFor(const Machine &machine) {
        given.str(), "'");
 }
 
-Machine Machine::host() {
+Processor Processor::host() {
   llvm::StringRef name = std::getenv("ATENC_CPU");
   return named(name.empty() ? "native" : name);
 }
 
-Machine Machine::named(std::string_view name) {
-  Machine machine = describeProcessor(name);
-  machine.vectorBytes = vectorBytesFor(machine);
-  machine.vectorRegisters = machine.vectorBytes == 64 ? 32 : 16;
-  machine.multipliesPairs =
-      machine.vectorBytes == 64 &&
-      (machine.registerBytes < 64 || llvm::is_contained(machine.features, "avx512bf16"));
-  return machine;
+Processor Processor::named(std::string_view name) {
+  Processor processor = describeProcessor(name);
+  processor.vectorBytes = vectorBytesFor(processor);
+  processor.vectorRegisters = processor.vectorBytes == 64 ? 32 : 16;
+  processor.multipliesPairs =
+      processor.vectorBytes == 64 &&
+      (processor.registerBytes < 64 || llvm::is_contained(processor.features, "avx512bf16"));
+  return processor;
 }
 
 } // namespace atenc::cpu

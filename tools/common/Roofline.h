@@ -3,7 +3,7 @@
 namespace atenc::tools {
 
 /// What this machine can do at best, as measured just now.
-struct Limits {
+struct Roofline {
   int threads = 0;
   /// Of `f32` multiplies and adds on registers, with the widest vectors.
   double flopsPerSecond = 0;
@@ -12,6 +12,6 @@ struct Limits {
 };
 
 /// Takes a fraction of a second. `threads` is as in `RunOptions`. Throws `Error`.
-Limits measureLimits(int threads);
+Roofline measureRoofline(int threads);
 
 } // namespace atenc::tools
