@@ -162,6 +162,17 @@ class Aten_Op<string mnemonic, dag parameters, list<Rule> inference = []>
   bit hasEffects = 0;
   // For an in-place op, the mnemonic of the op that computes the new value of its first operand.
   string functionalForm = "";
+  // What a primitive is to fusion and sharding: a C++ expression of `op` that gives a `Role`.
+  code role = "";
+  // The library routine that computes the op whole, in the forms whose role is `Host`.
+  string routine = "";
+  // How its results and its writes relate to memory, beyond `isView`: see `Aliasing` in Schema.h.
+  string aliasing = "Plain";
+  // Its result is a constant if its operands are, so it can be made again on another device.
+  bit makesConstant = 0;
+  // A float parameter, and the operand that it multiplies. The importer can then take a value for
+  // it that only a run will tell.
+  list<string> factor = [];
 
   let skipDefaultBuilders = 1;
   let builders = [OpBuilder<(ins "::mlir::TypeRange":$types, "::mlir::ValueRange":$operands,
@@ -180,6 +191,30 @@ class Aten_Op<string mnemonic, dag parameters, list<Rule> inference = []>
 class Aten_AliasingOp<string mnemonic, dag parameters, list<Rule> inference = []>
     : Aten_Op<mnemonic, parameters, inference> {
   let isView = 1;
+}
+
+class HasRole<string name> {
+  code role = "Role::" # name;
+}
+
+class HasAliasing<string name> {
+  string aliasing = name;
+}
+
+class MakesConstant {
+  bit makesConstant = 1;
+}
+
+class IsFactorOf<string parameter, string operand> {
+  list<string> factor = [parameter, operand];
+}
+
+// Inside an autocast region for one of `deviceNames`, the float operands of `members` are cast as
+// `policyName` says: see `CastPolicy` in Schema.h. These mirror PyTorch's lists.
+class Autocast<string policyName, list<string> deviceNames, list<Aten_Op> members> {
+  string policy = policyName;
+  list<string> devices = deviceNames;
+  list<Aten_Op> ops = members;
 }
 
 class Aten_MayCopy {

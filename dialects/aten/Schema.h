@@ -33,6 +33,40 @@ struct Parameter {
   bool isOperand() const { return kind == Kind::Tensor || kind == Kind::Tensors; }
 };
 
+/// How an op's results and writes relate to memory, where `isView` and `isInPlace` do not say it.
+enum class Aliasing : std::uint8_t {
+  Plain,
+  /// Reaches its operand's whole storage by strides and an offset, as `as_strided` does.
+  AddressesStorage,
+  /// Does so through an op of its formula.
+  AddressesStorageInFormula,
+  /// Gives its operand if that can be viewed in the result's shape, and otherwise a copy.
+  Reshapes,
+  /// Gives its operand if that is dense in the memory format, and otherwise a copy.
+  MakesDense,
+  /// Gives its operand if the dtype, the device and the memory format stay, and otherwise a copy.
+  Converts,
+  /// The functional form of a write: eager lays out its result as it does the first operand.
+  KeepsLayout,
+  /// Its parameter `stride` gives the strides of its result.
+  StatesStrides,
+  /// Writes one value everywhere, so it does not matter if elements share memory.
+  Fills,
+};
+
+/// The dtype that autocast gives an op's float operands.
+enum class CastPolicy : std::uint8_t {
+  /// The region's dtype.
+  Lower,
+  /// Also where PyTorch passes `dtype=float32` instead, which has the same effect.
+  Float32,
+  /// f32 if any operand has it, or else the region's dtype.
+  Promote,
+  /// That of the result. For ops whose arguments decide which other ops, and casts, they run.
+  AsRecorded,
+};
+
+enum class Role : std::uint8_t;
 class Arguments;
 struct Inference;
 
@@ -51,6 +85,16 @@ struct OpSchema {
   bool isView = false;
   bool mayCopy = false;
   bool hasEffects = false;
+  bool makesConstant = false;
+  /// Null for a composite op. Roles.h has the queries.
+  Role (*role)(mlir::Operation *op) = nullptr;
+  llvm::StringRef routine;
+  Aliasing aliasing = Aliasing::Plain;
+  struct Factor {
+    llvm::StringRef parameter, operand;
+  } factor;
+  /// By the type of device.
+  std::vector<std::pair<llvm::StringRef, CastPolicy>> autocast;
 
   bool isInPlace() const { return !functionalForm.empty(); }
 };

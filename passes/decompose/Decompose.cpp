@@ -1,7 +1,7 @@
+#include "dialects/aten/Roles.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "passes/Passes.h"
 #include "passes/formulas/Expand.h"
-#include "passes/fusion/Attention.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -26,7 +26,7 @@ std::optional<Block::iterator> decomposeOp(Operation *op, FunctionState &state, 
     refuse("writes in place, so --aten-functionalize must run first");
   if (auto assertion = dyn_cast<AssertScalarOp>(op))
     state.needsGuard(op->getBlock(), assertion.getSelf());
-  if (!settings.keepsAttention || !fusion::isWholeAttention(op))
+  if (!settings.keepsAttention || routineOf(op) != "attention")
     return expandOnce(op, state);
   guardOperands(op, state);
   return std::nullopt;

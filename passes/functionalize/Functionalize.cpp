@@ -24,29 +24,26 @@ using namespace mlir;
 namespace atenc::aten {
 namespace {
 
-bool isOneOf(Operation *op, std::initializer_list<StringRef> names) {
-  return llvm::is_contained(names, op->getName().getStringRef());
+Aliasing aliasingOf(Operation *op) {
+  return schemaOf(op) ? schemaOf(op)->aliasing : Aliasing::Plain;
 }
 
 bool addressesStorage(Operation *op) {
-  return op->getName().getStringRef().starts_with("aten.as_strided") ||
-         isOneOf(op, {"aten.resize_"});
+  return llvm::is_contained({Aliasing::AddressesStorage, Aliasing::AddressesStorageInFormula},
+                            aliasingOf(op));
 }
 
 /// The ops that give their operand or a copy of it, as its strides decide.
-bool mayCopy(Operation *op) { return isOneOf(op, {"aten.reshape", "aten.contiguous", "aten.to"}); }
+bool mayCopy(Operation *op) {
+  return llvm::is_contained({Aliasing::Reshapes, Aliasing::MakesDense, Aliasing::Converts},
+                            aliasingOf(op));
+}
 
 /// Whether `op` must give way to its formula, so that only the views known here remain.
 bool needsExpanding(Operation *op) {
-  if (!schemaOf(op) || !schemaOf(op)->isView)
-    return isOneOf(op, {"aten.as_strided_copy"});
-  return !isStep(op) && !mayCopy(op) && !isOneOf(op, {"aten.as_strided"});
-}
-
-/// The functional forms of writes, whose result eager lays out as it does their first operand.
-bool keepsLayout(Operation *op) {
-  return isOneOf(
-      op, {"aten.copy", "aten.slice_scatter", "aten.select_scatter", "aten.diagonal_scatter"});
+  bool isView = schemaOf(op) && schemaOf(op)->isView;
+  return aliasingOf(op) == Aliasing::AddressesStorageInFormula ||
+         (isView && !isStep(op) && aliasingOf(op) == Aliasing::Plain);
 }
 
 SymInt offsetIn(Attribute attribute) { return Codec<int64_t>::read(attribute).value_or(0); }
@@ -124,7 +121,8 @@ private:
 
     const OpSchema *schema = schemaOf(op);
     Alias *self = op->getNumOperands() > 0 ? aliases_.lookup(op->getOperand(0)) : nullptr;
-    if (self && keepsLayout(op) && self->step.layout && !isExpanded(*self->step.layout).isTrue()) {
+    if (self && aliasingOf(op) == Aliasing::KeepsLayout && self->step.layout &&
+        !isExpanded(*self->step.layout).isTrue()) {
       readOperands(op);
       addCopyOfStorage(op->getResult(0), *self);
       return;
@@ -149,7 +147,7 @@ private:
   std::optional<Layout> layoutToView(Operation *op, const Alias &parent) const {
     const std::optional<Layout> &layout = parent.step.layout;
     Assumptions assumptions;
-    if (!layout || !isOneOf(op, {"aten.view"}) || (needsAliases_ && !parent.basis.isInferred) ||
+    if (!layout || !isa<ViewOp>(op) || (needsAliases_ && !parent.basis.isInferred) ||
         viewLayout(*layout, Expr(op->getResult(0)).shape(), assumptions))
       return layout;
     return Layout{layout->shape, rowMajorStrides(layout->shape), layout->offset};
@@ -212,7 +210,7 @@ private:
           inferred && (result.getResultNumber() > 0 || !isDense(layout, *inferred).isTrue());
       if (basis.isInferred)
         layout = denseLayout(result, inferred);
-      if (isOneOf(op, {"aten.weight", "aten.empty_strided", "aten.new_empty_strided"}))
+      if (aliasingOf(op) == Aliasing::StatesStrides)
         layout.strides = Arguments(op).attribute("stride", layout.strides);
       layout.offset = offsetIn(op->removeAttr(attr::storageOffset));
       Alias &base = addBase(result, layout, layout.shape.size() > 1 ? basis : Basis());
@@ -237,7 +235,7 @@ private:
     Expr result = op->getResult(0);
     const std::optional<Layout> &layout = self.step.layout;
     auto format = arguments.attribute<std::optional<std::string>>("memory_format");
-    bool isConversion = isOneOf(op, {"aten.to"});
+    bool isConversion = aliasingOf(op) == Aliasing::Converts;
     std::optional<Dims> order =
         dimOrderOf(isConversion ? format : format.value_or("contiguous"), result.rank());
 
@@ -250,7 +248,7 @@ private:
       addBase(result.value(), denseLayout(result.value(), order), basis);
       return;
     }
-    bool isReshape = isOneOf(op, {"aten.reshape"});
+    bool isReshape = aliasingOf(op) == Aliasing::Reshapes;
     if (!order || (isReshape && result.shape() == source.shape()))
       return replace(op, self);
 

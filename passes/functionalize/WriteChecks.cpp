@@ -9,7 +9,7 @@ namespace atenc::aten {
 
 void expectWritable(Operation *op, const Alias &target) {
   const std::optional<Layout> &layout = target.step.layout;
-  bool isFill = llvm::is_contained({"aten.fill_", "aten.zero_"}, schemaOf(op)->name);
+  bool isFill = findSchema(schemaOf(op)->functionalForm)->aliasing == Aliasing::Fills;
   if (layout && !isFill)
     require(negate(isExpanded(*layout)), "cannot write to an expanded tensor, of shape ",
             layout->shape, " and strides ", layout->strides);

@@ -103,20 +103,6 @@ SymInt chooseMembers(const Expr &result, const Expr &key, const FusionPlan &plan
 
 } // namespace
 
-bool isWholeAttention(Operation *op) {
-  if (op->getName().getStringRef() != "aten.scaled_dot_product_attention")
-    return false;
-  auto [query, key, value, mask] = operandsOf(op);
-  Expr result(op->getResult(0));
-  SymInt heads = sizeOrOne(result, -3), own = sizeOrOne(key, -3);
-  bool hasPlainHeads = own == heads || own == 1 || (heads.isConstant() && own.isConstant());
-  return result.rank() <= 4 && result.dtype() != DType::F64 && hasPlainHeads &&
-         own == sizeOrOne(value, -3) && sizeOrOne(query, -3) == heads &&
-         llvm::all_of(std::array{query, key, value},
-                      [](const Expr &operand) { return operand.numel() != 0; }) &&
-         aten::Arguments(op).attribute("dropout_p", 0.0) == 0;
-}
-
 void lowerAttention(Operation *op, FusionPlan &plan, aten::FunctionState &state) {
   OpBuilder builder(op);
   aten::Scope scope(builder, aten::locationOfParts(op), state);

@@ -5,11 +5,8 @@
 
 namespace atenc::fusion {
 
-/// Whether `op` is an attention that `kernel.attention` can express.
-bool isWholeAttention(mlir::Operation *op);
-
-/// Replaces such an op with `kernel.attention`, which reads through its operands' views. The
-/// layouts of the values before it must be settled.
+/// Replaces an attention that stays whole with a library call, which reads through its operands'
+/// views. The layouts of the values before it must be settled.
 void lowerAttention(mlir::Operation *op, FusionPlan &plan, aten::FunctionState &state);
 
 } // namespace atenc::fusion

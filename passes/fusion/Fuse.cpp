@@ -85,7 +85,7 @@ private:
       plan_.setStrides(scatter.getSelf(), plan_.stridesOf(scatter));
     }
     for (Operation *op : opsOfKind<Operation *>())
-      if (isWholeAttention(op))
+      if (aten::routineOf(op) == kernel::AttentionAttr::getMnemonic())
         lowerAttention(op, plan_, state_);
     for (Operation *op : opsOfKind<Operation *>())
       if (roleOf(op) == Role::Host && !isa<func::ReturnOp, kernel::CallOp, kernel::AttentionOp>(op))

@@ -85,7 +85,7 @@ Group::Summary Group::summarize(Value value, int depth) {
   if (!isExclusive && !mayRepeat)
     return {};
 
-  Summary summary{.cost = isScalarOp(op) ? costOfScalarOp(op) : role != Role::View,
+  Summary summary{.cost = aten::isElementary(op) ? costOfScalarOp(op) : role != Role::View,
                   .loads = false,
                   .reduces = role == Role::Reduction};
   for (Value operand : op->getOperands()) {

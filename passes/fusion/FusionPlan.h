@@ -1,8 +1,16 @@
 #pragma once
 
-#include "passes/fusion/Primitives.h"
+#include "dialects/aten/ElementIndices.h"
+#include "dialects/aten/Roles.h"
+#include "dialects/aten/ops/Primitives.h"
 
 namespace atenc::fusion {
+
+using aten::broadcastIndex;
+using aten::indexThroughView;
+using aten::makesChecks;
+using aten::Role;
+using aten::roleOf;
 
 /// What is settled about one function while its kernels are built, from the last to the first.
 class FusionPlan {

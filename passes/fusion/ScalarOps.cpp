@@ -240,15 +240,6 @@ Value convert(ImplicitLocOpBuilder &builder, Value value, DType from, DType to) 
                        : convertInteger(builder, value, from, to);
 }
 
-bool isScalarOp(Operation *op) {
-  if (!aten::schemaOf(op) || !scalarOps().contains(op->getName().stripDialect()))
-    return false;
-  bool givesFloat = isFloat(aten::Expr(op->getResult(0)).dtype());
-  bool isScaled = op->hasAttr("alpha") && !aten::decode<aten::Scalar>(op->getAttr("alpha")).is(1);
-  bool isPow = op->getName().stripDialect() == "pow";
-  return !isScaled && (givesFloat ? !op->hasAttr("rounding_mode") : !isPow);
-}
-
 int costOfScalarOp(Operation *op) { return scalarOpOf(op).cost; }
 
 Value buildScalarOp(ImplicitLocOpBuilder &builder, Operation *op, ArrayRef<Value> elements) {

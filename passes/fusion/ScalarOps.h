@@ -11,10 +11,7 @@ mlir::Value constantOf(mlir::ImplicitLocOpBuilder &builder, double value, DType 
 /// C++'s conversion, as eager does it: floats reach f16 and bf16 through f32.
 mlir::Value convert(mlir::ImplicitLocOpBuilder &builder, mlir::Value value, DType from, DType to);
 
-/// Whether `op` is a pointwise primitive, in a form that `buildScalarOp` takes.
-bool isScalarOp(mlir::Operation *op);
-
-/// Roughly its cycles for one vector, where an addition takes 1.
+/// Roughly the cycles of an elementary op for one vector, where an addition takes 1.
 int costOfScalarOp(mlir::Operation *op);
 
 /// `op` on one element of each operand. It never traps, even on a zero divisor.

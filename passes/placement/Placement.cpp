@@ -9,11 +9,7 @@ namespace atenc::aten {
 /// A number that the program states, or a tensor made of one by conversions and copies alone.
 static bool isConstant(Value value) {
   Operation *op = value.getDefiningOp();
-  return op &&
-         llvm::is_contained({"aten.number", "aten._to_copy", "aten.scalar_tensor", "aten.full",
-                             "aten.zeros", "aten.ones", "aten.clone", "aten.alias",
-                             "aten.contiguous", "aten.to"},
-                            op->getName().getStringRef()) &&
+  return op && schemaOf(op) && schemaOf(op)->makesConstant &&
          llvm::all_of(op->getOperands(), isConstant);
 }
 

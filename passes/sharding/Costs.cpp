@@ -1,12 +1,12 @@
 #include "passes/sharding/Costs.h"
 
+#include "dialects/aten/Roles.h"
+#include "dialects/aten/ops/Primitives.h"
 #include "dialects/kernel/Kernel.h"
-#include "passes/fusion/Attention.h"
-#include "passes/fusion/Primitives.h"
 
 using namespace mlir;
 using atenc::aten::Expr;
-using atenc::fusion::Role;
+using atenc::aten::Role;
 
 namespace atenc::dist {
 namespace {
@@ -32,10 +32,10 @@ double sendingTime(const Expr &tensor) {
 
 double wholeWork(Operation *op) {
   Expr result(op->getResult(0));
-  Role role = fusion::roleOf(op);
+  Role role = aten::roleOf(op);
   if (role == Role::Contraction)
     return elementsOf(result) * typical(Expr(op->getOperand(0)).size(-1)) / multiplyAdds;
-  if (fusion::isWholeAttention(op))
+  if (aten::routineOf(op) == kernel::AttentionAttr::getMnemonic())
     return 2 * elementsOf(result) * typical(Expr(op->getOperand(1)).size(-2)) / multiplyAdds;
   if (role == Role::View || op->getNumOperands() == 0)
     return 0;

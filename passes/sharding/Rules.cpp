@@ -2,10 +2,12 @@
 
 #include "passes/sharding/Rules.h"
 
+#include "dialects/aten/ElementIndices.h"
+#include "dialects/aten/Roles.h"
+#include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/ops/Sorting.h"
 #include "dialects/aten/rules/Common.h"
-#include "passes/fusion/Attention.h"
-#include "passes/fusion/Primitives.h"
+#include "dialects/kernel/Kernel.h"
 
 #include <cmath>
 
@@ -13,7 +15,7 @@ using namespace mlir;
 using atenc::aten::allDims;
 using atenc::aten::Dims;
 using atenc::aten::Expr;
-using atenc::fusion::Role;
+using atenc::aten::Role;
 
 namespace atenc::dist {
 namespace {
@@ -149,7 +151,7 @@ Axes scatterAxes(aten::PrimScatterOp op) {
 Axes axesOf(Operation *op) {
   if (op->getNumResults() != 1 || !isa<aten::TensorType>(op->getResult(0).getType()))
     return {};
-  if (fusion::isWholeAttention(op))
+  if (aten::routineOf(op) == kernel::AttentionAttr::getMnemonic())
     return attentionAxes(op);
   return llvm::TypeSwitch<Operation *, Axes>(op)
       .Case(permuteAxes)
@@ -159,11 +161,14 @@ Axes axesOf(Operation *op) {
       .Case(scatterAxes)
       .Case<aten::ExpandOp, aten::ToCopyOp, aten::CopyInPlaceOp>(
           [&](auto) { return broadcastAxes(op); })
-      .Case<aten::SliceOp, aten::CumsumOp, aten::CumprodOp, aten::PrimScanOp>(
-          [&](auto) { return unchangedAxes(op); })
+      .Case([&](aten::SliceOp) { return unchangedAxes(op); })
       .Case([&](aten::PrimSortOp) { return unchangedAxes(op, /*kept=*/1); })
-      .Default(
-          [&](auto) { return fusion::roleOf(op) == Role::Pointwise ? broadcastAxes(op) : Axes(); });
+      .Default([&](auto) {
+        Role role = aten::roleOf(op);
+        return role == Role::Pointwise ? broadcastAxes(op)
+               : role == Role::Scan    ? unchangedAxes(op)
+                                       : Axes();
+      });
 }
 
 /// The shards of `to` that hold what `shard` does of `from`, which has the same elements.
@@ -188,7 +193,7 @@ bool isTameFactor(Expr factor) {
 
 /// Whether the op maps the reduction of one operand's terms to that of its results for each.
 bool commutes(Operation *op, unsigned operand, Reduction reduction) {
-  Role role = fusion::roleOf(op);
+  Role role = aten::roleOf(op);
   if (role == Role::View || isa<aten::ToCopyOp>(op))
     return true;
   if (role == Role::Reduction || role == Role::Scan)
@@ -299,7 +304,7 @@ Reduction reductionBy(StringRef combiner) {
 }
 
 bool scansAcrossRanks(Operation *op, const Distribution &result) {
-  return result.isSharded() && fusion::roleOf(op) == Role::Scan &&
+  return result.isSharded() && aten::roleOf(op) == Role::Scan &&
          result.dim() ==
              aten::wrapDim(aten::Arguments(op).attribute<int64_t>("dim"), resultOf(op).rank());
 }
@@ -326,7 +331,7 @@ Dims dimsCountedBy(Operation *op, int64_t dim) {
     positions.push_back(size == 1 ? 0 : SymInt::index(concat("i", positions.size()), size));
   Value index = op->getOperand(1 + dim);
   std::optional<SymInt> element =
-      fusion::symbolicElement(index, fusion::broadcastIndex(index, positions));
+      aten::symbolicElement(index, aten::broadcastIndex(index, positions));
   Dims counted;
   for (int64_t each : allDims(std::ssize(domain)))
     if (element == positions[each] && domain[each] == Expr(op->getOperand(0)).size(dim))

@@ -143,6 +143,15 @@ void emitRules(const Op &op, raw_ostream &os) {
   os << "}\n";
 }
 
+void emitAutocast(const Op &op, raw_ostream &os) {
+  os << ", .autocast = {";
+  for (const Record *list : op.record->getRecords().getAllDerivedDefinitions("Autocast"))
+    if (is_contained(list->getValueAsListOfDefs("ops"), op.record))
+      for (StringRef device : list->getValueAsListOfStrings("devices"))
+        os << formatv("{{\"{0}\", CastPolicy::{1}}, ", device, list->getValueAsString("policy"));
+  os << "}";
+}
+
 void emitSchema(const Op &op, raw_ostream &os) {
   os << "  {.name = \"aten." << op.mnemonic() << "\",\n   .parameters = {";
   for (const Parameter &parameter : op.parameters)
@@ -158,8 +167,16 @@ void emitSchema(const Op &op, raw_ostream &os) {
   os << "}";
   if (!op.functionalForm().empty())
     os << ", .functionalForm = \"aten." << op.functionalForm() << "\"";
-  for (StringRef flag : {"promotesOperands", "isPointwise", "isView", "mayCopy", "hasEffects"})
+  for (StringRef flag :
+       {"promotesOperands", "isPointwise", "isView", "mayCopy", "hasEffects", "makesConstant"})
     os << formatv(", .{0} = {1}", flag, op.record->getValueAsBit(flag));
+  if (StringRef role = op.record->getValueAsString("role"); !role.empty())
+    os << ", .role = [](mlir::Operation *op) { return " << role << "; }";
+  os << formatv(", .routine = \"{0}\", .aliasing = Aliasing::{1}",
+                op.record->getValueAsString("routine"), op.record->getValueAsString("aliasing"));
+  if (std::vector<StringRef> factor = op.record->getValueAsListOfStrings("factor"); !factor.empty())
+    os << ", .factor = {\"" << join(factor, "\", \"") << "\"}";
+  emitAutocast(op, os);
   os << "},\n";
 }
 

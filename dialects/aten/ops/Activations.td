@@ -116,3 +116,7 @@ def Aten_NativeDropoutOp : Aten_Op<"native_dropout", (ins Tensor:$input, Float:$
   let summary = "A copy of `input` outside training, and the mask of what is kept";
   let results = (outs Aten_Value:$output, Aten_Value:$mask);
 }
+
+def : Autocast<"Lower", ["cpu", "cuda", "xpu", "mps"], [Aten_PreluOp]>;
+def : Autocast<"Float32", ["cuda", "xpu", "mps"], [Aten_LogSoftmaxOp, Aten_SoftmaxOp,
+    Aten_SoftplusOp]>;

@@ -2,21 +2,23 @@
 
 include "dialects/aten/AtenOp.td"
 
-def Aten_CloneOp : Aten_Op<"clone", (ins Tensor:$self)> {
+def Aten_CloneOp : Aten_Op<"clone", (ins Tensor:$self)>, MakesConstant {
   let summary = "A copy";
   let aliases = ["lift_fresh", "lift_fresh_copy", "alias_copy", "detach_copy"];
 }
 
 def Aten_ContiguousOp : Aten_AliasingOp<"contiguous",
     (ins Tensor:$self, Default<String, [{"contiguous"}]>:$memory_format),
-    [Rule<"dimOrderOf(memory_format, self.rank())">]>, Aten_MayCopy {
+    [Rule<"dimOrderOf(memory_format, self.rank())">]>, Aten_MayCopy, HasAliasing<"MakesDense">,
+    MakesConstant {
   let summary = "`self` if it has a memory format, or a copy that has";
 }
 
 def Aten_ToOp : Aten_AliasingOp<"to",
     (ins Tensor:$self, Maybe<DType>:$dtype, Maybe<Device>:$device, Default<Bool, "false">:$copy,
          Maybe<String>:$memory_format),
-    [TensorOptions, Rule<"dimOrderOf(memory_format, self.rank())">]>, Aten_MayCopy {
+    [TensorOptions, Rule<"dimOrderOf(memory_format, self.rank())">]>, Aten_MayCopy,
+    HasAliasing<"Converts">, MakesConstant {
   let summary = "`self` if it has a dtype, device and memory format, or a copy that has";
 }
 

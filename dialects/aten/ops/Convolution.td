@@ -73,3 +73,8 @@ def Aten_Col2imOp : Aten_Op<"col2im", !con((ins Tensor:$self, Sizes:$output_size
     [ShapeIs<"imageShape(self, output_size, makeWindows(2, kernel_size, stride, padding, dilation))">]> {
   let summary = "The image that is the sum of the patches in the columns";
 }
+
+def : Autocast<"Lower", ["cpu", "cuda", "xpu", "mps"], [Aten_Conv1dOp, Aten_Conv1dPaddingOp,
+    Aten_Conv2dOp, Aten_Conv2dPaddingOp, Aten_Conv3dOp, Aten_Conv3dPaddingOp,
+    Aten_ConvTranspose1dOp, Aten_ConvTranspose2dOp, Aten_ConvTranspose3dOp]>;
+def : Autocast<"Lower", ["cuda", "xpu", "mps"], [Aten_ConvolutionOp]>;

@@ -48,3 +48,9 @@ def Aten_CrossOp : Aten_Op<"linalg_cross", (ins Tensor:$self, Tensor:$other, Def
               self.shape(), " and ", other.shape())}]>, Broadcast<["self", "other"]>]> {
   let summary = "The cross product of the vectors along a dimension";
 }
+
+def : Autocast<"Lower", ["cuda", "xpu", "mps"], [Aten_EinsumOp]>;
+def : Autocast<"Float32", ["cpu"], [Aten_TraceOp]>;
+def : Autocast<"Promote", ["cuda", "xpu", "mps"], [Aten_BilinearOp, Aten_TensordotOp]>;
+def : Autocast<"AsRecorded", ["cpu"], [Aten_EinsumOp, Aten_InnerOp, Aten_TensordotOp]>;
+def : Autocast<"AsRecorded", ["cuda", "xpu", "mps"], [Aten_InnerOp]>;

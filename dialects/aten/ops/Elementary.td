@@ -3,7 +3,7 @@
 include "dialects/aten/AtenOp.td"
 
 // The operands are converted in the kernel, where that costs no op.
-let promotesOperands = 0 in {
+let promotesOperands = 0, role = "Role::Pointwise" in {
 
 class Aten_AlphaOp<string mnemonic, string dtypes, Rule alphaFits> : Aten_PointwiseOp<mnemonic,
     (ins TensorOrScalar:$self, TensorOrScalar:$other, Default<Scalar, "1">:$alpha),
@@ -12,12 +12,17 @@ class Aten_AlphaOp<string mnemonic, string dtypes, Rule alphaFits> : Aten_Pointw
      Rule<[{require(isFloat(result.dtype) || alpha.asInteger(), "expects an integer 'alpha' for dtype ", result.dtype)}]>,
      alphaFits]>;
 
-def Aten_AddOp : Aten_AlphaOp<"add", "Any", Fits<["alpha"]>> { let summary = "self + alpha * other"; }
+def Aten_AddOp : Aten_AlphaOp<"add", "Any", Fits<["alpha"]>>,
+    IsFactorOf<"alpha", "other"> {
+  let summary = "self + alpha * other";
+  let role = "roleOfSum(op)";
+}
 def Aten_SubOp : Aten_AlphaOp<"sub", "NotBool",
     Rule<[{expectFits("-alpha", alpha.asInteger() ? Scalar(-*alpha.asInteger()) : Scalar(-*alpha.asDouble()),
-                      result.dtype)}]>> {
+                      result.dtype)}]>>, IsFactorOf<"alpha", "other"> {
   let summary = "self - alpha * other";
   let aliases = ["subtract"];
+  let role = "roleOfSum(op)";
 }
 def Aten_MulOp : Aten_BinaryOp<"mul"> {
   let summary = "self * other";
@@ -32,6 +37,7 @@ def Aten_DivOp : Aten_PointwiseOp<"div",
               rounding_mode ? DTypes::NotBool : DTypes::Any)}]>]> {
   let summary = "self / other, or the quotient rounded by 'trunc' or 'floor'";
   let aliases = ["divide", "true_divide"];
+  let role = "roleOfQuotient(op)";
 }
 def Aten_FmodOp : Aten_BinaryOp<"fmod", Promoted, "NotBool"> {
   let summary = "The remainder of a division that rounds towards zero";
@@ -43,6 +49,7 @@ def Aten_PowOp : Aten_PointwiseOp<"pow", (ins TensorOrScalar:$self, TensorOrScal
      // Eager keeps the exponent of an f32 in f64.
      Rule<"if (!self.isNumber() && result.dtype != DType::F32) expectFits(exponent, result.dtype)">]> {
   let summary = "self ** exponent";
+  let role = "roleOfPower(op)";
 }
 
 let hasFormula = 0 in {
@@ -141,3 +148,8 @@ foreach op = [
 def Aten_BitwiseAndInPlaceOp : Aten_InPlaceOp<Aten_BitwiseAndOp> { let aliases = ["__iand__"]; }
 def Aten_BitwiseOrInPlaceOp : Aten_InPlaceOp<Aten_BitwiseOrOp> { let aliases = ["__ior__"]; }
 def Aten_BitwiseXorInPlaceOp : Aten_InPlaceOp<Aten_BitwiseXorOp> { let aliases = ["__ixor__"]; }
+
+def : Autocast<"Float32", ["cuda", "xpu", "mps"], [Aten_AcosOp, Aten_AsinOp, Aten_CoshOp,
+    Aten_ExpOp, Aten_Expm1Op, Aten_Log10Op, Aten_Log1pOp, Aten_Log2Op, Aten_LogOp, Aten_PowOp,
+    Aten_RsqrtOp, Aten_SinhOp, Aten_TanOp]>;
+def : Autocast<"Promote", ["cuda", "xpu", "mps"], [Aten_Atan2Op]>;

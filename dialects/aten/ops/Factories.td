@@ -14,16 +14,18 @@ def Aten_OfSize : ShapeIs<"size">;
 def Aten_FillValueFits : Rule<"expectFillValue(fill_value, result)">;
 
 def Aten_FullOp : Aten_Factory<"full", "One value everywhere", (ins Sizes:$size, TensorOrScalar:$fill_value),
-    [Aten_OfSize, DTypeIs<"resultDType(fill_value)">], [Aten_FillValueFits]>;
+    [Aten_OfSize, DTypeIs<"resultDType(fill_value)">], [Aten_FillValueFits]>, MakesConstant;
 def Aten_FullLikeOp : Aten_Factory<"full_like", "`full`, with the shape of `self`",
     (ins Tensor:$self, TensorOrScalar:$fill_value), [], [Aten_FillValueFits]>;
 def Aten_NewFullOp : Aten_Factory<"new_full", "`full`, with the dtype and device of `self`",
     (ins Tensor:$self, Sizes:$size, TensorOrScalar:$fill_value), [Aten_OfSize], [Aten_FillValueFits]>;
 def Aten_ScalarTensorOp : Aten_Factory<"scalar_tensor", "A 0-d tensor", (ins TensorOrScalar:$s),
-    [DTypeIs<"DType::F32">], [Rule<"expectFillValue(s, result)">]>;
+    [DTypeIs<"DType::F32">], [Rule<"expectFillValue(s, result)">]>, MakesConstant;
 
 multiclass Aten_Constant<string mnemonic, string text> {
-  def Aten_ # NAME # Op : Aten_Factory<mnemonic, text, (ins Sizes:$size), [Aten_OfSize]>;
+  def Aten_ # NAME # Op : Aten_Factory<mnemonic, text, (ins Sizes:$size), [Aten_OfSize]> {
+    let makesConstant = !ne(mnemonic, "empty");
+  }
   def Aten_ # NAME # LikeOp : Aten_Factory<mnemonic # "_like",
       "`" # mnemonic # "`, with the shape of `self`", (ins Tensor:$self), []>;
   def Aten_New # NAME # Op : Aten_Factory<"new_" # mnemonic,
@@ -37,9 +39,10 @@ defm Empty : Aten_Constant<"empty", "Unspecified elements">;
 def Aten_HasStrides : Rule<"expectStrides(size, stride, 0)">;
 
 def Aten_EmptyStridedOp : Aten_Factory<"empty_strided", "`empty`, with the given strides",
-    (ins Sizes:$size, Sizes:$stride), [Aten_OfSize, Aten_HasStrides]>;
+    (ins Sizes:$size, Sizes:$stride), [Aten_OfSize, Aten_HasStrides]>, HasAliasing<"StatesStrides">;
 def Aten_NewEmptyStridedOp : Aten_Factory<"new_empty_strided", "`new_empty`, with the given strides",
-    (ins Tensor:$self, Sizes:$size, Sizes:$stride), [Aten_OfSize, Aten_HasStrides]>;
+    (ins Tensor:$self, Sizes:$size, Sizes:$stride), [Aten_OfSize, Aten_HasStrides]>,
+    HasAliasing<"StatesStrides">;
 def Aten_EmptyPermutedOp : Aten_Factory<"empty_permuted", "`empty`, with its dimensions in any order",
     (ins Sizes:$size, Ints:$physical_layout), [Aten_OfSize],
     [Rule<[{require(std::ranges::is_permutation(physical_layout, allDims(std::ssize(size))),
@@ -76,11 +79,12 @@ def Aten_TrilIndicesOp : Aten_TriangleIndicesOp<"tril", "lowerTriangleSize(row, 
 def Aten_TriuIndicesOp : Aten_TriangleIndicesOp<"triu", "lowerTriangleSize(col, row, -offset)">;
 
 def Aten_FillOp : Aten_Op<"fill", (ins Tensor:$self, TensorOrScalar:$value),
-    [Rule<"expectFillValue(value, result)">]> {
+    [Rule<"expectFillValue(value, result)">]>, HasAliasing<"Fills"> {
   let summary = "One value, with the shape, dtype and device of `self`";
 }
 
-def Aten_ZeroOp : Aten_Op<"zero", (ins Tensor:$self)> { let summary = "`fill` with 0"; }
+def Aten_ZeroOp : Aten_Op<"zero", (ins Tensor:$self)>,
+    HasAliasing<"Fills"> { let summary = "`fill` with 0"; }
 
 foreach op = [Aten_FillOp, Aten_ZeroOp] in
   def op # InPlace : Aten_InPlaceOp<op>;

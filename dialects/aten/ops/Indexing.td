@@ -123,3 +123,6 @@ let results = (outs), hasEffects = 1 in
 def Aten_AssertAsyncOp : Aten_IndexingOp<"_assert_async", "Ends the run if the only element is 0",
     (ins Tensor:$self, Default<String, [{"assertion failed"}]>:$assert_msg),
     [Rule<[{require(eq(self.numel(), 1), "expects one element, but has shape ", self.shape())}]>]>;
+
+def : Autocast<"Promote", ["cpu"], [Aten_IndexCopyOp]>;
+def : Autocast<"Promote", ["cuda", "xpu", "mps"], [Aten_IndexPutOp, Aten_ScatterAddOp]>;

@@ -136,12 +136,17 @@ class Aten_PartScatterOp<string view, dag parameters, code part> : Aten_Arrangem
 
 def Aten_SliceScatterOp : Aten_PartScatterOp<"slice",
     (ins Default<Int, "0">:$dim, Maybe<Size>:$start, Maybe<Size>:$end, Default<Size, "1">:$step),
-    "slicedShape(self, dim, start, end, step)">;
+    "slicedShape(self, dim, start, end, step)">, HasAliasing<"KeepsLayout">;
 def Aten_SelectScatterOp : Aten_PartScatterOp<"select", (ins Int:$dim, Size:$index),
-    "selectedShape(self, dim, index)">;
+    "selectedShape(self, dim, index)">, HasAliasing<"KeepsLayout">;
 def Aten_DiagonalScatterOp : Aten_PartScatterOp<"diagonal",
     (ins Default<Int, "0">:$offset, Default<Int, "0">:$dim1, Default<Int, "1">:$dim2),
-    "diagonalShape(self.shape(), offset, dim1, dim2)">;
+    "diagonalShape(self.shape(), offset, dim1, dim2)">, HasAliasing<"KeepsLayout">;
 def Aten_AsStridedScatterOp : Aten_PartScatterOp<"as_strided",
     (ins Sizes:$size, Sizes:$stride, Maybe<Size>:$storage_offset),
-    "(expectStrides(size, stride, storage_offset), size)">;
+    "(expectStrides(size, stride, storage_offset), size)">, HasAliasing<"AddressesStorage">;
+
+def : Autocast<"Float32", ["cpu"], [Aten_ReflectionPad1dOp, Aten_ReflectionPad2dOp,
+    Aten_ReplicationPad1dOp, Aten_ReplicationPad2dOp, Aten_ReplicationPad3dOp]>;
+def : Autocast<"Promote", ["cpu"], [Aten_CatOp, Aten_StackOp]>;
+def : Autocast<"AsRecorded", ["cpu"], [Aten_PadOp]>;

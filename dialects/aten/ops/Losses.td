@@ -105,3 +105,11 @@ def Aten_CosineSimilarityOp : Aten_Op<"cosine_similarity",
   let summary = "The cosine of the angle between the vectors along a dimension";
   let promotesOperands = 1;
 }
+
+def : Autocast<"Float32", ["cpu", "cuda", "xpu", "mps"], [Aten_BinaryCrossEntropyWithLogitsOp,
+    Aten_CdistOp, Aten_HuberLossOp, Aten_KlDivOp, Aten_L1LossOp, Aten_MseLossOp, Aten_NllLossOp,
+    Aten_SmoothL1LossOp, Aten_SoftMarginLossOp]>;
+def : Autocast<"Float32", ["cpu"], [Aten_BinaryCrossEntropyOp, Aten_CrossEntropyOp]>;
+def : Autocast<"Float32", ["cuda", "xpu", "mps"], [Aten_CosineSimilarityOp, Aten_DistOp,
+    Aten_PdistOp]>;
+def : Autocast<"AsRecorded", ["cuda", "xpu", "mps"], [Aten_CrossEntropyOp]>;

@@ -33,7 +33,8 @@ def Aten_VdotOp : Aten_Op<"vdot", (ins Tensor:$self, Tensor:$other), [Multiplies
 }
 
 def Aten_AddmmOp : Aten_Op<"addmm", !con((ins Tensor:$self, Tensor:$mat1, Tensor:$mat2), Factors),
-    [MultipliesRanks<"mat1", 2, "mat2", 2>, AddsSelf, FitsOpmath<FactorNames>]> {
+    [MultipliesRanks<"mat1", 2, "mat2", 2>, AddsSelf, FitsOpmath<FactorNames>]>,
+    IsFactorOf<"alpha", "mat1"> {
   let summary = "beta * self + alpha * mm(mat1, mat2)";
 }
 def Aten_AddmvOp : Aten_Op<"addmv", !con((ins Tensor:$self, Tensor:$mat, Tensor:$vec), Factors),
@@ -41,7 +42,8 @@ def Aten_AddmvOp : Aten_Op<"addmv", !con((ins Tensor:$self, Tensor:$mat, Tensor:
   let summary = "beta * self + alpha * mv(mat, vec)";
 }
 def Aten_BaddbmmOp : Aten_Op<"baddbmm", !con((ins Tensor:$self, Tensor:$batch1, Tensor:$batch2), Factors),
-    [MultipliesRanks<"batch1", 3, "batch2", 3>, AddsSelf, FitsOpmath<FactorNames>]> {
+    [MultipliesRanks<"batch1", 3, "batch2", 3>, AddsSelf, FitsOpmath<FactorNames>]>,
+    IsFactorOf<"alpha", "batch1"> {
   let summary = "beta * self + alpha * bmm(batch1, batch2)";
 }
 def Aten_AddbmmOp : Aten_Op<"addbmm", !con((ins Tensor:$self, Tensor:$batch1, Tensor:$batch2), Factors),
@@ -71,3 +73,8 @@ def Aten_AddrOp : Aten_Op<"addr", !con((ins Tensor:$self, Tensor:$vec1, Tensor:$
 
 foreach op = [Aten_AddrOp, Aten_AddmmOp, Aten_AddmvOp, Aten_BaddbmmOp, Aten_AddbmmOp] in
   def op # InPlace : Aten_InPlaceOp<op>;
+
+def : Autocast<"Lower", ["cpu", "cuda", "xpu", "mps"], [Aten_AddbmmOp, Aten_AddmmOp, Aten_BaddbmmOp,
+    Aten_BmmOp, Aten_LinearOp, Aten_MatmulOp, Aten_MmOp]>;
+def : Autocast<"Lower", ["cuda", "xpu", "mps"], [Aten_AddmvOp, Aten_AddrOp, Aten_MvOp]>;
+def : Autocast<"Promote", ["cuda", "xpu", "mps"], [Aten_DotOp, Aten_VdotOp]>;

@@ -7,3 +7,5 @@ def Aten_NdtriOp : Aten_FunctionOp<"special_ndtri", "The quantile of the standar
 def Aten_ErfcxOp : Aten_FunctionOp<"special_erfcx", "e ** (self * self) * erfc(self)">;
 
 def Aten_ErfinvInPlaceOp : Aten_InPlaceOp<Aten_ErfinvOp>;
+
+def : Autocast<"Float32", ["cuda", "xpu", "mps"], [Aten_ErfinvOp]>;

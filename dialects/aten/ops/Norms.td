@@ -90,3 +90,8 @@ def Aten_WeightNormInterfaceOp : Aten_WeightNormLikeOp<"_weight_norm_interface",
   let summary = "`_weight_norm`, with the lengths of the slices of `v`";
   let results = (outs Aten_Value:$output, Aten_Value:$norms);
 }
+
+def : Autocast<"Float32", ["cuda", "xpu", "mps"], [Aten_GroupNormOp, Aten_LayerNormOp,
+    Aten_NativeLayerNormOp]>;
+def : Autocast<"Float32", ["cuda", "xpu"], [Aten_RmsNormOp]>;
+def : Autocast<"Float32", ["mps"], [Aten_BatchNormOp]>;

@@ -115,9 +115,11 @@ class Aten_AddcOp<string mnemonic, list<Rule> more = []> : Aten_PointwiseOp<mnem
     (ins Tensor:$self, Tensor:$tensor1, TensorOrScalar:$tensor2, Default<Scalar, "1">:$value),
     ["self", "tensor1", "tensor2"], Promoted, "NotBool", [FitsOpmath<["value"]>] # more>;
 
-def Aten_AddcmulOp : Aten_AddcOp<"addcmul"> { let summary = "self + value * tensor1 * tensor2"; }
+def Aten_AddcmulOp : Aten_AddcOp<"addcmul">,
+    IsFactorOf<"value", "tensor1"> { let summary = "self + value * tensor1 * tensor2"; }
 def Aten_AddcdivOp : Aten_AddcOp<"addcdiv",
-    [Rule<"if (!isFloat(tensor1.dtype())) expectDType(tensor2, DTypes::Float)">]> {
+    [Rule<"if (!isFloat(tensor1.dtype())) expectDType(tensor2, DTypes::Float)">]>,
+    IsFactorOf<"value", "tensor1"> {
   let summary = "self + value * tensor1 / tensor2";
 }
 
@@ -126,7 +128,8 @@ let promotesOperands = 0 in {
 
 def Aten_RsubOp : Aten_PointwiseOp<"rsub",
     (ins TensorOrScalar:$self, TensorOrScalar:$other, Default<Scalar, "1">:$alpha), ["self", "other"],
-    Promoted, "Any", [Expect<"self", "NotBool">, Expect<"other", "NotBool">]> {
+    Promoted, "Any", [Expect<"self", "NotBool">, Expect<"other", "NotBool">]>,
+    IsFactorOf<"alpha", "self"> {
   let summary = "other - alpha * self";
 }
 def Aten_FloorDivideOp : Aten_Binary<"floor_divide", "Python's self // other", Promoted, "NotBool">;
@@ -145,3 +148,6 @@ def Aten_RoundDecimalsInPlaceOp : Aten_InPlaceOp<Aten_RoundDecimalsOp> {
   let opName = "round_.decimals";
   let aliases = [];
 }
+
+def : Autocast<"Float32", ["cuda", "xpu", "mps"], [Aten_ReciprocalOp, Aten_SquareOp]>;
+def : Autocast<"Promote", ["cuda", "xpu", "mps"], [Aten_AddcdivOp, Aten_AddcmulOp]>;

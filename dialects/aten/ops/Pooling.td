@@ -66,3 +66,6 @@ def Aten_MaxUnpool # count # dOp : Aten_Op<"max_unpool" # count # "d",
   let summary = "Zeros, with each element at the position in its channel that `indices` gives";
   let formula = "MaxUnpool";
 }
+
+def : Autocast<"Float32", ["cpu"], [Aten_AdaptiveAvgPool3dOp, Aten_AdaptiveMaxPool3dOp,
+    Aten_AvgPool3dOp, Aten_MaxPool3dOp, Aten_MaxUnpool2dOp, Aten_MaxUnpool3dOp]>;

@@ -39,3 +39,6 @@ def Aten_LstmCellOp : Aten_Op<"lstm_cell", !con(LstmInputs, Weights), [Aten_Step
   let summary = "One step of a long short-term memory";
   let results = (outs Aten_Value:$hidden, Aten_Value:$cell);
 }
+
+def : Autocast<"Lower", ["cuda", "xpu", "mps"], [Aten_LstmCellOp]>;
+def : Autocast<"Lower", ["cuda", "xpu"], [Aten_GruCellOp, Aten_RnnReluCellOp, Aten_RnnTanhCellOp]>;

@@ -136,3 +136,9 @@ def Aten_NormOp : Aten_ReductionOp<"norm", "The older spelling of `linalg_vector
     [Expect<"self", "Float">, DTypeIs<"dtype.value_or(self.dtype())">, GivesFloat]> {
   let aliases = ["frobenius_norm"];
 }
+
+def : Autocast<"Float32", ["cpu", "cuda", "xpu", "mps"], [Aten_ProdOp]>;
+def : Autocast<"Float32", ["cuda", "xpu", "mps"], [Aten_LogsumexpOp, Aten_MatrixNormOp,
+    Aten_NamedMatrixNormOp, Aten_NormOp, Aten_SumOp, Aten_VectorNormOp]>;
+def : Autocast<"Float32", ["cuda", "xpu"], [Aten_NormOp]>;
+def : Autocast<"AsRecorded", ["cuda", "xpu", "mps"], [Aten_LinalgNormOp, Aten_NamedNormOp]>;

@@ -45,3 +45,15 @@ def Aten_AffineGridOp : Aten_Op<"affine_grid_generator", (ins Tensor:$theta, Siz
     [Expect<"theta", "Float">, ShapeIs<"affineGridShape(theta, size)">]> {
   let summary = "The grid with which `grid_sampler` applies an affine map";
 }
+
+def : Autocast<"Float32", ["cpu"], [Aten_GridSamplerOp]>;
+def : Autocast<"Float32", ["cuda", "xpu"], [Aten_UpsampleBicubic2dAaOp,
+    Aten_UpsampleBicubic2dAaVecOp, Aten_UpsampleBicubic2dOp, Aten_UpsampleBicubic2dVecOp,
+    Aten_UpsampleBilinear2dAaOp, Aten_UpsampleBilinear2dAaVecOp, Aten_UpsampleBilinear2dOp,
+    Aten_UpsampleBilinear2dVecOp, Aten_UpsampleLinear1dOp, Aten_UpsampleLinear1dVecOp,
+    Aten_UpsampleNearest1dOp, Aten_UpsampleNearest1dVecOp, Aten_UpsampleNearest2dOp,
+    Aten_UpsampleNearest2dVecOp, Aten_UpsampleNearest3dOp, Aten_UpsampleNearest3dVecOp,
+    Aten_UpsampleNearestExact1dOp, Aten_UpsampleNearestExact1dVecOp, Aten_UpsampleNearestExact2dOp,
+    Aten_UpsampleNearestExact2dVecOp, Aten_UpsampleNearestExact3dOp,
+    Aten_UpsampleNearestExact3dVecOp, Aten_UpsampleTrilinear3dOp, Aten_UpsampleTrilinear3dVecOp]>;
+def : Autocast<"Promote", ["cuda", "xpu", "mps"], [Aten_GridSamplerOp]>;

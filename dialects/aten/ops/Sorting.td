@@ -5,11 +5,12 @@ include "dialects/aten/AtenOp.td"
 def Aten_PrimSortOp : Aten_Op<"prim_sort", (ins Tensor:$self, Size:$count, Bool:$descending),
     [Rule<"expectRank(self, 1, Range::infinity)">,
      Rule<[{require(le(count, self.size(-1)), "cannot take ", count, " of ", self.size(-1), " elements")}]>,
-     ShapeIs<"withSize(self.shape(), -1, count)">, DTypeIs<"DType::I64">]> {
+     ShapeIs<"withSize(self.shape(), -1, count)">, DTypeIs<"DType::I64">]>, HasRole<"Host"> {
   let summary = "The positions of the first `count` elements in order, along the last dimension";
+  let routine = "sort";
   let description = [{
     NaN is above every number, and the two zeros are equal. Equal elements keep their order, even
-    with `descending`. No kernel holds this op: the host plan calls a routine of the runtime.
+    with `descending`. No kernel holds this op: it becomes a `kernel.library_call`.
   }];
   let hasFormula = 0;
 }

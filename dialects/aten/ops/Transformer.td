@@ -39,3 +39,5 @@ def Aten_GroupedMmFallbackOp : Aten_Op<"grouped_mm_fallback", (ins Tensor:$input
   let summary = "`_grouped_mm` as transformers exports it, with 0 in the rows after the last group";
   let aliases = ["transformers::grouped_mm_fallback"];
 }
+
+def : Autocast<"Lower", ["cpu"], [Aten_MultiHeadAttentionOp]>;

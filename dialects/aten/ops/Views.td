@@ -17,14 +17,15 @@ class Aten_Views<string mnemonic, string text, dag parameters, code shapes, list
 }
 
 def Aten_AliasOp : Aten_View<"alias", "The same tensor", (ins Tensor:$self), [],
-    ["detach", "detach_", "real", "positive", "resolve_conj", "resolve_neg"]>;
+    ["detach", "detach_", "real", "positive", "resolve_conj", "resolve_neg"]>, MakesConstant;
 
 //===----------------------------------------------------------------------===//
 // Other shapes
 //===----------------------------------------------------------------------===//
 
 def Aten_ReshapeOp : Aten_View<"reshape", "A view with another shape if the strides allow one, or a copy",
-    (ins Tensor:$self, Sizes:$shape), [ShapeIs<"viewShape(self, shape)">]>, Aten_MayCopy;
+    (ins Tensor:$self, Sizes:$shape), [ShapeIs<"viewShape(self, shape)">]>, Aten_MayCopy,
+    HasAliasing<"Reshapes">;
 def Aten_ReshapeAsOp : Aten_View<"reshape_as", "`reshape` to the shape of `other`",
     (ins Tensor:$self, TensorAnywhere:$other), [ShapeIs<"viewShape(self, other.shape())">]>, Aten_MayCopy;
 def Aten_ViewAsOp : Aten_View<"view_as", "`view` with the shape of `other`",
@@ -155,7 +156,8 @@ def Aten_UnfoldOp : Aten_View<"unfold", "The sliding windows of a dimension",
     [ShapeIs<"unfoldedShape(self, dimension, size, step)">]>;
 def Aten_AsStridedOp : Aten_View<"as_strided", "Any view of the storage of `self`",
     (ins Tensor:$self, Sizes:$size, Sizes:$stride, Maybe<Size>:$storage_offset),
-    [Rule<"expectStrides(size, stride, storage_offset)">, ShapeIs<"size">]>;
+    [Rule<"expectStrides(size, stride, storage_offset)">, ShapeIs<"size">]>,
+    HasAliasing<"AddressesStorage">;
 
 //===----------------------------------------------------------------------===//
 // Other forms
@@ -171,10 +173,11 @@ def Aten_SqueezeDimInPlaceOp : Aten_ReshapesInPlace<"squeeze_.dim", Aten_Squeeze
 def Aten_SqueezeDimsInPlaceOp : Aten_ReshapesInPlace<"squeeze_.dims", Aten_SqueezeDimsOp>;
 def Aten_TransposeInPlaceOp : Aten_ReshapesInPlace<"transpose_", Aten_TransposeOp>;
 def Aten_TInPlaceOp : Aten_ReshapesInPlace<"t_", Aten_TOp>;
-def Aten_AsStridedInPlaceOp : Aten_ReshapesInPlace<"as_strided_", Aten_AsStridedOp>;
+def Aten_AsStridedInPlaceOp : Aten_ReshapesInPlace<"as_strided_", Aten_AsStridedOp>,
+    HasAliasing<"AddressesStorageInFormula">;
 
 def Aten_ResizeInPlaceOp : Aten_View<"resize_", "The first elements of the storage, with another shape",
-    (ins Tensor:$self, Sizes:$size), [ShapeIs<"size">]>;
+    (ins Tensor:$self, Sizes:$size), [ShapeIs<"size">]>, HasAliasing<"AddressesStorageInFormula">;
 
 // The same elements as a view, in memory of their own.
 class Aten_CopyOf<string view, dag parameters, list<Rule> rules> : Aten_Op<view # "_copy", parameters, rules> {
@@ -208,4 +211,4 @@ def Aten_SplitCopyOp : Aten_ViewCopy<Aten_SplitOp>;
 def Aten_SplitWithSizesCopyOp : Aten_ViewCopy<Aten_SplitWithSizesOp>;
 def Aten_DiagonalCopyOp : Aten_ViewCopy<Aten_DiagonalOp>;
 def Aten_UnfoldCopyOp : Aten_ViewCopy<Aten_UnfoldOp>;
-def Aten_AsStridedCopyOp : Aten_ViewCopy<Aten_AsStridedOp>;
+def Aten_AsStridedCopyOp : Aten_ViewCopy<Aten_AsStridedOp>, HasAliasing<"AddressesStorageInFormula">;

@@ -2,6 +2,7 @@
 // several: one for each core's chunk, and a short one across the cores.
 
 #include "dialects/aten/Builders.h"
+#include "dialects/aten/Roles.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/ops/Sorting.h"
 #include "dialects/aten/rules/Common.h"
@@ -144,7 +145,7 @@ struct ExpandPrimitivesPass : impl::ExpandPrimitivesBase<ExpandPrimitivesPass> {
     FunctionState state(getOperation());
     std::optional<Sharer> sharer;
     auto expand = [&](Operation *op) {
-      if (!isa<PrimSortOp, PrimReduceOp, PrimScanOp, CumsumOp, CumprodOp>(op) ||
+      if ((roleOf(op) != Role::Reduction && roleOf(op) != Role::Scan && !isa<PrimSortOp>(op)) ||
           Expr(op->getResult(0)).device() != deviceName)
         return;
       OpBuilder builder(op);

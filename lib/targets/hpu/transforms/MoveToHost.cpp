@@ -2,10 +2,10 @@
 
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ControlFlow.h"
+#include "dialects/aten/Roles.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/ops/Sorting.h"
 #include "lib/targets/hpu/Passes.h"
-#include "passes/fusion/ScalarOps.h"
 #include "passes/placement/Placement.h"
 #include "runtime/base/Text.h"
 
@@ -44,7 +44,7 @@ public:
   LogicalResult run() {
     // Inference refuses an op once some of its operands have moved and others have not.
     if (failed(aten::forEachOp(function_, [&](Operation *op) {
-          if (fusion::isScalarOp(op))
+          if (aten::isElementary(op))
             commonDTypes_[op] = aten::infer(aten::Arguments(op)).commonDType;
         })))
       return failure();

@@ -1,12 +1,13 @@
 // Reads integer arithmetic on iotas as expressions, so that gathers of them become index maps.
 
-#include "passes/fusion/Primitives.h"
+#include "dialects/aten/ElementIndices.h"
+#include "dialects/aten/Roles.h"
+#include "dialects/aten/ops/Primitives.h"
 #include "runtime/base/Error.h"
 
 using namespace mlir;
-using namespace atenc::aten;
 
-namespace atenc::fusion {
+namespace atenc::aten {
 namespace {
 
 using Function = std::optional<SymInt> (*)(Operation *op, const Shape &in);
@@ -102,4 +103,4 @@ std::optional<SymInt> symbolicElement(Value tensor, const Shape &index) {
   return element ? *element : std::nullopt;
 }
 
-} // namespace atenc::fusion
+} // namespace atenc::aten

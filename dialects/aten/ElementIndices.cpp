@@ -1,41 +1,11 @@
-#include "passes/fusion/Primitives.h"
+#include "dialects/aten/ElementIndices.h"
 
-#include "dialects/aten/ops/Sorting.h"
+#include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/rules/Primitives.h"
-#include "passes/fusion/Attention.h"
-#include "passes/fusion/ScalarOps.h"
 
 using namespace mlir;
-using namespace atenc::aten;
 
-namespace atenc::fusion {
-
-Role roleOf(Operation *op) {
-  if (!schemaOf(op) || isa<WeightOp, NoneOp, PrimBindOp, AssertScalarOp, PrimSortOp>(op))
-    return Role::Host;
-  if (auto copy = dyn_cast<ToCopyOp>(op)) {
-    Expr source(copy.getSelf());
-    bool staysOnDevice = source.isNumber() || source.device() == Expr(copy.getResult()).device();
-    return staysOnDevice ? Role::Pointwise : Role::Host;
-  }
-  if (isa<ViewOp, PermuteOp, ExpandOp, SliceOp>(op))
-    return Role::View;
-  if (isa<NumberOp, PrimIotaOp>(op))
-    return Role::Generator;
-  if (isa<ItemOp, PrimCheckOp>(op) || isScalarOp(op))
-    return Role::Pointwise;
-  if (isa<PrimGatherOp>(op))
-    return Role::Gather;
-  if (isa<PrimReduceOp>(op))
-    return Role::Reduction;
-  if (isa<CumsumOp, CumprodOp, PrimScanOp>(op))
-    return Role::Scan;
-  if (isa<PrimMatmulOp>(op))
-    return Role::Contraction;
-  if (isWholeAttention(op))
-    return Role::Host;
-  return isa<PrimScatterOp, CopyInPlaceOp>(op) ? Role::Update : Role::Composite;
-}
+namespace atenc::aten {
 
 /// Reshapes each group of dimensions that holds the same elements on its own, which keeps the
 /// others' indices free of division even when they are out of range.
@@ -86,4 +56,4 @@ Shape broadcastIndex(Value operand, const Shape &index) {
   return result;
 }
 
-} // namespace atenc::fusion
+} // namespace atenc::aten
