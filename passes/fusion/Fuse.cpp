@@ -166,19 +166,14 @@ private:
       eraseWithProducers(root, {});
       return next;
     }
-    LoopNest nest;
-    for (;;) {
-      KernelBuilder builder(root, plan_, nest);
-      try {
-        kernel::CallOp call = builder.build();
-        OpBuilder(root).insert(call);
-        simplifyKernel(call);
-        root->replaceAllUsesWith(call);
-        eraseWithProducers(root, builder.checkedOps());
-        return call;
-      } catch (const StartOver &) { // NOLINT(bugprone-empty-catch): the plan has changed
-      }
-    }
+    KernelPlan planned = planKernel(root, plan_);
+    KernelBuilder builder(planned, plan_);
+    kernel::CallOp call = builder.build();
+    OpBuilder(root).insert(call);
+    simplifyKernel(call);
+    root->replaceAllUsesWith(call);
+    eraseWithProducers(root, builder.checkedOps());
+    return call;
   }
 
   /// An op whose check no kernel has made stays, and gets a kernel for the check's sake.

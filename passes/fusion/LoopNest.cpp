@@ -27,13 +27,13 @@ bool varies(const SymInt &expression) {
   });
 }
 
-void LoopNest::splitToSimplify(const SymInt &expression) {
+bool LoopNest::splitToSimplify(const SymInt &expression) {
   for (const Term &term : expression.terms()) {
     for (const auto &atom : term.factors) {
       if (atom->kind == Atom::Kind::Symbol || atom->kind == Atom::Kind::Index)
         continue;
-      splitToSimplify(atom->lhs);
-      splitToSimplify(atom->rhs);
+      if (splitToSimplify(atom->lhs) || splitToSimplify(atom->rhs))
+        return true;
       const Atom *dividend = atom->lhs.atom();
       if ((atom->kind != Atom::Kind::FloorDiv && atom->kind != Atom::Kind::Mod) || !dividend ||
           !isLoop(dividend->name) || varies(atom->rhs) || !ge(atom->rhs, 1).isTrue())
@@ -45,9 +45,10 @@ void LoopNest::splitToSimplify(const SymInt &expression) {
         continue;
       factors[position] = atom->rhs;
       factors.insert(factors.begin() + static_cast<std::ptrdiff_t>(position), outer);
-      throw StartOver();
+      return true;
     }
   }
+  return false;
 }
 
 size_t sizeOf(const Shape &index) {

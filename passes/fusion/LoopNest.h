@@ -6,22 +6,20 @@
 
 namespace atenc::fusion {
 
-/// Thrown when a kernel has learned something that changes what it has built so far.
-struct StartOver {};
-
 /// The loops of one kernel. A dimension starts as one loop, and is split in two wherever a view
-/// would otherwise divide its index, which keeps accesses linear. The splits outlive an attempt.
+/// would otherwise divide its index, which keeps accesses linear. The splits outlive `clear`.
 class LoopNest {
 public:
-  /// Forgets the loops of the previous attempt.
+  /// Forgets the loops, for another walk over the kernel.
   void clear() { origins_.clear(); }
 
   /// Appends the loops for dimension `dim` of `owner`, and returns its index.
   SymInt addLoops(mlir::Operation *owner, std::size_t dim, const SymInt &extent,
                   kernel::Loops &loops);
 
-  /// Throws `StartOver` if a split would rid `expression` of a division.
-  void splitToSimplify(const SymInt &expression);
+  /// Makes a split that rids `expression` of a division, if there is one, and returns whether it
+  /// did. The loops and indices that were handed out before are then out of date.
+  [[nodiscard]] bool splitToSimplify(const SymInt &expression);
 
   bool isLoop(const std::string &name) const { return origins_.contains(name); }
 
