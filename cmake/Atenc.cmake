@@ -19,16 +19,55 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
 endif()
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 
-# atenc_library(NAME [FOLDERS dir...] [LINK target...]): a static library of the folders' sources.
-function(atenc_library name)
+# atenc_check_includes(TARGET FOLDERS dir... LINK target...): fails the build if a file in the
+# folders includes a header that neither they nor a linked library has. A static library's own link
+# step would let that pass.
+function(atenc_check_includes target)
   cmake_parse_arguments(ARG "" "" "FOLDERS;LINK" ${ARGN})
+  set(visible include/atenc)
+  set(files "")
+  foreach(folder ${ARG_FOLDERS})
+    file(REAL_PATH ${folder} folder)
+    file(GLOB own CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+    list(APPEND files ${own})
+    file(REAL_PATH ${PROJECT_SOURCE_DIR} root)
+    file(RELATIVE_PATH folder ${root} ${folder})
+    list(APPEND visible ${folder})
+  endforeach()
+  foreach(library ${ARG_LINK})
+    if(TARGET ${library})
+      get_property(theirs TARGET ${library} PROPERTY ATENC_VISIBLE_FOLDERS)
+      list(APPEND visible ${theirs})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES visible)
+  set_property(TARGET ${target} PROPERTY ATENC_VISIBLE_FOLDERS ${visible})
+
+  set(script ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake)
+  set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${target}.includes)
+  add_custom_command(OUTPUT ${stamp}
+    COMMAND ${CMAKE_COMMAND} -Dtarget=${target} -Droot=${PROJECT_SOURCE_DIR} "-Dvisible=${visible}"
+            "-Dfiles=${files}" -P ${script}
+    COMMAND ${CMAKE_COMMAND} -E touch ${stamp}
+    DEPENDS ${script} ${files} COMMENT "Checking the includes of ${target}" VERBATIM)
+  target_sources(${target} PRIVATE ${stamp})
+endfunction()
+
+# atenc_library(NAME [FOLDERS dir...] [LINK target...] [REGISTERS symbol]): a static library of the
+# folders' sources. A program that links it gets the registration `symbol`, which no code names.
+function(atenc_library name)
+  cmake_parse_arguments(ARG "" "REGISTERS" "FOLDERS;LINK" ${ARGN})
   if(NOT ARG_FOLDERS)
     set(ARG_FOLDERS .)
   endif()
-  list(TRANSFORM ARG_FOLDERS APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARG_FOLDERS})
+  list(TRANSFORM ARG_FOLDERS APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
+  atenc_check_includes(${name} FOLDERS ${ARG_FOLDERS} LINK ${ARG_LINK})
+  if(ARG_REGISTERS)
+    target_link_options(${name} INTERFACE LINKER:--undefined=${ARG_REGISTERS})
+  endif()
 endfunction()
 
 # atenc_unit_test(NAME FOLDER [LINK target...]): one GoogleTest program of the folder's sources.

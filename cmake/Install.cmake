@@ -4,11 +4,14 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# atenc_public_library(NAME static...): libatenc-NAME.so, known as atenc::NAME.
+# atenc_public_library(NAME WHOLE static... LINK ...): libatenc-NAME.so, known as atenc::NAME. It
+# holds all of each `static` library, and what that and the registrations need of the others.
 function(atenc_public_library name)
+  cmake_parse_arguments(ARG "" "" "WHOLE;LINK" ${ARGN})
   set(target atenc-${name}-shared)
-  list(TRANSFORM ARGN REPLACE .+ $<TARGET_OBJECTS:\\0> OUTPUT_VARIABLE objects)
+  list(TRANSFORM ARG_WHOLE REPLACE .+ $<TARGET_OBJECTS:\\0> OUTPUT_VARIABLE objects)
   add_library(${target} SHARED ${objects})
+  target_link_libraries(${target} ${ARG_LINK})
   add_library(atenc::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME atenc-${name} EXPORT_NAME ${name} SOVERSION 0 LINKER_LANGUAGE CXX
@@ -20,14 +23,15 @@ function(atenc_public_library name)
   install(TARGETS ${target} EXPORT atenc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endfunction()
 
-atenc_public_library(runtime atenc-runtime)
-target_link_libraries(atenc-runtime-shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+atenc_public_library(runtime
+  WHOLE atenc-base atenc-symbolic atenc-program atenc-collectives atenc-exec atenc-device-cpu
+  LINK PRIVATE atenc-runtime)
 install(TARGETS atenc-run)
 
 if(ATENC_BUILD_COMPILER)
-  atenc_public_library(compiler atenc-compiler)
   # In this order, so that the runtime's code comes from its shared library and exists once.
-  target_link_libraries(atenc-compiler-shared PUBLIC atenc-runtime-shared PRIVATE atenc-compiler)
+  atenc_public_library(compiler WHOLE atenc-compiler
+    LINK PUBLIC atenc-runtime-shared PRIVATE atenc-targets)
   set_target_properties(atenc atenc-opt PROPERTIES
     INSTALL_RPATH $ORIGIN/../lib INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS atenc atenc-opt)

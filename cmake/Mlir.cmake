@@ -56,3 +56,34 @@ function(atenc_tablegen target tool input output)
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# Where the files that are generated for the current source folder go.
+macro(atenc_generated_folder variable)
+  file(RELATIVE_PATH ${variable} ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(PREPEND ${variable} ${ATENC_GENERATED_DIR}/)
+endmacro()
+
+# atenc_dialect(TARGET INPUT NAME part...): generates PART.h.inc and PART.cpp.inc for the dialect
+# NAME, leaving out any other that INPUT includes. The parts are Dialect, Enums, Attrs, Types and Ops.
+function(atenc_dialect target input name)
+  set(Dialect dialect -dialect=${name})
+  set(Enums enum)
+  set(Attrs attrdef -attrdefs-dialect=${name})
+  set(Types typedef -typedefs-dialect=${name})
+  set(Ops op -op-include-regex=^${name})
+  atenc_generated_folder(out)
+  foreach(part ${ARGN})
+    set(flags ${${part}})
+    list(POP_FRONT flags kind)
+    atenc_tablegen(${target} mlir-tblgen ${input} ${out}/${part}.h.inc -gen-${kind}-decls ${flags})
+    atenc_tablegen(${target} mlir-tblgen ${input} ${out}/${part}.cpp.inc -gen-${kind}-defs ${flags})
+  endforeach()
+endfunction()
+
+# atenc_pass_library(NAME GROUP ...): as atenc_mlir_library, with the passes of the folder's
+# Passes.td, which `registerGROUPPasses` registers.
+function(atenc_pass_library name group)
+  atenc_mlir_library(${name} ${ARGN})
+  atenc_generated_folder(out)
+  atenc_tablegen(${name} mlir-tblgen Passes.td ${out}/Passes.h.inc -gen-pass-decls -name ${group})
+endfunction()

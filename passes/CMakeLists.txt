@@ -1,7 +1,6 @@
-atenc_mlir_library(atenc-passes
-  FOLDERS functionalize placement decompose formulas formulas/families sharding fusion memory
-  LINK atenc-aten atenc-dist atenc-kernel atenc-runtime)
-atenc_tablegen(atenc-passes mlir-tblgen Passes.td ${ATENC_GENERATED_DIR}/passes/Passes.h.inc
-  -gen-pass-decls -name Atenc)
-atenc_tablegen(atenc-passes mlir-tblgen sharding/Passes.td
-  ${ATENC_GENERATED_DIR}/passes/sharding/Passes.h.inc -gen-pass-decls -name Sharding)
+# No stage links another. What several of them need of the ops' formulas is a library of its own.
+atenc_mlir_library(atenc-formulas FOLDERS formulas formulas/families LINK atenc-aten)
+
+foreach(stage functionalize placement decompose sharding weights fusion memory)
+  add_subdirectory(${stage})
+endforeach()

@@ -1,14 +1,27 @@
-atenc_library(atenc-runtime FOLDERS base symbolic program collectives exec
-  devices/cpu devices/cuda devices/hpu simulators/ptx simulators/hpu
-  LINK nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+set(json nlohmann_json::nlohmann_json)
+atenc_library(atenc-base FOLDERS base LINK Threads::Threads ${CMAKE_DL_LIBS})
+atenc_library(atenc-symbolic FOLDERS symbolic LINK atenc-base)
+atenc_library(atenc-program FOLDERS program LINK atenc-symbolic ${json})
+atenc_library(atenc-collectives FOLDERS collectives LINK atenc-program)
+atenc_library(atenc-exec FOLDERS exec LINK atenc-collectives)
+
 # The checksum of `.atenc` files is compiled in from xxHash's header.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-target_include_directories(atenc-runtime SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_include_directories(atenc-program SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
-# What reads zip archives is apart, so that an embedded runtime needs no libdeflate. That is linked
-# statically, so that `atenc-run` can be copied to any machine.
+# An embedded runtime reads no tensor files, and so needs no libdeflate. That is linked statically,
+# so that `atenc-run` can be copied to any machine.
 find_library(LIBDEFLATE_ARCHIVE libdeflate.a REQUIRED)
-atenc_library(atenc-files FOLDERS formats LINK atenc-runtime ${LIBDEFLATE_ARCHIVE})
+atenc_library(atenc-formats FOLDERS formats LINK atenc-base ${json} ${LIBDEFLATE_ARCHIVE})
+
+atenc_library(atenc-device-cpu FOLDERS devices/cpu LINK atenc-exec REGISTERS atencCpuDevice)
+atenc_library(atenc-device-cuda FOLDERS devices/cuda LINK atenc-exec REGISTERS atencCudaDevice)
+atenc_library(atenc-device-cuda-emu FOLDERS simulators/ptx LINK atenc-device-cuda
+  REGISTERS atencEmulatedCudaDevice)
+# The HPU's formats, which its simulator and its compiler share.
+atenc_library(atenc-hpu-formats FOLDERS devices/hpu LINK atenc-program)
+atenc_library(atenc-device-hpu-sim FOLDERS simulators/hpu LINK atenc-exec atenc-hpu-formats
+  REGISTERS atencSimulatedHpuDevice)
 
 # The default HPU, as a string literal.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS devices/hpu/gaudi2.json)
@@ -16,3 +29,12 @@ file(READ devices/hpu/gaudi2.json machine)
 file(CONFIGURE OUTPUT generated/runtime/devices/hpu/DefaultMachine.inc CONTENT "R\"(${machine})\"\n")
 set_source_files_properties(devices/hpu/Machine.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# What a program links in order to run models: the interpreter, and the devices that were chosen.
+add_library(atenc-runtime INTERFACE)
+foreach(device cpu ${ATENC_DEVICES})
+  if(NOT TARGET atenc-device-${device})
+    message(FATAL_ERROR "ATENC_DEVICES names '${device}', but there are only cuda, cuda-emu and hpu-sim")
+  endif()
+  target_link_libraries(atenc-runtime INTERFACE atenc-device-${device})
+endforeach()

@@ -3,9 +3,9 @@
 
 #include "runtime/base/Error.h"
 #include "runtime/base/Memory.h"
-#include "runtime/devices/cuda/CudaDevice.h"
 #include "runtime/exec/LoadedProgram.h"
 #include "runtime/formats/Safetensors.h"
+#include "runtime/simulators/ptx/EmulatedGpu.h"
 #include "tools/common/CommandLine.h"
 #include "tools/common/Comparison.h"
 

@@ -1,7 +1,7 @@
 # A family of ops is one file in ops/, with the header of the same name in rules/ if there is one.
 # Each is generated and compiled apart, so that a change to one op rebuilds little.
 
-atenc_mlir_library(atenc-aten FOLDERS . rules LINK atenc-runtime)
+atenc_mlir_library(atenc-aten FOLDERS . ops rules LINK atenc-symbolic)
 
 set(out ${ATENC_GENERATED_DIR}/dialects/aten)
 foreach(part Dialect Types Attrs)

@@ -29,14 +29,21 @@ Location locationOfParts(Operation *op) {
   return NameLoc::get(op->getName().getIdentifier(), op->getLoc());
 }
 
+static LogicalResult report(Location location, const Twine &message, StatusCode code) {
+  InFlightDiagnostic diagnostic = emitError(location, message);
+  diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(static_cast<int>(code));
+  return diagnostic;
+}
+
 LogicalResult reportErrors(Operation *op, function_ref<void()> body) {
   Status status = guarded(body);
-  if (status)
-    return success();
-  InFlightDiagnostic diagnostic =
-      emitError(op->getLoc(), originOf(op).op + ": " + status.message());
-  diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(static_cast<int>(status.code()));
-  return diagnostic;
+  return status ? success()
+                : report(op->getLoc(), originOf(op).op + ": " + status.message(), status.code());
+}
+
+LogicalResult reportErrors(MLIRContext *context, function_ref<void()> body) {
+  Status status = guarded(body);
+  return status ? success() : report(UnknownLoc::get(context), status.message(), status.code());
 }
 
 void throwDiagnostics(MLIRContext *context, function_ref<LogicalResult()> body) {

@@ -35,6 +35,8 @@ mlir::Location locationOfParts(mlir::Operation *op);
 
 /// Runs `body`. An `Error` becomes a diagnostic that names the origin of `op`.
 mlir::LogicalResult reportErrors(mlir::Operation *op, llvm::function_ref<void()> body);
+/// The same for an `Error` that is about no op. Its message stays as it is.
+mlir::LogicalResult reportErrors(mlir::MLIRContext *context, llvm::function_ref<void()> body);
 
 /// Runs `body`. If it fails, throws an `Error` with the diagnostics that it emitted, each after its
 /// source line. No other thread may use `context` meanwhile.

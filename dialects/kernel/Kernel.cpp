@@ -103,7 +103,7 @@ static void printBindings(OpAsmPrinter &printer, Operation *, ArrayAttr names, V
 namespace atenc::kernel {
 
 void KernelDialect::initialize() {
-  addAttributes<CombinerAttr>();
+  addAttributes<AttentionAttr, CombinerAttr, FailureAttr, PhaseAttr, SortAttr>();
   addTypes<BufferType>();
   addOperations<
 #define GET_OP_LIST
@@ -191,12 +191,18 @@ LogicalResult GroupOp::verifyRegions() {
   return success();
 }
 
-LogicalResult AttentionOp::verify() {
+LogicalResult LibraryCallOp::verify() {
   if (!llvm::all_of(getOperandTypes(), llvm::IsaPred<aten::TensorType>) ||
-      !isa<aten::TensorType>(getType()))
-    return emitOpError("expects tensors");
-  if (getExtents().size() != 7 || getLayouts().size() != size_t{5} * getNumOperands())
+      !llvm::all_of(getResultTypes(), llvm::IsaPred<aten::TensorType>) || getResults().empty())
+    return emitOpError("expects to take and give tensors");
+  if (auto attention = dyn_cast<AttentionAttr>(getRoutine());
+      attention && (attention.getExtents().size() != 7 ||
+                    attention.getLayouts().size() != size_t{5} * getNumOperands()))
     return emitOpError("expects 7 extents, and 5 numbers in `layouts` for each operand");
+  if (auto sort = dyn_cast<SortAttr>(getRoutine());
+      sort && (getNumOperands() != 1 ||
+               StringRef(nameOf(aten::Expr(getOperand(0)).dtype())) != sort.getDtype()))
+    return emitOpError("expects one tensor of ") << sort.getDtype() << " to sort";
   return success();
 }
 

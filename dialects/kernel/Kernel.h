@@ -24,6 +24,8 @@ SymInt volumeOf(const Loops &loops);
 Shape extentsOf(const Loops &loops);
 /// The number of the current step, in row-major order.
 SymInt positionIn(const Loops &loops);
+/// `loops`, with the one at `position` moved to the end.
+Loops withLast(Loops loops, std::size_t position);
 /// Those of `loops` on which any of `index` depends.
 Loops loopsUsedBy(const Shape &index, const Loops &loops);
 inline bool usesAnyOf(const SymInt &expression, const Loops &loops) {
@@ -32,6 +34,30 @@ inline bool usesAnyOf(const SymInt &expression, const Loops &loops) {
 
 /// On a function whose memory is planned: the size of its arena.
 inline constexpr llvm::StringLiteral arenaBytesAttr = "kernel.arena_bytes";
+
+/// On a call or a launch that may run at the same time as the next one.
+inline constexpr llvm::StringLiteral runsWithNextAttr = "kernel.runs_with_next";
+
+/// A target's decision about an op is an attribute of the target's dialect, under that attribute's
+/// own name, as in `cpu.packed = #cpu.packed<columns = "i1">`. Null if none has been made.
+template <typename Decision>
+Decision decisionOn(mlir::Operation *op) {
+  return op->getAttrOfType<Decision>(Decision::name);
+}
+template <typename Decision>
+void decide(mlir::Operation *op, Decision decision) {
+  op->setAttr(Decision::name, decision);
+}
+
+/// For the parameters of attributes.
+template <typename Value>
+mlir::FailureOr<Value> parseParameter(mlir::AsmParser &parser,
+                                      mlir::ParseResult (*parse)(mlir::AsmParser &, Value &)) {
+  Value value;
+  if (parse(parser, value))
+    return mlir::failure();
+  return value;
+}
 
 /// The type of an element in a kernel, where signedness belongs to the ops.
 mlir::Type elementTypeOf(DType dtype, mlir::MLIRContext *context);
@@ -75,7 +101,7 @@ std::vector<CallOp> kernelsOn(mlir::Operation *op, llvm::StringRef device);
 /// The positions of the inputs that a device's kernel takes by value, being scalars on the host.
 llvm::SmallVector<unsigned> hostInputsOf(CallOp call);
 
-/// Whether a call writes into `tensor`.
+/// Whether a call or a launch writes into `tensor`.
 bool isWritten(mlir::Value tensor);
 
 /// Its checks, which failures number from 1 in this order.

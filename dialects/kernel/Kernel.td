@@ -1,3 +1,4 @@
+include "dialects/kernel/Record.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpAsmInterface.td"
@@ -40,6 +41,40 @@ def Kernel_SymInt : Kernel_Attr<"::atenc::SymInt", "symbolic integer">;
 def Kernel_Loops : Kernel_Attr<"::atenc::kernel::Loops", "loops, outermost first">;
 def Kernel_Shape : Kernel_Attr<"::atenc::Shape", "symbolic integers">;
 def Kernel_Scalar : AnyTypeOf<[AnySignlessInteger, AnyFloat]>;
+
+def Kernel_SymIntParameter : AttrParameter<"::atenc::SymInt", "", "const ::atenc::SymInt &"> {
+  let parser = "::atenc::kernel::parseParameter($_parser, ::atenc::aten::parseSymInt)";
+  let printer = "::atenc::aten::printSymInt($_printer, $_self, $_ctxt)";
+}
+def Kernel_ShapeParameter : AttrParameter<"::atenc::Shape", "", "const ::atenc::Shape &"> {
+  let parser = "::atenc::kernel::parseParameter($_parser, ::atenc::aten::parseShape)";
+  let printer = "::atenc::aten::printShape($_printer, $_self, $_ctxt)";
+}
+
+def Kernel_AttentionAttr : Kernel_Record<Kernel_Dialect, "Attention", "attention",
+    "The routine for `aten.scaled_dot_product_attention`",
+    (ins Kernel_ShapeParameter:$extents, Kernel_ShapeParameter:$layouts, "bool":$causal,
+         OptionalParameter<"::mlir::FloatAttr">:$scale)> {
+  let description = [{
+    It takes the query, the key, the value and any mask, as flat buffers of dense rows. `extents`
+    counts the batches, the groups of heads, the heads in a group, the queries, the keys, the
+    features of those two and the features of a value. For each operand, `layouts` has an offset and
+    the strides of the batch, the group, the head and the row. The result is row-major, by batch,
+    query, head and feature.
+  }];
+}
+
+def Kernel_SortAttr : Kernel_Record<Kernel_Dialect, "Sort", "sort",
+    "The routine for `aten.prim_sort`, from row-major elements of `dtype` to row-major positions",
+    (ins StringRefParameter<>:$dtype, Kernel_SymIntParameter:$count, "bool":$descending)>;
+
+def Kernel_PhaseAttr : Kernel_Record<Kernel_Dialect, "Phase", "phase",
+    "One parallel pass of a launch: the function that it calls, its tasks and their rough cost",
+    (ins StringRefParameter<>:$entry, Kernel_SymIntParameter:$tasks, Kernel_SymIntParameter:$cycles)>;
+
+def Kernel_FailureAttr : Kernel_Record<Kernel_Dialect, "Failure", "failure",
+    "What to report when one of a launch's checks fails",
+    (ins "::mlir::StringAttr":$message, "::mlir::LocationAttr":$origin)>;
 
 class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, mnemonic, traits>;
 
@@ -99,20 +134,35 @@ def Kernel_GiveOp : Kernel_Op<"give", [Terminator, HasParent<"GroupOp">]> {
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
-def Kernel_AttentionOp : Kernel_Op<"attention"> {
-  let summary = "`aten.scaled_dot_product_attention`, for a target that runs it whole";
+def Kernel_LibraryCallOp : Kernel_Op<"library_call"> {
+  let summary = "Computes tensors whole, with a routine of the device that they are on";
   let description = [{
-    `extents` counts the batches, the groups of heads, the heads in a group, the queries, the keys,
-    the features of those two and the features of a value. The operands are flat buffers of dense
-    rows. For each, `layouts` has an offset and the strides of the batch, the group, the head and
-    the row. The result is row-major, by batch, query, head and feature.
+    `routine` names the routine and holds its parameters, as `#kernel.sort` does. Each target lowers
+    the routines that it has, to a call into its runtime or to code that it generates.
   }];
-  let arguments = (ins AnyType:$query, AnyType:$key, AnyType:$value, Optional<AnyType>:$mask,
-                       Kernel_Shape:$extents, Kernel_Shape:$layouts, OptionalAttr<F64Attr>:$scale,
-                       UnitAttr:$causal);
-  let results = (outs AnyType:$result);
-  let assemblyFormat = "`(` operands `)` attr-dict `:` functional-type(operands, results)";
+  let arguments = (ins AnyAttr:$routine, Variadic<AnyType>:$inputs);
+  let results = (outs Variadic<AnyType>:$results);
+  let assemblyFormat = "$routine `(` $inputs `)` attr-dict `:` functional-type($inputs, $results)";
   let hasVerifier = 1;
+}
+
+def Kernel_LaunchOp : Kernel_Op<"launch"> {
+  let summary = "Runs lowered code: what becomes of each call, group and library call";
+  let description = [{
+    The code gets the operands' buffers and then the results', and the values of `sizes`. `writes`
+    has the positions of the operands that it changes in place. Its scratch memory is one block of
+    `shared_bytes`, and one of `thread_bytes` for each thread. `flops` and `bytes` are for profiles.
+  }];
+  let arguments = (ins Variadic<AnyType>:$buffers, StrAttr:$device,
+                       TypedArrayAttrBase<Kernel_PhaseAttr, "phases">:$phases, Kernel_Shape:$sizes,
+                       DenseI64ArrayAttr:$writes,
+                       TypedArrayAttrBase<Kernel_FailureAttr, "failures">:$failures,
+                       Kernel_SymInt:$shared_bytes, Kernel_SymInt:$thread_bytes, Kernel_SymInt:$flops,
+                       Kernel_SymInt:$bytes);
+  let results = (outs Variadic<AnyType>:$results);
+  let assemblyFormat = [{
+    `(` $buffers `)` `on` $device $phases attr-dict `:` functional-type($buffers, $results)
+  }];
 }
 
 def Kernel_IndexOp : Kernel_Op<"index", [Pure]> {

@@ -26,6 +26,12 @@ SymInt positionIn(const Loops &loops) {
   return position;
 }
 
+Loops withLast(Loops loops, size_t position) {
+  auto moved = loops.begin() + static_cast<std::ptrdiff_t>(position);
+  std::rotate(moved, moved + 1, loops.end());
+  return loops;
+}
+
 Loops loopsUsedBy(const Shape &index, const Loops &loops) {
   Loops used;
   llvm::copy_if(loops, std::back_inserter(used), [&](const Loop &loop) {
@@ -130,6 +136,8 @@ void dropUnusedInputs(CallOp call) {
 StringRef deviceOf(Value value) {
   if (auto group = value.getDefiningOp<GroupOp>())
     return group.getDevice();
+  if (auto launch = value.getDefiningOp<LaunchOp>())
+    return launch.getDevice();
   if (auto tensor = dyn_cast<aten::TensorType>(value.getType()))
     return tensor.getDevice();
   if (auto call = value.getDefiningOp<CallOp>())
@@ -157,8 +165,10 @@ SmallVector<unsigned> hostInputsOf(CallOp call) {
 }
 
 bool isWritten(Value tensor) {
-  return llvm::any_of(tensor.getUsers(), [&](Operation *user) {
-    auto call = dyn_cast<CallOp>(user);
+  return llvm::any_of(tensor.getUses(), [&](OpOperand &use) {
+    if (auto launch = dyn_cast<LaunchOp>(use.getOwner()))
+      return llvm::is_contained(launch.getWrites(), use.getOperandNumber());
+    auto call = dyn_cast<CallOp>(use.getOwner());
     return call && call.getInto() == tensor;
   });
 }
@@ -183,8 +193,10 @@ std::string codeKeyOf(CallOp call) {
     numbers.try_emplace(value, numbers.size());
     stream << value.getType().getAsOpaquePointer();
   };
-  stream << call.getDomainAttr().getAsOpaquePointer() << call.getOrdered() << !call.getInto()
-         << call->getDiscardableAttrDictionary().getAsOpaquePointer();
+  stream << call.getDomainAttr().getAsOpaquePointer() << call.getOrdered() << !call.getInto();
+  for (NamedAttribute decision : call->getDiscardableAttrs())
+    if (decision.getName() != runsWithNextAttr)
+      stream << decision.getName().getAsOpaquePointer() << decision.getValue().getAsOpaquePointer();
   for (unsigned position : hostInputsOf(call))
     stream << '@' << position;
   llvm::for_each(call.getBody()->getArguments(), define);

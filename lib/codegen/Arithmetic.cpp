@@ -5,7 +5,7 @@
 using namespace mlir;
 using Test = mlir::arith::CmpIPredicate;
 
-namespace atenc::lowering {
+namespace atenc::codegen {
 namespace {
 
 class SymIntLowering {
@@ -143,4 +143,4 @@ Value integerConstant(ImplicitLocOpBuilder &builder, Type type, int64_t value) {
   return splatConstant(builder, type, builder.getIntegerAttr(element, bits));
 }
 
-} // namespace atenc::lowering
+} // namespace atenc::codegen

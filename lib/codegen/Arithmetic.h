@@ -3,7 +3,7 @@
 #include "dialects/kernel/Kernel.h"
 
 /// The parts of lowering a kernel that are the same on every target. Types may be vectors.
-namespace atenc::lowering {
+namespace atenc::codegen {
 
 /// Computes `expression` in `type`, which is i64 or a vector of it. `valueOf` gives each symbol in
 /// that type. A divisor of 0, which only a predicated access can meet, counts as 1.
@@ -30,4 +30,4 @@ mlir::Value integerConstant(mlir::ImplicitLocOpBuilder &builder, mlir::Type type
 /// `like`, with another element type.
 mlir::Type withElementType(mlir::Type like, mlir::Type element);
 
-} // namespace atenc::lowering
+} // namespace atenc::codegen

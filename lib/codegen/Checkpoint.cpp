@@ -5,7 +5,7 @@
 
 #include <sys/mman.h>
 
-namespace atenc::compiler {
+namespace atenc::codegen {
 
 /// Several times what a pass, the code generation of a kernel or the linker allocates.
 constexpr std::int64_t stepBytes = 48 << 20;
@@ -27,4 +27,4 @@ void checkpoint() {
          " MiB to work in, and the process's limit leaves less");
 }
 
-} // namespace atenc::compiler
+} // namespace atenc::codegen

@@ -4,7 +4,7 @@
 
 /// LLVM and MLIR are built without exceptions, so neither an interruption nor a failed allocation
 /// can unwind through them. A compile therefore tests for both between its steps.
-namespace atenc::compiler {
+namespace atenc::codegen {
 
 /// Whether the process could allocate `bytes`, and still have the memory for a step.
 bool canSpare(std::int64_t bytes);
@@ -12,4 +12,4 @@ bool canSpare(std::int64_t bytes);
 /// A `runtime::safepoint` that also throws `Error` if too little memory is left for the next step.
 void checkpoint();
 
-} // namespace atenc::compiler
+} // namespace atenc::codegen

@@ -4,7 +4,7 @@
 
 using namespace mlir;
 
-namespace atenc::lowering {
+namespace atenc::codegen {
 
 Value Code::roundDown(Value count, int64_t step) {
   return sub(count, make<arith::RemUIOp>(count, i64(step)));
@@ -132,4 +132,4 @@ void Code::prefetch(Value pointer, Cache cache, bool isWrite) {
   LLVM::Prefetch::create(*this, pointer, isWrite, static_cast<uint32_t>(cache), dataCache);
 }
 
-} // namespace atenc::lowering
+} // namespace atenc::codegen

@@ -6,7 +6,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
-namespace atenc::lowering {
+namespace atenc::codegen {
 
 using Values = llvm::SmallVector<mlir::Value>;
 
@@ -70,7 +70,7 @@ public:
   mlir::Type pointerType() { return mlir::LLVM::LLVMPointerType::get(getContext()); }
   static std::int64_t bytesOf(mlir::Type element);
   mlir::Value address(mlir::Value pointer, mlir::Type element, mlir::Value index);
-  /// These move values as they are in memory: see `lowering::storageTypeOf`.
+  /// These move values as they are in memory: see `codegen::storageTypeOf`.
   mlir::Value load(mlir::Value pointer, mlir::Type type);
   void store(mlir::Value value, mlir::Value pointer);
 
@@ -81,4 +81,4 @@ public:
   void prefetch(mlir::Value pointer, Cache cache, bool isWrite = false);
 };
 
-} // namespace atenc::lowering
+} // namespace atenc::codegen

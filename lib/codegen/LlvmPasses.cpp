@@ -5,7 +5,7 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
 
-namespace atenc::compiler {
+namespace atenc::codegen {
 
 std::shared_mutex &llvmMutex() {
   static std::shared_mutex mutex;
@@ -44,4 +44,4 @@ std::string emitCode(llvm::Module &module, llvm::TargetMachine &machine, CodeFor
   return std::string(code);
 }
 
-} // namespace atenc::compiler
+} // namespace atenc::codegen

@@ -11,7 +11,7 @@ class TargetMachine;
 } // namespace llvm
 
 /// The last steps of each target whose code LLVM generates.
-namespace atenc::compiler {
+namespace atenc::codegen {
 
 enum class CodeFormat : std::uint8_t { LlvmText, Assembly, Object };
 
@@ -24,4 +24,4 @@ void runLlvmPasses(llvm::Module &module, llvm::TargetMachine &machine, std::stri
 
 std::string emitCode(llvm::Module &module, llvm::TargetMachine &machine, CodeFormat format);
 
-} // namespace atenc::compiler
+} // namespace atenc::codegen

@@ -5,6 +5,7 @@
 #include "runtime/base/Error.h"
 #include "runtime/base/Safepoints.h"
 
+#include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/MLIRContext.h"
 #include "llvm/Support/ThreadPool.h"
 
@@ -12,7 +13,7 @@
 #include <mutex>
 #include <thread>
 
-namespace atenc::compiler {
+namespace atenc::codegen {
 namespace {
 
 /// The address space that a thread takes: its stack, the 128 MiB from which glibc cuts its heap,
@@ -97,4 +98,19 @@ void forEachInParallel(mlir::MLIRContext &context, std::size_t count,
   ParallelLoop(count, body).run(std::min(count, cpus));
 }
 
-} // namespace atenc::compiler
+void generateInParallel(mlir::MLIRContext &context, std::size_t count,
+                        llvm::function_ref<llvm::LogicalResult(std::size_t)> step) {
+  std::string errors;
+  mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic &diagnostic) {
+    llvm::raw_string_ostream(errors) << "\n" << diagnostic;
+  });
+  std::atomic<bool> hasFailed = false;
+  forEachInParallel(context, count, [&](std::size_t index) {
+    if (failed(step(index)))
+      hasFailed = true;
+  });
+  if (hasFailed)
+    fail(StatusCode::Internal, "internal error: cannot generate code for a kernel:", errors);
+}
+
+} // namespace atenc::codegen

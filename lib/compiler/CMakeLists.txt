@@ -1,1 +1,3 @@
-atenc_mlir_library(atenc-compiler LINK atenc-import atenc-cpu atenc-cuda atenc-hpu atenc-runtime)
+atenc_pass_library(atenc-compiler Compiler LINK atenc-codegen atenc-exec atenc-import
+  atenc-functionalize atenc-placement atenc-decompose atenc-sharding atenc-weights atenc-fusion
+  atenc-memory)

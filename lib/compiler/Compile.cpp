@@ -1,18 +1,16 @@
 #include "atenc/Compiler.h"
 
-#include "dialects/aten/Diagnostics.h"
-#include "dialects/aten/ops/Primitives.h"
 #include "lib/codegen/Checkpoint.h"
 #include "lib/codegen/Parallel.h"
 #include "lib/compiler/Drawing.h"
-#include "lib/compiler/FoldConstants.h"
 #include "lib/compiler/HostPlan.h"
-#include "lib/compiler/Pipeline.h"
+#include "lib/compiler/RunPasses.h"
 #include "lib/compiler/Sharding.h"
+#include "lib/compiler/Source.h"
 #include "lib/compiler/Tooling.h"
-#include "lib/compiler/WeightLayouts.h"
 #include "lib/import/Text.h"
 #include "lib/import/graph/Refusals.h"
+#include "runtime/base/Error.h"
 #include "runtime/base/Safepoints.h"
 #include "runtime/collectives/Parts.h"
 #include "runtime/exec/LoadedProgram.h"
@@ -25,33 +23,33 @@ namespace {
 /// A copy of a model on its way through the stages, which are called in order.
 class Compilation {
 public:
-  Compilation(const Model &model, Weights weights, const CompileOptions &options)
-      : source_(Source::of(model)), lock_(source_.mutex), cpu_(options.cpu),
-        target_(createTarget(options)), host_(createTarget({.cpu = cpu_})),
-        module_(source_.module.get().clone()), weights_(std::move(weights)) {
+  Compilation(const Model &model, Weights weights, const CompileOptions &options, bool mayReuseCode)
+      : source_(Source::of(model)), lock_(source_.mutex),
+        pipeline_(options.target, {options.cpu, options.machine, mayReuseCode}),
+        disabled_(options.disabledPasses), module_(source_.module.get().clone()),
+        weights_(std::move(weights)), store_(source_.context.get(), weights_) {
     if (options.sharding.ranks) {
       warnings_ = placeByName(function(), options.sharding);
       rank_ = options.sharding.ranks->rank();
     } else if (!options.sharding.rules.empty()) {
       fail(StatusCode::InvalidArgument, "expects the ranks to shard for, but has only rules");
     }
-    interceptPasses(options.disabledPasses);
-    // They are still allowed in a child that was forked in the middle of a compile.
+    for (const std::string &name : disabled_)
+      if (!llvm::is_contained(optionalPasses(), name))
+        fail(StatusCode::InvalidArgument, "cannot disable the pass '", name,
+             "'; those that are optional are: ", llvm::join(optionalPasses(), ", "));
+    // Threads are still allowed in a child that was forked in the middle of a compile.
     source_.context->disableMultithreading();
-    allowThreads(*source_.context);
+    codegen::allowThreads(*source_.context);
   }
   Compilation(const Compilation &) = delete;
   Compilation &operator=(const Compilation &) = delete;
-  ~Compilation() {
-    source_.context->disableMultithreading();
-    source_.context->registerActionHandler(nullptr);
-  }
+  ~Compilation() { source_.context->disableMultithreading(); }
 
   void toPrimitives() {
     Status status = guarded([&] {
-      run([&](OpPassManager &passes, const Target &target) {
-        addGraphPasses(passes, target, rank_);
-      });
+      run(/*verifies=*/true,
+          [&](OpPassManager &passes) { pipeline_.addGraphPasses(passes, rank_); });
     });
     if (status.code() == StatusCode::Unsupported) {
       importer::Tally missing;
@@ -62,17 +60,12 @@ public:
   }
 
   void toKernels() {
-    addPartsOfWeights(function(), weights_);
-    closeGapsInWeights(function());
-    run(addKernelPasses);
-    layOutWeights(function(), weights_);
-    if (target_->device() == host_->device())
-      foldConstants(function(), weights_, cpu_);
-    dropUnusedWeights(function(), weights_);
-    run(addMemoryPasses);
-    target_->schedule(function(), weights_);
-    if (target_->device() != host_->device())
-      host_->schedule(function(), weights_);
+    run(/*verifies=*/true, [&](OpPassManager &passes) { pipeline_.addKernelPasses(passes); });
+    run(/*verifies=*/false, [&](OpPassManager &passes) { pipeline_.addSchedulingPasses(passes); });
+  }
+
+  void toLaunches() {
+    run(/*verifies=*/false, [&](OpPassManager &passes) { pipeline_.addLoweringPasses(passes); });
   }
 
   std::string print() {
@@ -81,15 +74,12 @@ public:
     return text;
   }
 
-  std::string emit(std::string_view stage) {
-    if (stage == "graph")
-      return drawKernels(function());
-    return target_->emit(stage, DistinctKernels(function(), *target_).kernels);
-  }
+  std::string draw() { return drawKernels(function()); }
+  std::string printCode(std::string_view form) { return pipeline_.target().print(*module_, form); }
 
   runtime::Program toProgram() {
-    checkpoint();
-    runtime::Program program = buildProgram(function(), weights_, *host_, *target_);
+    codegen::checkpoint();
+    runtime::Program program = buildProgram(*module_, weights_, pipeline_);
     program.warnings = warnings_;
     // An example says nothing of how a partial input's terms would be.
     if (auto parts =
@@ -101,50 +91,20 @@ public:
 private:
   func::FuncOp function() { return *module_->getOps<func::FuncOp>().begin(); }
 
-  /// Puts a checkpoint before each pass, and skips those that are disabled or follow a stop.
-  void interceptPasses(const std::vector<std::string> &disabled) {
-    for (const std::string &name : disabled)
-      if (!llvm::is_contained(optionalPasses(), name))
-        fail(StatusCode::InvalidArgument, "cannot disable the pass '", name,
-             "'; those that are optional are: ", llvm::join(optionalPasses(), ", "));
-    source_.context->registerActionHandler(
-        [this, disabled](function_ref<void()> perform, const tracing::Action &action) {
-          const auto *step = dyn_cast<PassExecutionAction>(&action);
-          if (!step)
-            return perform();
-          if (stop_.ok())
-            stop_ = guarded(checkpoint);
-          if (stop_.ok() && !llvm::is_contained(disabled, step->getPass().getArgument()))
-            perform();
-        });
-  }
-
-  void run(function_ref<void(OpPassManager &, const Target &)> addPasses) {
-    PassManager passes(source_.context.get());
-    addPasses(passes, *target_);
-    aten::throwDiagnostics(source_.context.get(), [&] {
-      ScopedDiagnosticHandler keepWarnings(source_.context.get(), [&](Diagnostic &diagnostic) {
-        if (diagnostic.getSeverity() != DiagnosticSeverity::Warning)
-          return failure();
-        warnings_.push_back(diagnostic.str());
-        return success();
-      });
-      return passes.run(*module_);
-    });
-    orThrow(stop_);
+  void run(bool verifies, function_ref<void(OpPassManager &)> addPasses) {
+    llvm::append_range(warnings_, runPasses(*module_, {disabled_, verifies}, addPasses));
   }
 
   runtime::DelayFork delay_;
   const Source &source_;
   std::scoped_lock<runtime::SafepointMutex> lock_;
-  std::string cpu_;
-  std::unique_ptr<Target> target_, host_;
+  Pipeline pipeline_;
+  std::vector<std::string> disabled_;
   OwningOpRef<ModuleOp> module_;
   Weights weights_;
+  aten::WeightStore store_;
   std::vector<std::string> warnings_;
   std::optional<int64_t> rank_;
-  /// The failure of a checkpoint between passes, which cannot be thrown through MLIR.
-  Status stop_;
 };
 
 } // namespace
@@ -153,23 +113,32 @@ Result<std::string> emitStage(const Model &model, std::string_view stage,
                               const CompileOptions &options) {
   return guarded([&] {
     CompileOptions chosen = options;
-    if (stage == "ptx")
-      chosen.target = "cuda";
-    Compilation compilation(model, Source::of(model).weights, chosen);
+    auto owner = llvm::find_if(registeredTargets(), [&](const auto &target) {
+      return !stage.empty() && target.second.ownForm == stage;
+    });
+    if (owner != registeredTargets().end())
+      chosen.target = owner->first;
+    Compilation compilation(model, Source::of(model).weights, chosen, /*mayReuseCode=*/false);
     compilation.toPrimitives();
     if (stage == "aten")
       return compilation.print();
     compilation.toKernels();
-    return stage == "kernels" ? compilation.print() : compilation.emit(stage);
+    if (stage == "kernels")
+      return compilation.print();
+    if (stage == "graph")
+      return compilation.draw();
+    compilation.toLaunches();
+    return compilation.printCode(stage);
   });
 }
 
 Result<Executable> compileAndThen(Model model, const CompileOptions &options,
                                   const std::function<void(runtime::Program &)> &beforeLoading) {
   auto toProgram = [&] {
-    Compilation compilation(model, Source::takeWeights(model), options);
+    Compilation compilation(model, Source::takeWeights(model), options, /*mayReuseCode=*/true);
     compilation.toPrimitives();
     compilation.toKernels();
+    compilation.toLaunches();
     runtime::Program program = compilation.toProgram();
     program.target = options.target;
     beforeLoading(program);

@@ -1,12 +1,16 @@
-#include "lib/compiler/FoldConstants.h"
-
 #include "dialects/aten/Builders.h"
-#include "dialects/aten/Diagnostics.h"
+#include "dialects/aten/ThrowingPass.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "dialects/kernel/Kernel.h"
 #include "lib/compiler/HostPlan.h"
-#include "lib/compiler/Pipeline.h"
-#include "lib/targets/cpu/CpuTarget.h"
+#include "lib/compiler/Passes.h"
+#include "lib/compiler/RunPasses.h"
 #include "runtime/exec/LoadedProgram.h"
+
+namespace atenc::compiler {
+#define GEN_PASS_DEF_FOLDCONSTANTS
+#include "lib/compiler/Passes.h.inc"
+} // namespace atenc::compiler
 
 using namespace mlir;
 using atenc::aten::Expr;
@@ -43,17 +47,25 @@ bool isStaticAndShort(kernel::CallOp call) {
 
 class Folder {
 public:
-  Folder(func::FuncOp function, Weights &weights, std::string_view cpu)
-      : function_(function), weights_(weights), cpu_(cpu) {}
+  /// Without `weights`, it changes the IR as if every weight had data and no check failed.
+  Folder(func::FuncOp function, aten::Weights *weights, const FoldConstantsOptions &options)
+      : function_(function), weights_(weights), options_(options) {}
 
   void run() {
     findConstants();
     choose();
     if (folded_.empty())
       return;
-    // A check that fails here fails in every run, which is who must report it.
-    if (std::optional<std::vector<Tensor>> results = evaluate())
-      replace(*results);
+    std::vector<std::string> keys = freshKeys();
+    if (weights_) {
+      Result<std::vector<Tensor>> results = evaluate();
+      // A check that fails here fails in every run, and it is for the run to report it.
+      if (!results)
+        return;
+      for (auto [key, data] : llvm::zip_equal(keys, *results))
+        weights_->insert_or_assign(key, data);
+    }
+    replace(keys);
   }
 
 private:
@@ -61,7 +73,7 @@ private:
     auto isConstant = [&](Value value) { return constants_.contains(value.getDefiningOp()); };
     for (Operation &op : function_.getOps()) {
       if (auto weight = dyn_cast<aten::WeightOp>(op)) {
-        if (weights_.contains(weight.getKey()) && !kernel::isWritten(weight))
+        if ((!weights_ || weights_->contains(weight.getKey())) && !kernel::isWritten(weight))
           constants_.insert(weight);
       } else if (auto call = dyn_cast<kernel::CallOp>(op)) {
         if (llvm::all_of(call.getOperands(), isConstant) && isStaticAndShort(call))
@@ -120,7 +132,7 @@ private:
   }
 
   /// A function of the folded kernels and all that they need, which returns the stored results.
-  func::FuncOp outlineInto(ModuleOp module) {
+  void outlineInto(ModuleOp module) {
     DenseSet<Operation *> needed(folded_.begin(), folded_.end());
     for (Operation *op : llvm::reverse(constants_))
       if (needed.contains(op))
@@ -138,39 +150,46 @@ private:
     func::ReturnOp::create(
         builder, function_.getLoc(),
         llvm::map_to_vector(stored_, [&](Value result) { return copies.lookup(result); }));
-    return outlined;
   }
 
-  /// Empty if the run fails.
-  std::optional<std::vector<Tensor>> evaluate() {
+  Result<std::vector<Tensor>> evaluate() {
     OwningOpRef<ModuleOp> module = ModuleOp::create(function_.getLoc());
-    func::FuncOp outlined = outlineInto(*module);
-    std::unique_ptr<Target> target = cpu::createRunnableTarget(cpu_);
-    PassManager passes(function_.getContext());
-    addMemoryPasses(passes, *target);
-    aten::throwDiagnostics(function_.getContext(), [&] { return passes.run(*module); });
+    outlineInto(*module);
+    aten::Weights weights = *weights_;
+    aten::WeightStore store(function_.getContext(), weights);
+    Pipeline pipeline(options_.target, {.cpu = options_.cpu, .mayReuseCode = true});
+    runPasses(*module, {.disabled = {"kernel-fold-constants"}, .verifies = false},
+              [&](OpPassManager &passes) {
+                pipeline.addMemoryPasses(passes);
+                pipeline.addSchedulingPasses(passes);
+                pipeline.addLoweringPasses(passes);
+              });
+    runtime::Program program = buildProgram(*module, weights, pipeline);
+    program.target = options_.target;
+    return runtime::LoadedProgram::load(std::move(program)).run({});
+  }
 
-    Weights weights = weights_;
-    target->schedule(outlined, weights);
-    runtime::Program program = buildProgram(outlined, weights, *target, *target);
-    program.target = "cpu";
-    Result<std::vector<Tensor>> results = runtime::LoadedProgram::load(std::move(program)).run({});
-    return results ? std::optional(*std::move(results)) : std::nullopt;
+  /// One for each stored result.
+  std::vector<std::string> freshKeys() {
+    std::set<std::string> taken;
+    for (auto weight : function_.getOps<aten::WeightOp>())
+      taken.insert(weight.getKey());
+    std::vector<std::string> keys;
+    for (size_t number = 0; keys.size() < stored_.size(); ++number)
+      if (std::string key = concat("folded ", number); !taken.contains(key))
+        keys.push_back(key);
+    return keys;
   }
 
   /// A weight says that it is row-major whatever its layout, which is in the kernels' indices.
-  void replace(const std::vector<Tensor> &results) {
+  void replace(ArrayRef<std::string> keys) {
     aten::FunctionState state(function_);
-    size_t number = 0;
-    for (auto [result, data] : llvm::zip_equal(stored_, results)) {
-      std::string key;
-      do
-        key = concat("folded ", number++);
-      while (!weights_.emplace(key, data).second);
+    for (auto [result, key] : llvm::zip_equal(stored_, keys)) {
       OpBuilder builder(result.getDefiningOp());
       aten::Scope scope(builder, result.getLoc(), state);
+      Expr constant(result);
       result.replaceAllUsesWith(
-          aten::weight(key, Expr(result).shape(), data.dtype(), aten::hostDevice.str()).value());
+          aten::weight(key, constant.shape(), constant.dtype(), aten::hostDevice.str()).value());
     }
     for (Operation *op : llvm::reverse(constants_))
       if (folded_.contains(op) || (isa<aten::WeightOp>(op) && op->use_empty()))
@@ -178,8 +197,8 @@ private:
   }
 
   func::FuncOp function_;
-  Weights &weights_;
-  std::string_view cpu_;
+  aten::Weights *weights_;
+  const FoldConstantsOptions &options_;
   /// The weights and calls whose results are the same in every run, in the function's order.
   llvm::SetVector<Operation *> constants_;
   /// The calls that no run will make, and those of their results that runs need.
@@ -189,10 +208,17 @@ private:
   int64_t spareBytes_ = spareBytes;
 };
 
+struct FoldConstantsPass : aten::ThrowingPass<impl::FoldConstantsBase<FoldConstantsPass>> {
+  using ThrowingPass::ThrowingPass;
+
+  void runOrThrow() override {
+    aten::Weights *weights = aten::WeightStore::in(&getContext());
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      Folder(function, weights, {target, cpu}).run();
+    if (weights)
+      aten::dropUnusedWeights(getOperation(), *weights);
+  }
+};
+
 } // namespace
-
-void foldConstants(func::FuncOp function, Weights &weights, std::string_view cpu) {
-  Folder(function, weights, cpu).run();
-}
-
 } // namespace atenc::compiler

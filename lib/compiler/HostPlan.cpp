@@ -3,14 +3,9 @@
 #include "dialects/aten/ControlFlow.h"
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
-#include "dialects/aten/ops/Sorting.h"
 #include "dialects/dist/Dist.h"
 #include "dialects/kernel/analysis/Buffers.h"
-#include "dialects/kernel/analysis/KernelCost.h"
 #include "lib/compiler/Sharding.h"
-#include "lib/targets/cpu/emit/AttentionLaunch.h"
-#include "lib/targets/cpu/transforms/Siblings.h"
-#include "runtime/program/Library.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -22,10 +17,12 @@ using atenc::aten::Expr;
 namespace atenc::compiler {
 namespace {
 
-runtime::Origin stepOrigin(Operation *op) {
-  aten::Origin origin = aten::originOf(op->getLoc());
+runtime::Origin stepOrigin(Location location) {
+  aten::Origin origin = aten::originOf(location);
   return {origin.op, origin.source};
 }
+
+runtime::Origin stepOrigin(Operation *op) { return stepOrigin(op->getLoc()); }
 
 bool isOnDevice(Value value) { return kernel::deviceOf(value) != aten::hostDevice; }
 
@@ -37,28 +34,35 @@ std::string shortestText(FloatAttr number) {
           std::to_chars(digits.begin(), digits.end(), number.getValueAsDouble()).ptr};
 }
 
-/// The kernels of the host, or those of the device.
-struct Side {
-  Side(func::FuncOp function, const Target &target) : distinct(function, target) {
-    function.walk([&](kernel::GroupOp group) {
-      if (group.getDevice() == target.device())
-        groups.push_back(group);
-    });
-    compiled = groups.empty() ? target.compile(distinct.kernels) : target.compileGroups(groups);
+/// The code of the host, or that of the device.
+class CodeTable {
+public:
+  explicit CodeTable(runtime::Code code) : code_(std::move(code)) {
+    for (auto [position, name] : llvm::enumerate(code_.entries))
+      positions_[name] = position;
   }
 
-  std::vector<kernel::GroupOp> groups;
-  DistinctKernels distinct;
-  CompiledKernels compiled;
+  size_t positionOf(StringRef entry) {
+    auto [known, isNew] = positions_.try_emplace(entry, code_.entries.size());
+    if (isNew)
+      code_.entries.push_back(entry.str());
+    return known->second;
+  }
+
+  runtime::Code take() { return std::move(code_); }
+
+private:
+  runtime::Code code_;
+  llvm::StringMap<size_t> positions_;
 };
 
 class PlanBuilder {
 public:
-  PlanBuilder(func::FuncOp function, const Weights &weights, const Target &host,
-              const Target &target)
-      : function_(function), weights_(weights), host_(function, host) {
-    if (target.device() != host.device())
-      device_.emplace(function, target);
+  PlanBuilder(ModuleOp module, const aten::Weights &weights, const Pipeline &pipeline)
+      : function_(*module.getOps<func::FuncOp>().begin()), weights_(weights),
+        host_((pipeline.host() ? *pipeline.host() : pipeline.target()).translate(module)) {
+    if (pipeline.host())
+      device_.emplace(pipeline.target().translate(module));
   }
 
   runtime::Program build() && {
@@ -66,9 +70,9 @@ public:
       addInput(argument);
     program_.steps = stepsOf(function_.getBody());
     program_.arenaBytes = aten::decode<SymInt>(function_->getAttr(kernel::arenaBytesAttr));
-    program_.code = std::move(host_.compiled.code);
+    program_.code = host_.take();
     if (device_)
-      program_.deviceCode = std::move(device_->compiled.code);
+      program_.deviceCode = device_->take();
     program_.callSignature =
         aten::decode<std::optional<std::string>>(function_->getAttr(aten::attr::callSignature))
             .value_or("");
@@ -90,10 +94,9 @@ private:
     Steps outer = std::exchange(steps_, {});
     for (Operation &op : region.front()) {
       llvm::TypeSwitch<Operation *>(&op)
-          .Case<aten::WeightOp, aten::AssertScalarOp, aten::PrimBindOp, aten::PrimSortOp,
-                aten::CondOp, aten::WhileLoopOp, aten::YieldOp, kernel::CallOp, kernel::GroupOp,
-                kernel::TransferOp, kernel::AttentionOp, func::ReturnOp>(
-              [&](auto known) { add(known); })
+          .Case<aten::WeightOp, aten::AssertScalarOp, aten::PrimBindOp, aten::CondOp,
+                aten::WhileLoopOp, aten::YieldOp, kernel::LaunchOp, kernel::TransferOp,
+                func::ReturnOp>([&](auto known) { add(known); })
           .Case<dist::AllReduceOp, dist::AllGatherOp, dist::ReduceScatterOp, dist::AllToAllOp>(
               [&](Operation *collective) { addCollective(collective); })
           .Case<aten::NoneOp, aten::ContinueIfOp>([](auto) {})
@@ -169,37 +172,26 @@ private:
     steps_.emplace_back(runtime::Bind{bind.getSymbol(), buffers_.at(bind.getSelf())});
   }
 
-  void add(kernel::CallOp call) {
-    const Side &side = sideOf(call);
-    runtime::Launch launch = side.compiled.launches[side.distinct.positions.at(call)];
-    launch.onDevice = isOnDevice(call);
-    launch.buffers = buffersOf(call.getInputs());
-    launch.buffers.push_back(call.getInto() ? buffers_.at(call.getInto())
-                                            : addResult(call->getResult(0)));
-    buffers_[call] = launch.buffers.back();
-    std::vector<SymInt> sizes = kernel::sizesUsedBy(call);
-    launch.sizes.insert(launch.sizes.begin(), sizes.begin(), sizes.end());
-    launch.flops = flopsOf(call);
-    launch.bytes = trafficOf(call);
-    launch.runsWithNext = !device_ && cpu::isSiblingOfNext(call);
-    addLaunch(std::move(launch), call);
-  }
-
-  void add(kernel::GroupOp group) {
-    const std::vector<kernel::GroupOp> &groups = device_->groups;
-    runtime::Launch launch = device_->compiled.launches[llvm::find(groups, group) - groups.begin()];
-    launch.onDevice = true;
-    launch.buffers = buffersOf(group.getCaptures());
-    for (OpResult result : group.getResults())
+  void add(kernel::LaunchOp op) {
+    runtime::Launch launch{
+        .buffers = buffersOf(op.getBuffers()),
+        .sizes = op.getSizes(),
+        .sharedBytes = op.getSharedBytes(),
+        .threadBytes = op.getThreadBytes(),
+        .origin = stepOrigin(op),
+        .onDevice = op.getDevice() != aten::hostDevice,
+        .flops = op.getFlops(),
+        .bytes = op.getBytes(),
+        // Beside a device, a step that allocates the next result would come between the two.
+        .runsWithNext = !device_ && op->hasAttr(kernel::runsWithNextAttr)};
+    for (OpResult result : op.getResults())
       launch.buffers.push_back(addResult(result));
-    addLaunch(std::move(launch), group);
-  }
-
-  void addLaunch(runtime::Launch launch, Operation *op) {
-    op->walk([&](kernel::CheckOp check) {
-      launch.checks.push_back({check.getMessage().str(), stepOrigin(check)});
-    });
-    launch.origin = stepOrigin(op);
+    CodeTable &code = device_ && launch.onDevice ? *device_ : host_;
+    for (auto phase : op.getPhases().getAsRange<kernel::PhaseAttr>())
+      launch.phases.push_back(
+          {code.positionOf(phase.getEntry()), phase.getTasks(), phase.getCycles()});
+    for (auto check : op.getFailures().getAsRange<kernel::FailureAttr>())
+      launch.checks.push_back({check.getMessage().str(), stepOrigin(Location(check.getOrigin()))});
     steps_.emplace_back(std::move(launch));
   }
 
@@ -217,47 +209,6 @@ private:
     step.to = addResult(collective->getResult(0));
     step.origin = stepOrigin(collective);
     steps_.emplace_back(std::move(step));
-  }
-
-  void add(aten::PrimSortOp sort) {
-    Expr rows(sort.getSelf());
-    // About what comparing and moving one element costs, over all of its turns.
-    constexpr int64_t cyclesPerElement = 4, cyclesPerResult = 100;
-    SymInt length = rows.size(-1),
-           tasks = numel(Shape(rows.shape().begin(), rows.shape().end() - 1));
-    runtime::Phase phase{
-        libraryEntry(sideOf(rows.value()), runtime::library::sortEntry(rows.dtype())), tasks,
-        tasks * (cyclesPerElement * length + cyclesPerResult * sort.getCount())};
-    runtime::Launch launch{.phases = {phase},
-                           .buffers = {buffers_.at(sort.getSelf()), addResult(sort->getResult(0))},
-                           .sizes = {length, sort.getCount(), sort.getDescending() ? 1 : 0},
-                           .threadBytes = runtime::library::sortBytesPerElement * length,
-                           .origin = stepOrigin(sort),
-                           .onDevice = isOnDevice(rows.value()),
-                           .bytes =
-                               bytesOfDense(sort.getSelf()) + bytesOfDense(sort->getResult(0))};
-    steps_.emplace_back(std::move(launch));
-  }
-
-  void add(kernel::AttentionOp attention) {
-    if (isOnDevice(attention))
-      aten::unsupported("kernel.attention on a device");
-    runtime::Launch launch = cpu::attentionLaunch(
-        attention, libraryEntry(host_, std::string(runtime::library::attentionEntry)));
-    launch.buffers = buffersOf(attention.getOperands());
-    launch.buffers.push_back(addResult(attention->getResult(0)));
-    launch.origin = stepOrigin(attention);
-    steps_.emplace_back(std::move(launch));
-  }
-
-  Side &sideOf(Value value) { return device_ && isOnDevice(value) ? *device_ : host_; }
-
-  static size_t libraryEntry(Side &side, const std::string &name) {
-    std::vector<std::string> &entries = side.compiled.code.entries;
-    size_t position = llvm::find(entries, name) - entries.begin();
-    if (position == entries.size())
-      entries.push_back(name);
-    return position;
   }
 
   void add(aten::CondOp cond) {
@@ -293,12 +244,13 @@ private:
   }
 
   runtime::BufferId addAllocated(Value value) {
-    return lastUsedBy_[lastUseOf(value)].emplace_back(addBuffer(value, runtime::AllocatedBuffer()));
+    return lastUsedBy_[kernel::lastUseOf(value)].emplace_back(
+        addBuffer(value, runtime::AllocatedBuffer()));
   }
 
-  /// Gives memory to the result of a kernel or of a library's routine.
+  /// Gives memory to the result of a launch or of a collective.
   runtime::BufferId addResult(OpResult result) {
-    if (std::optional<SymInt> offset = arenaOffsetOf(result);
+    if (std::optional<SymInt> offset = kernel::arenaOffsetOf(result);
         offset && (!device_ || isOnDevice(result)))
       return addBuffer(result, runtime::ArenaBuffer{*offset});
     runtime::BufferId buffer = addAllocated(result);
@@ -314,9 +266,9 @@ private:
   }
 
   func::FuncOp function_;
-  const Weights &weights_;
-  Side host_;
-  std::optional<Side> device_;
+  const aten::Weights &weights_;
+  CodeTable host_;
+  std::optional<CodeTable> device_;
   runtime::Program program_;
   /// Of the region that is being planned.
   Steps steps_;
@@ -330,19 +282,9 @@ private:
 
 } // namespace
 
-DistinctKernels::DistinctKernels(func::FuncOp function, const Target &target) {
-  llvm::StringMap<size_t> byKey;
-  for (kernel::CallOp call : kernel::kernelsOn(function, target.device())) {
-    auto [known, isNew] = byKey.try_emplace(kernel::codeKeyOf(call), kernels.size());
-    if (isNew)
-      kernels.push_back(call);
-    positions[call] = known->second;
-  }
-}
-
-runtime::Program buildProgram(func::FuncOp function, const Weights &weights, const Target &host,
-                              const Target &target) {
-  return PlanBuilder(function, weights, host, target).build();
+runtime::Program buildProgram(ModuleOp module, const aten::Weights &weights,
+                              const Pipeline &pipeline) {
+  return PlanBuilder(module, weights, pipeline).build();
 }
 
 } // namespace atenc::compiler

@@ -1,20 +1,13 @@
 #pragma once
 
-#include "lib/compiler/Target.h"
+#include "dialects/aten/WeightStore.h"
+#include "lib/compiler/Pipeline.h"
 
 namespace atenc::compiler {
 
-/// One of each set of calls that can share their code, and for every call, the position of its own.
-struct DistinctKernels {
-  /// Of the calls that run on `target`.
-  DistinctKernels(mlir::func::FuncOp function, const Target &target);
-
-  std::vector<kernel::CallOp> kernels;
-  llvm::DenseMap<mlir::Operation *, std::size_t> positions;
-};
-
-/// The program for a function that is fused, planned and scheduled. Throws `Error`.
-runtime::Program buildProgram(mlir::func::FuncOp function, const Weights &weights,
-                              const Target &host, const Target &target);
+/// The program for a module of one function that has been through all of `pipeline`: its code, and
+/// the steps that the host takes. Throws `Error`.
+runtime::Program buildProgram(mlir::ModuleOp module, const aten::Weights &weights,
+                              const Pipeline &pipeline);
 
 } // namespace atenc::compiler

@@ -1,11 +1,14 @@
 #include "lib/compiler/Pipeline.h"
 
-#include "lib/compiler/Tooling.h"
-#include "lib/targets/cpu/CpuTarget.h"
-#include "lib/targets/cuda/CudaTarget.h"
-#include "lib/targets/hpu/HpuTarget.h"
-#include "passes/Passes.h"
+#include "dialects/kernel/Kernel.h"
+#include "lib/compiler/Passes.h"
+#include "passes/decompose/Passes.h"
+#include "passes/functionalize/Passes.h"
+#include "passes/fusion/Passes.h"
+#include "passes/memory/Passes.h"
+#include "passes/placement/Passes.h"
 #include "passes/sharding/Passes.h"
+#include "passes/weights/Passes.h"
 #include "runtime/base/Error.h"
 
 #include "mlir/Pass/PassRegistry.h"
@@ -14,63 +17,90 @@ using namespace mlir;
 
 namespace atenc::compiler {
 
-std::unique_ptr<Target> createTarget(const CompileOptions &options) {
-  const std::string &name = options.target;
-  if (name == "hpu-sim")
-    return hpu::createTarget(options.machine);
-  if (!options.machine.empty())
-    fail(StatusCode::InvalidArgument, "expects the target hpu-sim for a machine file, but it is ",
-         name);
-  if (name == "cpu")
-    return cpu::createTarget(options.cpu);
-  if (name == "cuda" || name == "cuda-emu")
-    return cuda::createTarget();
-  fail(StatusCode::InvalidArgument, "unknown target '", name,
-       "'; there are: cpu, cuda, cuda-emu, hpu-sim");
+Pipeline::Pipeline(std::string_view target, const TargetOptions &options)
+    : target_(createTarget(target, options)), traits_(target_->traits()) {
+  if (!traits_.host.empty())
+    host_ = createTarget(traits_.host, {.cpu = options.cpu, .mayReuseCode = options.mayReuseCode});
 }
 
-std::vector<std::string> optionalPasses() {
-  return {"aten-hoist-cpu-scalars", "hpu-overlap", "hpu-place-in-sram"};
-}
-
-void addGraphPasses(OpPassManager &passes, const Target &target, std::optional<int64_t> rank) {
-  passes.addNestedPass<func::FuncOp>(createFunctionalize());
-  passes.addNestedPass<func::FuncOp>(createRetarget({.device = target.device()}));
-  if (target.device() != aten::hostDevice) {
-    passes.addNestedPass<func::FuncOp>(createHoistCpuScalars());
-    passes.addNestedPass<func::FuncOp>(createCheckDevices());
+void Pipeline::addGraphPasses(OpPassManager &passes, std::optional<int64_t> rank) const {
+  OpPassManager &function = passes.nest<func::FuncOp>();
+  function.addPass(createFunctionalize());
+  function.addPass(createRetarget({.device = traits_.device}));
+  if (host_) {
+    function.addPass(createHoistCpuScalars());
+    function.addPass(createCheckDevices());
   }
-  passes.addNestedPass<func::FuncOp>(
-      createDecompose({.keepAttention = target.device() == aten::hostDevice}));
+  function.addPass(createDecompose({.routines = llvm::to_vector(traits_.routines)}));
   if (rank) {
-    passes.addNestedPass<func::FuncOp>(dist::createPropagatePlacements());
-    passes.addNestedPass<func::FuncOp>(dist::createPartition({.rank = *rank}));
+    function.addPass(dist::createPropagatePlacements());
+    function.addPass(dist::createPartition({.rank = *rank}));
+    function.addPass(dist::createSliceWeights());
   }
-  target.addPrimitivePasses(passes);
+  target_->addPasses(Stage::Primitives, passes);
 }
 
-void addKernelPasses(OpPassManager &passes, const Target &target) {
-  passes.addNestedPass<func::FuncOp>(createFuse({.maxInputs = target.maxKernelInputs()}));
-  if (target.device() != aten::hostDevice)
-    passes.addNestedPass<func::FuncOp>(
-        createPlaceKernels({.scalarsByValue = target.takesHostScalars()}));
+void Pipeline::addKernelPasses(OpPassManager &passes) const {
+  OpPassManager &function = passes.nest<func::FuncOp>();
+  function.addPass(createLayOutWeights());
+  function.addPass(createFuse({.maxInputs = traits_.maxKernelInputs}));
+  if (host_)
+    function.addPass(createPlaceKernels({.scalarsByValue = traits_.takesHostScalars}));
+  addMemoryPasses(passes);
 }
 
-void addMemoryPasses(OpPassManager &passes, const Target &target) {
-  target.addKernelPasses(passes);
+void Pipeline::addMemoryPasses(OpPassManager &passes) const {
+  target_->addPasses(Stage::Kernels, passes);
   passes.addNestedPass<func::FuncOp>(createPlanMemory());
 }
 
-void registerPipelines() {
-  for (const char *name : {"cpu", "cuda", "hpu-sim"})
-    PassPipelineRegistration<>(concat("aten-", name, "-pipeline"),
-                               concat("Take a graph as exported to kernels for ", name),
-                               [name](OpPassManager &passes) {
-                                 std::unique_ptr<Target> target = createTarget({.target = name});
-                                 addGraphPasses(passes, *target);
-                                 addKernelPasses(passes, *target);
-                                 addMemoryPasses(passes, *target);
-                               });
+void Pipeline::addSchedulingPasses(OpPassManager &passes) const {
+  addPassesOfBoth(Stage::Schedules, passes);
+}
+
+void Pipeline::addLoweringPasses(OpPassManager &passes) const {
+  addPassesOfBoth(Stage::Lowering, passes);
+}
+
+void Pipeline::addPassesOfBoth(Stage stage, OpPassManager &passes) const {
+  target_->addPasses(stage, passes);
+  if (host_)
+    host_->addPasses(stage, passes);
+}
+
+static void registerPipelinesOf(const std::string &target) {
+  PassPipelineRegistration<>(concat("aten-", target, "-pipeline"),
+                             concat("Take a graph as exported to kernels for ", target),
+                             [target](OpPassManager &passes) {
+                               Pipeline pipeline(target, {});
+                               pipeline.addGraphPasses(passes);
+                               pipeline.addKernelPasses(passes);
+                             });
+  PassPipelineRegistration<>(
+      concat("kernel-", target, "-pipeline"),
+      concat("Schedule kernels for ", target, ", and lower them to its code"),
+      [target](OpPassManager &passes) {
+        Pipeline pipeline(target, {});
+        pipeline.addSchedulingPasses(passes);
+        pipeline.addLoweringPasses(passes);
+      });
+}
+
+void registerPasses(DialectRegistry &dialects) {
+  dialects.insert<aten::AtenDialect, dist::DistDialect, func::FuncDialect, kernel::KernelDialect>();
+  registerFunctionalizeStagePasses();
+  registerPlacementStagePasses();
+  registerDecomposeStagePasses();
+  dist::registerShardingStagePasses();
+  registerWeightsStagePasses();
+  registerFusionStagePasses();
+  registerMemoryStagePasses();
+  registerCompilerPasses();
+  for (const auto &[name, target] : registeredTargets()) {
+    if (target.registerPasses)
+      target.registerPasses(dialects);
+    registerPipelinesOf(name);
+  }
 }
 
 } // namespace atenc::compiler

@@ -4,21 +4,39 @@
 
 namespace atenc::compiler {
 
-/// Throws `Error` for a name that no target has.
-std::unique_ptr<Target> createTarget(const CompileOptions &options);
+/// The passes of a compile, in parts that follow each other. `atenc-opt` has the first two as
+/// `--aten-TARGET-pipeline`, and the last two as `--kernel-TARGET-pipeline`.
+class Pipeline {
+public:
+  /// Throws `Error`, as `createTarget` does.
+  Pipeline(std::string_view target, const TargetOptions &options);
 
-/// Adds the passes, on functions, that take a graph as exported to primitives on the target.
-/// With a `rank`, the function has a mesh, and they give that rank's part of it.
-void addGraphPasses(mlir::OpPassManager &passes, const Target &target,
-                    std::optional<std::int64_t> rank = std::nullopt);
+  const Target &target() const { return *target_; }
+  /// Null if the target's device is the host.
+  const Target *host() const { return host_.get(); }
 
-/// Adds the passes that take primitives to kernels.
-void addKernelPasses(mlir::OpPassManager &passes, const Target &target);
+  /// From a graph as exported to primitives on the target. With a `rank`, the function has a mesh,
+  /// and the passes give that rank's part of it.
+  void addGraphPasses(mlir::OpPassManager &passes,
+                      std::optional<std::int64_t> rank = std::nullopt) const;
+  /// To kernels whose memory is planned.
+  void addKernelPasses(mlir::OpPassManager &passes) const;
+  void addSchedulingPasses(mlir::OpPassManager &passes) const;
+  /// To launches, and the code that they run.
+  void addLoweringPasses(mlir::OpPassManager &passes) const;
 
-/// Adds the passes that plan the kernels' memory.
-void addMemoryPasses(mlir::OpPassManager &passes, const Target &target);
+  /// The end of `addKernelPasses`, for a function that is already fused and placed.
+  void addMemoryPasses(mlir::OpPassManager &passes) const;
 
-/// Names the three together for `atenc-opt`, as `--aten-cpu-pipeline` and so on.
-void registerPipelines();
+private:
+  void addPassesOfBoth(Stage stage, mlir::OpPassManager &passes) const;
+
+  std::unique_ptr<Target> target_;
+  TargetTraits traits_;
+  std::unique_ptr<Target> host_;
+};
+
+/// Makes every dialect, pass and pipeline known to `atenc-opt`.
+void registerPasses(mlir::DialectRegistry &dialects);
 
 } // namespace atenc::compiler

@@ -1,10 +1,9 @@
 #include "lib/compiler/Sharding.h"
 
 #include "dialects/aten/ops/Primitives.h"
+#include "dialects/dist/Dist.h"
 #include "lib/import/graph/Weights.h"
-#include "passes/sharding/Passes.h"
 #include "runtime/base/Error.h"
-#include "runtime/collectives/Parts.h"
 
 #include "llvm/Support/GlobPattern.h"
 
@@ -136,22 +135,6 @@ std::vector<std::string> placeByName(func::FuncOp function, const Sharding &shar
       value.getDefiningOp()->setAttr(dist::attr::placement, attribute);
   }
   return warnings;
-}
-
-void addPartsOfWeights(func::FuncOp function, Weights &weights) {
-  for (auto part : function.getOps<aten::WeightOp>()) {
-    Attribute shape = part->removeAttr(dist::attr::whole);
-    if (!shape)
-      continue;
-    dist::Mesh mesh = dist::meshOf(function);
-    dist::Distribution shard = dist::distributionIn(part->removeAttr(dist::attr::placement),
-                                                    aten::decode<Shape>(shape), mesh);
-    std::string key = part.getKey();
-    auto whole = weights.find(key.substr(0, key.size() - dist::partKeySuffix.size()));
-    if (whole != weights.end())
-      weights.insert_or_assign(key, runtime::viewOfChunk(whole->second, shard.dim(),
-                                                         shard.chunkSize().offset(), mesh.rank));
-  }
 }
 
 runtime::Mesh meshOfProgram(func::FuncOp function) {

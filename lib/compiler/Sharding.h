@@ -1,6 +1,9 @@
 #pragma once
 
-#include "lib/compiler/Target.h"
+#include "atenc/Sharding.h"
+#include "runtime/program/Program.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 /// What the driver adds for a sharded program. These throw `Error`.
 namespace atenc::compiler {
@@ -8,9 +11,6 @@ namespace atenc::compiler {
 /// Gives an imported function its mesh, and the inputs and weights that the rules name their
 /// placements. Returns warnings.
 std::vector<std::string> placeByName(mlir::func::FuncOp function, const Sharding &sharding);
-
-/// Makes each weight that partitioning has sharded an ordinary one: a view of this rank's part.
-void addPartsOfWeights(mlir::func::FuncOp function, Weights &weights);
 
 /// Of no ranks, unless the function has been partitioned.
 runtime::Mesh meshOfProgram(mlir::func::FuncOp function);

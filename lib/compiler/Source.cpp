@@ -6,7 +6,7 @@
 namespace atenc::compiler {
 
 Source::Source() {
-  checkpoint();
+  codegen::checkpoint();
   context = std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
   context->loadDialect<aten::AtenDialect, mlir::func::FuncDialect>();
   module = mlir::ModuleOp::create(mlir::UnknownLoc::get(context.get()));

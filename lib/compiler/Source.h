@@ -1,18 +1,17 @@
 #pragma once
 
 #include "atenc/Compiler.h"
+#include "dialects/aten/WeightStore.h"
 #include "runtime/base/SafepointMutex.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 
-#include <map>
 #include <mutex>
 
 namespace atenc::compiler {
 
-/// Tensors by the keys of `aten.weight` ops. Tied weights view the same memory.
-using Weights = std::map<std::string, Tensor, std::less<>>;
+using aten::Weights;
 
 /// What a `Model` holds.
 struct Source {

@@ -1,55 +1,85 @@
 #pragma once
 
-#include "dialects/kernel/Kernel.h"
-#include "lib/compiler/Source.h"
 #include "runtime/program/Program.h"
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace atenc::compiler {
 
-struct CompiledKernels {
-  runtime::Code code;
-  /// For each kernel, the phases and the scratch memory of its launches, and any sizes that they
-  /// take after `kernel::sizesUsedBy`.
-  std::vector<runtime::Launch> launches;
+/// What the passes that all targets share need to know of one.
+struct TargetTraits {
+  /// The device that the graph is moved to, as tensor types name it.
+  std::string device;
+  /// The target that compiles the kernels that stay on the host. Empty if the device is the host.
+  std::string host;
+  /// The ops that one of these library routines can compute stay whole, such as `attention`.
+  std::vector<std::string> routines;
+  /// The most tensors that a kernel may read; 0 for any number.
+  unsigned maxKernelInputs = 0;
+  /// Whether kernels take scalars on the host as arguments, so that none needs a transfer.
+  bool takesHostScalars = false;
 };
 
-/// A back end: all that differs between devices once a function is decomposed. Methods throw
-/// `Error`. Beside a device's target, the CPU's compiles the kernels that stay on the host.
+/// The places in the pipeline where a target may add passes, in order.
+enum class Stage : std::uint8_t {
+  /// After decomposition, and before fusion.
+  Primitives,
+  /// After fusion, and before memory is planned. These passes may add and remove kernels.
+  Kernels,
+  /// These decide how each kernel runs, and record that in attributes.
+  Schedules,
+  /// These replace the device's kernels with `kernel.launch` ops, and add the code that those run.
+  Lowering,
+};
+
+/// A back end: all that differs between devices. Methods throw `Error`.
 class Target {
 public:
   virtual ~Target() = default;
 
-  /// The device that the graph is moved to.
-  virtual std::string device() const = 0;
+  virtual TargetTraits traits() const = 0;
 
-  /// Passes over the primitives, which run before they are fused.
-  virtual void addPrimitivePasses(mlir::OpPassManager &passes) const {}
+  /// `passes` runs on the module.
+  virtual void addPasses(Stage stage, mlir::OpPassManager &passes) const = 0;
 
-  /// Whether kernels take scalars on the host as arguments, so that none needs a transfer.
-  virtual bool takesHostScalars() const { return false; }
+  /// The device's code in a lowered module. The driver adds to its entries any other that a launch
+  /// names, such as a routine of the runtime.
+  virtual runtime::Code translate(mlir::ModuleOp module) const = 0;
 
-  /// The most tensors that a kernel may read; 0 for any number.
-  virtual unsigned maxKernelInputs() const { return 0; }
-
-  /// Passes over the kernels once they are placed, which run before memory is planned.
-  virtual void addKernelPasses(mlir::OpPassManager &passes) const {}
-
-  /// Adapts its kernels, those of `kernelsOn(function, device())`, to the device. It may replace
-  /// weights with others, which it adds.
-  virtual void schedule(mlir::func::FuncOp function, Weights &weights) const = 0;
-
-  /// Each kernel gets its buffers in the order of its arguments, and `kernel::sizesUsedBy`.
-  virtual CompiledKernels compile(llvm::ArrayRef<kernel::CallOp> kernels) const = 0;
-
-  /// In place of `compile`, if its passes have put its kernels in groups. A launch gets the
-  /// group's captures and then its results, and no sizes but those that it names itself.
-  virtual CompiledKernels compileGroups(llvm::ArrayRef<kernel::GroupOp> groups) const { return {}; }
-
-  /// The text of a stage below the kernels, such as `asm`.
-  virtual std::string emit(std::string_view stage,
-                           llvm::ArrayRef<kernel::CallOp> kernels) const = 0;
+  /// The same as text, in a form such as `asm`.
+  virtual std::string print(mlir::ModuleOp module, std::string_view form) const = 0;
 };
+
+struct TargetOptions {
+  /// As in `CompileOptions`.
+  std::string cpu;
+  std::filesystem::path machine;
+  /// Whether only `translate` will see the lowered module, so that code may come from a cache.
+  bool mayReuseCode = false;
+};
+
+struct TargetDefinition {
+  std::unique_ptr<Target> (*create)(const TargetOptions &options) = nullptr;
+  /// Makes the target's dialects and passes known to `atenc-opt`. May be null.
+  void (*registerPasses)(mlir::DialectRegistry &dialects) = nullptr;
+  /// Those that `CompileOptions::disabledPasses` may name.
+  std::vector<std::string> optionalPasses;
+  /// A form of text that no other back end prints, so that asking for it chooses this target.
+  std::string ownForm;
+  bool takesMachineFile = false;
+};
+
+/// A target's library defines one of these with static storage. A program that links the library
+/// can then compile for each of `names`.
+struct TargetRegistration {
+  TargetRegistration(std::initializer_list<const char *> names,
+                     TargetDefinition (*define)()) noexcept;
+};
+
+const std::map<std::string, TargetDefinition, std::less<>> &registeredTargets();
+
+/// Throws `Error` for a name that no target has, and for options that the target refuses.
+std::unique_ptr<Target> createTarget(std::string_view name, const TargetOptions &options);
 
 } // namespace atenc::compiler

@@ -1,6 +1,6 @@
 #include "dialects/aten/Roles.h"
 #include "dialects/aten/ops/Primitives.h"
-#include "passes/Passes.h"
+#include "passes/decompose/Passes.h"
 #include "passes/formulas/Expand.h"
 
 #include "mlir/IR/Dominance.h"
@@ -9,7 +9,7 @@
 
 namespace atenc {
 #define GEN_PASS_DEF_DECOMPOSE
-#include "passes/Passes.h.inc"
+#include "passes/decompose/Passes.h.inc"
 } // namespace atenc
 
 using namespace mlir;
@@ -18,7 +18,8 @@ namespace atenc::aten {
 namespace {
 
 struct Settings {
-  bool isFunctional, keepsAttention;
+  bool isFunctional;
+  ArrayRef<std::string> routines;
 };
 
 std::optional<Block::iterator> decomposeOp(Operation *op, FunctionState &state, Settings settings) {
@@ -26,7 +27,7 @@ std::optional<Block::iterator> decomposeOp(Operation *op, FunctionState &state, 
     refuse("writes in place, so --aten-functionalize must run first");
   if (auto assertion = dyn_cast<AssertScalarOp>(op))
     state.needsGuard(op->getBlock(), assertion.getSelf());
-  if (!settings.keepsAttention || routineOf(op) != "attention")
+  if (settings.routines.empty() || !llvm::is_contained(settings.routines, routineOf(op)))
     return expandOnce(op, state);
   guardOperands(op, state);
   return std::nullopt;
@@ -54,8 +55,7 @@ struct DecomposePass : impl::DecomposeBase<DecomposePass> {
     func::FuncOp function = getOperation();
     FunctionState state(function);
     for (Block &block : function.getBody())
-      if (failed(
-              decomposeBlock(block, state, {function->hasAttr(attr::functional), keepAttention})))
+      if (failed(decomposeBlock(block, state, {function->hasAttr(attr::functional), *routines})))
         return signalPassFailure();
     function->setAttr(attr::functional, UnitAttr::get(&getContext()));
 

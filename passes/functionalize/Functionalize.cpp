@@ -6,17 +6,17 @@
 #include "dialects/aten/InferOrderAttr.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/rules/Conversions.h"
-#include "passes/Passes.h"
 #include "passes/formulas/Expand.h"
 #include "passes/functionalize/InferOrder.h"
 #include "passes/functionalize/InputStrides.h"
+#include "passes/functionalize/Passes.h"
 #include "passes/functionalize/WriteChecks.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_FUNCTIONALIZE
-#include "passes/Passes.h.inc"
+#include "passes/functionalize/Passes.h.inc"
 } // namespace atenc
 
 using namespace mlir;

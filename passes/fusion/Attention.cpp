@@ -111,7 +111,7 @@ void lowerAttention(Operation *op, FusionPlan &plan, aten::FunctionState &state)
   Expr result(op->getResult(0));
   Reader reader(result, chooseMembers(result, key, plan), plan);
 
-  std::array<Value, 4> buffers;
+  SmallVector<Value> buffers;
   Shape layouts;
   for (auto [position, operand] : llvm::enumerate(operands)) {
     if (!operand)
@@ -124,7 +124,7 @@ void lowerAttention(Operation *op, FusionPlan &plan, aten::FunctionState &state)
     }
     if (!reading)
       fail(StatusCode::Internal, "internal error: cannot read a dense operand");
-    buffers[position] = reading->buffer;
+    buffers.push_back(reading->buffer);
     llvm::append_range(layouts, reading->layout);
   }
 
@@ -134,10 +134,13 @@ void lowerAttention(Operation *op, FusionPlan &plan, aten::FunctionState &state)
   stored.shape = {extents[0], result.size(-2), sizeOrOne(result, -3), result.size(-1)};
   aten::Arguments arguments(op);
   auto scale = arguments.attribute<std::optional<double>>("scale");
-  Value attention = kernel::AttentionOp::create(
-      builder, aten::locationOfParts(op), stored.type(op->getContext()), buffers[0], buffers[1],
-      buffers[2], buffers[3], extents, layouts, scale ? builder.getF64FloatAttr(*scale) : nullptr,
-      arguments.attribute("is_causal", false));
+  auto routine =
+      kernel::AttentionAttr::get(op->getContext(), extents, layouts,
+                                 arguments.attribute("is_causal", false),
+                                 scale ? builder.getF64FloatAttr(*scale) : nullptr);
+  Value attention = kernel::LibraryCallOp::create(builder, aten::locationOfParts(op),
+                                                  stored.type(op->getContext()), routine, buffers)
+                        .getResult(0);
   op->getResult(0).replaceAllUsesWith(
       aten::reshapeTo(aten::permute(attention, {0, 2, 1, 3}), result.shape()).value());
   op->erase();

@@ -1,15 +1,16 @@
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ControlFlow.h"
-#include "passes/Passes.h"
+#include "dialects/aten/ops/Sorting.h"
 #include "passes/fusion/Attention.h"
 #include "passes/fusion/KernelBuilder.h"
 #include "passes/fusion/Layouts.h"
+#include "passes/fusion/Passes.h"
 #include "passes/fusion/Simplify.h"
 #include "runtime/base/Safepoints.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_FUSE
-#include "passes/Passes.h.inc"
+#include "passes/fusion/Passes.h.inc"
 } // namespace atenc
 
 using namespace mlir;
@@ -17,6 +18,15 @@ using atenc::aten::Expr;
 
 namespace atenc::fusion {
 namespace {
+
+void lowerSort(aten::PrimSortOp sort) {
+  OpBuilder builder(sort);
+  auto routine = kernel::SortAttr::get(sort.getContext(), nameOf(Expr(sort.getSelf()).dtype()),
+                                       sort.getCount(), sort.getDescending());
+  sort->replaceAllUsesWith(kernel::LibraryCallOp::create(
+      builder, aten::locationOfParts(sort), sort->getResultTypes(), routine, sort.getSelf()));
+  sort.erase();
+}
 
 class Fuser {
 public:
@@ -31,7 +41,11 @@ public:
             op, [] { aten::refuse("is not a primitive, so --aten-decompose must run first"); });
     if (failed(aten::reportErrors(function_, [&] { prepare(); })))
       return failure();
-    return fuse(body_);
+    if (failed(fuse(body_)))
+      return failure();
+    // Only now, so that a sort whose result nothing needs has been erased.
+    llvm::for_each(opsOfKind<aten::PrimSortOp>(), lowerSort);
+    return success();
   }
 
 private:
@@ -88,7 +102,8 @@ private:
       if (aten::routineOf(op) == kernel::AttentionAttr::getMnemonic())
         lowerAttention(op, plan_, state_);
     for (Operation *op : opsOfKind<Operation *>())
-      if (roleOf(op) == Role::Host && !isa<func::ReturnOp, kernel::CallOp, kernel::AttentionOp>(op))
+      if (roleOf(op) == Role::Host &&
+          !isa<func::ReturnOp, kernel::CallOp, kernel::LibraryCallOp>(op))
         layOutOperands(op);
   }
 

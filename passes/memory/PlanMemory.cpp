@@ -1,12 +1,13 @@
 #include "dialects/aten/ControlFlow.h"
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "dialects/dist/Dist.h"
 #include "dialects/kernel/analysis/Buffers.h"
-#include "passes/Passes.h"
+#include "passes/memory/Passes.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_PLANMEMORY
-#include "passes/Passes.h.inc"
+#include "passes/memory/Passes.h.inc"
 } // namespace atenc
 
 using namespace mlir;
@@ -39,6 +40,15 @@ Slot &chooseSlot(std::vector<Slot> &slots, size_t now, const SymInt &bytes) {
   return best ? *best : slots.emplace_back();
 }
 
+/// Whether an op's results are written to memory that the plan must provide. Others name memory
+/// that exists: a weight's, that of a call's `into`, or what a region yields.
+bool needsBuffers(Operation *op) {
+  if (auto call = dyn_cast<kernel::CallOp>(op))
+    return !call.getInto();
+  return isa<kernel::GroupOp, kernel::LibraryCallOp>(op) || dist::isCollective(op) ||
+         (aten::schemaOf(op) && !isa<aten::WeightOp, aten::NoneOp>(op));
+}
+
 /// Whether the memory of `value` gets another name, which may outlive any place in the arena.
 bool escapes(Value value) {
   return llvm::any_of(value.getUsers(), [&](Operation *user) {
@@ -64,7 +74,7 @@ void planMemory(func::FuncOp function) {
   // An op comes after its regions, so what they use from outside lasts through every turn of a
   // loop.
   llvm::MapVector<Operation *, size_t> times;
-  Shape lateSymbols = lateSymbolsOf(function);
+  Shape lateSymbols = kernel::lateSymbolsOf(function);
   bool hasDevice = false;
   function.walk([&](Operation *op) {
     if (op->getParentOfType<kernel::CallOp>() || op->getParentOfType<kernel::GroupOp>())
@@ -85,7 +95,7 @@ void planMemory(func::FuncOp function) {
         continue;
       Slot &slot = chooseSlot(slots, now, bytes);
       slot.bytes = max(slot.bytes, bytes);
-      slot.busyUntil = times.lookup(lastUseOf(result));
+      slot.busyUntil = times.lookup(kernel::lastUseOf(result));
       slot.tenants.push_back(result);
     }
   }
@@ -93,7 +103,7 @@ void planMemory(func::FuncOp function) {
   SymInt offset = 0;
   for (Slot &slot : slots) {
     for (OpResult result : slot.tenants)
-      setArenaOffset(result, offset);
+      kernel::setArenaOffset(result, offset);
     offset += slot.bytes;
   }
   function->setAttr(kernel::arenaBytesAttr, aten::encode(function.getContext(), offset));

@@ -1,9 +1,9 @@
-#include "passes/Passes.h"
+#include "passes/placement/Passes.h"
 #include "passes/placement/Placement.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_CHECKDEVICES
-#include "passes/Passes.h.inc"
+#include "passes/placement/Passes.h.inc"
 } // namespace atenc
 
 using namespace mlir;

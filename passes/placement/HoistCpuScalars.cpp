@@ -1,11 +1,11 @@
 // Which operands may stay on the CPU is a property of each op, so no device is named here.
 
-#include "passes/Passes.h"
+#include "passes/placement/Passes.h"
 #include "passes/placement/Placement.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_HOISTCPUSCALARS
-#include "passes/Passes.h.inc"
+#include "passes/placement/Passes.h.inc"
 } // namespace atenc
 
 using namespace mlir;

@@ -5,13 +5,13 @@
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/kernel/analysis/Buffers.h"
-#include "passes/Passes.h"
+#include "passes/placement/Passes.h"
 
 #include "mlir/IR/Iterators.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_PLACEKERNELS
-#include "passes/Passes.h.inc"
+#include "passes/placement/Passes.h.inc"
 } // namespace atenc
 
 using namespace mlir;
@@ -152,7 +152,7 @@ private:
   }
 
   func::FuncOp function_;
-  Shape lateSymbols_ = lateSymbolsOf(function_);
+  Shape lateSymbols_ = kernel::lateSymbolsOf(function_);
   DenseMap<Value, Value> copies_;
 };
 

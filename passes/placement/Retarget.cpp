@@ -1,10 +1,10 @@
 #include "dialects/aten/ControlFlow.h"
-#include "passes/Passes.h"
+#include "passes/placement/Passes.h"
 #include "passes/placement/Placement.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_RETARGET
-#include "passes/Passes.h.inc"
+#include "passes/placement/Passes.h.inc"
 } // namespace atenc
 
 using namespace mlir;

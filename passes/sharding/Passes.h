@@ -4,7 +4,7 @@
 
 #include "mlir/Pass/Pass.h"
 
-/// Both passes leave alone a function that has no mesh.
+/// These passes leave alone a function that has no mesh.
 namespace atenc::dist {
 
 #define GEN_PASS_DECL

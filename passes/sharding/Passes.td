@@ -10,3 +10,7 @@ def Partition : Pass<"aten-partition", "::mlir::func::FuncOp"> {
   let options = [Option<"rank", "rank", "int64_t", "0", "The rank whose program to write">];
   let dependentDialects = ["::atenc::dist::DistDialect"];
 }
+
+def SliceWeights : Pass<"aten-slice-weights", "::mlir::func::FuncOp"> {
+  let summary = "Make each sharded weight an ordinary one, whose data is this rank's part";
+}

@@ -1,9 +1,8 @@
 #include "runtime/exec/Device.h"
 
 #include "runtime/base/Error.h"
-#include "runtime/devices/cpu/CpuDevice.h"
-#include "runtime/devices/cuda/CudaDevice.h"
-#include "runtime/simulators/hpu/HpuDevice.h"
+
+#include <map>
 
 namespace atenc::runtime {
 
@@ -18,16 +17,31 @@ void Queue::copy(const Tensor &, const Tensor &) {
 
 Workspace::Workspace(Device &device) : queue(device.createQueue()) {}
 
+static auto &registry() {
+  // Never destroyed, since a program may be loaded while the process exits.
+  static auto *devices = new std::map<std::string, Device &(*)(), std::less<>>;
+  return *devices;
+}
+
+DeviceRegistration::DeviceRegistration(const char *target, Device &(*get)()) noexcept {
+  registry().try_emplace(target, get);
+}
+
 Device &Device::forTarget(std::string_view target) {
-  if (target == "cpu")
-    return cpu::device();
-  if (target == "cuda")
-    return cuda::gpu();
-  if (target == "cuda-emu")
-    return cuda::emulatedGpu();
-  if (target == "hpu-sim")
-    return hpu::device();
-  fail(StatusCode::Unsupported, "unsupported target '", target, "': this runtime does not have it");
+  if (auto found = registry().find(target); found != registry().end())
+    return found->second();
+  std::string known;
+  for (const std::string &name : targets())
+    known += concat(known.empty() ? "" : ", ", name);
+  fail(StatusCode::Unsupported, "unsupported target '", target,
+       "': this runtime does not have it, only ", known);
+}
+
+std::vector<std::string> Device::targets() {
+  std::vector<std::string> names;
+  for (const auto &[name, get] : registry())
+    names.push_back(name);
+  return names;
 }
 
 } // namespace atenc::runtime

@@ -101,11 +101,17 @@ class Device {
 public:
   /// The device that runs code compiled for `target`. It lasts as long as the process.
   static Device &forTarget(std::string_view target);
+  /// The one that runs the interpreter, and the kernels that a program leaves on the host.
+  static Device &host() { return forTarget("cpu"); }
+  /// The names of the registered devices, in order.
+  static std::vector<std::string> targets();
 
   virtual ~Device() = default;
 
   /// Programs for a device that is not can be compiled and saved. The methods below say why not.
   virtual bool isPresent() { return true; }
+  /// Throws if `code` needs a feature that this device lacks.
+  virtual void expectFeatures(const Code &code) {}
 
   /// Aligned to 64 bytes or more, not initialised, and never null.
   virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;
@@ -119,6 +125,12 @@ public:
 
 private:
   Pool<Workspace> workspaces_;
+};
+
+/// A device's library defines one of these with static storage. A program that links the library
+/// then runs code for `target`. `get` is first called when such code is loaded.
+struct DeviceRegistration {
+  DeviceRegistration(const char *target, Device &(*get)()) noexcept;
 };
 
 } // namespace atenc::runtime

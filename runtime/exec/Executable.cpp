@@ -1,7 +1,7 @@
 #include "atenc/Executable.h"
 
 #include "runtime/base/Error.h"
-#include "runtime/devices/cpu/Image.h"
+#include "runtime/exec/Device.h"
 #include "runtime/exec/LoadedProgram.h"
 #include "runtime/exec/StorageOffsets.h"
 #include "runtime/program/ProgramFile.h"
@@ -19,7 +19,7 @@ Result<Executable> Executable::load(const std::filesystem::path &path,
   if (Status read = ranks ? shareStatus(*ranks, program.status()) : program.status(); !read)
     return read;
   auto runnable = [&] {
-    runtime::cpu::requireFeatures(program->code);
+    runtime::Device::host().expectFeatures(program->code);
     return *std::move(program);
   };
   Result<Executable> loaded =

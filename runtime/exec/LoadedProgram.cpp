@@ -3,7 +3,6 @@
 #include "runtime/base/Error.h"
 #include "runtime/base/SafepointMutex.h"
 #include "runtime/base/Safepoints.h"
-#include "runtime/devices/cpu/Image.h"
 #include "runtime/exec/Interpreter.h"
 #include "runtime/exec/Lockstep.h"
 
@@ -55,7 +54,8 @@ LoadedProgram::LoadedProgram(Program program)
     : program_(std::move(program)), state_(std::make_unique<State>()) {
   DelayFork delay;
   // A program for another machine can still be saved.
-  if (Device::forTarget(program_.target).isPresent() && cpu::runsHere(program_.code))
+  if (Device::forTarget(program_.target).isPresent() &&
+      guarded([&] { Device::host().expectFeatures(program_.code); }))
     state_->planFor(program_);
   for (const Input &input : program_.inputs)
     inputs_.push_back(specOf(input.name, input.dtype, input.shape, input.mutated));

@@ -265,7 +265,7 @@ private:
 } // namespace
 
 Plan::Plan(const Program &program)
-    : program(program), host(Device::forTarget("cpu")), target(Device::forTarget(program.target)),
+    : program(program), host(Device::host()), target(Device::forTarget(program.target)),
       signature(program, sizes), code(host.load(program.code)) {
   if (&target != &host)
     deviceCode = target.load(program.deviceCode);

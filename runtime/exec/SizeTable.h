@@ -12,10 +12,6 @@ struct Size {
   bool isConstant = true;
 };
 
-struct SymIntHash {
-  std::size_t operator()(const SymInt &value) const { return value.hash(); }
-};
-
 /// The symbols and the distinct expressions of one program.
 class SizeTable {
 public:
@@ -33,7 +29,7 @@ private:
 
   std::unordered_map<std::string, std::size_t> symbols_;
   std::vector<SymInt> expressions_;
-  std::unordered_map<SymInt, std::size_t, SymIntHash> positions_;
+  std::unordered_map<SymInt, std::size_t> positions_;
 };
 
 /// The values of a finished table. An expression is evaluated on first use and remembered until a

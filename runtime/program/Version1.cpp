@@ -23,15 +23,46 @@ static void verifyChecksums(const FileSections &file, bool checksData) {
     refuseDamagedData();
 }
 
+/// Version 1 tagged a step or a buffer by `kind`, and had a collective's kind in `collective`.
+static void retag(json &value) {
+  if (!value.is_structured())
+    return;
+  for (json &element : value)
+    retag(element);
+  for (auto [from, to] : {std::pair("kind", "type"), std::pair("collective", "kind")}) {
+    if (value.contains(from)) {
+      value[to] = value[from];
+      value.erase(from);
+    }
+  }
+}
+
+/// Version 1 had the fields of its one entry and of its code at the top. A reader ignores the keys
+/// that it does not know, so the entry can be all that is left.
+static json upgraded(json old) {
+  retag(old);
+  for (const char *side : {"inputs", "outputs"})
+    for (json &part : old.at("mesh").at(side))
+      part["placement"] = {{"kind", part.at("placement")},
+                           {"dim", part.at("dim")},
+                           {"reduction", part.at("reduction")}};
+  json plan = {{"stateSlots", json::array()}};
+  for (const char *shared : {"target", "warnings", "constants", "expressions"})
+    plan[shared] = std::move(old.at(shared));
+  for (std::size_t constant = 0; constant < plan["constants"].size(); ++constant)
+    if (plan["constants"].at(constant).at("isState").get<bool>())
+      plan["stateSlots"].push_back({{"constant", constant}});
+  plan["hostCode"].push_back({{"entries", old.at("entries")}, {"features", old.at("features")}});
+  plan["deviceCode"].push_back({{"entries", old.at("deviceEntries")}});
+  plan["entries"].push_back(std::move(old));
+  return plan;
+}
+
 void migrateFromVersion1(FileSections &file, bool checksData) {
   verifyChecksums(file, checksData);
   limits::checkJson(file.plan, "the plan");
   try {
-    json plan = json::parse(file.plan);
-    plan["fixedFloats"] = json::array();
-    for (json &input : plan.at("inputs"))
-      input["sizeHints"] = json::array();
-    file.plan = plan.dump();
+    file.plan = upgraded(json::parse(file.plan)).dump();
   } catch (const json::exception &error) {
     fail(StatusCode::InvalidModel, "invalid plan: ", error.what());
   }

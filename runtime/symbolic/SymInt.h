@@ -147,3 +147,8 @@ std::optional<SymInt> applyFunction(std::string_view name, const SymInt &lhs, co
 std::ostream &operator<<(std::ostream &stream, const SymInt &value);
 
 } // namespace atenc
+
+template <>
+struct std::hash<atenc::SymInt> {
+  std::size_t operator()(const atenc::SymInt &value) const { return value.hash(); }
+};

@@ -1,5 +1,5 @@
 add_library(fuzz-parsers STATIC Parsers.cpp)
-target_link_libraries(fuzz-parsers PUBLIC atenc-import)
+target_link_libraries(fuzz-parsers PUBLIC atenc-import atenc-runtime)
 atenc_use_mlir(fuzz-parsers)
 
 add_executable(fuzzer EXCLUDE_FROM_ALL Fuzzer.cpp)

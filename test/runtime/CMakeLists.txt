@@ -1,4 +1,4 @@
-atenc_unit_test(runtime-test . LINK atenc-tools)
+atenc_unit_test(runtime-test . LINK atenc-tools atenc-runtime)
 add_dependencies(runtime-test atenc-run)
 target_compile_definitions(runtime-test PRIVATE ATENC_RUN="$<TARGET_FILE:atenc-run>")
 
@@ -23,4 +23,5 @@ if(TARGET CUDA::cuda_driver AND TARGET CUDA::cublasLt)
     ATENC_CUBLASLT="$<TARGET_FILE:CUDA::cublasLt>" ATENC_PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
 endif()
 
+atenc_unit_test(cpu-only-test cpu-only LINK atenc-device-cpu)
 atenc_unit_test(hpu-simulator-test hpu LINK atenc-runtime)

@@ -151,6 +151,17 @@ TEST_F(ProgramFile, SaysWhatAnotherFileIs) {
   EXPECT_THAT(Executable::load(folder / "absent").status(), fails(Io, "no such file"));
 }
 
+TEST(ProgramJson, AnAbsentFieldHasItsDefault) {
+  Program program = decodeProgram(R"({"target": "cpu", "expressions": [], "hostCode": [{}],
+      "deviceCode": [{}], "entries": [{"steps": [{"type": "launch", "threadBytes": 64}]}]})",
+                                  {});
+  ASSERT_EQ(program.steps.size(), 1U);
+  const auto &launch = std::get<Launch>(program.steps[0]);
+  EXPECT_EQ(launch.threadBytes, 64);
+  EXPECT_EQ(launch.sharedBytes, 0);
+  EXPECT_FALSE(launch.onDevice);
+}
+
 TEST(ProgramJson, RefusesAMalformedPlan) {
   std::vector<std::byte> data(1024);
   auto decodeWith = [&](const std::string &before, const std::string &after) {
@@ -165,7 +176,11 @@ TEST(ProgramJson, RefusesAMalformedPlan) {
               fails(InvalidModel, "not a block"));
   EXPECT_THAT(decodeWith(R"("strides":[2])", R"("strides":[9])"), fails(InvalidModel, "example"));
   EXPECT_THAT(decodeWith("[[0]]", "[[999]]"), fails(InvalidModel, "expression 999"));
-  EXPECT_THAT(decodeWith(R"("steps")", R"("stops")"), fails(InvalidModel, "steps"));
+  EXPECT_THAT(decodeWith(R"("offset":64})", R"("offset":64.5})"), fails(InvalidModel, "64.5"));
+  EXPECT_THAT(decodeWith(R"("hostCode":[)", R"("hostCode":[{},)"),
+              fails(Unsupported, "choice of host code in the plan; use a newer atenc"));
+  EXPECT_THAT(decodeWith(R"("stateSlots":[)", R"("stateSlots":[{"constant":99}],"x":[)"),
+              fails(InvalidModel, "the constant 99"));
   EXPECT_THAT(decodeWith(R"("bind")", R"("leap")"), fails(Unsupported, "unsupported 'leap'"));
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/base/Error.h"
 #include "runtime/base/Text.h"
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iomanip>
 #include <iostream>
@@ -38,58 +39,68 @@ void printHelp(const Command &command) {
     std::cout << "  " << command.name << ' ' << example << '\n';
 }
 
-const Flag &findFlag(const Command &command, const std::string &name) {
-  std::vector<std::string> names{"--help", "--version"};
-  for (const Flag &flag : command.flags) {
-    if (flag.name == name)
-      return flag;
-    names.push_back(flag.name);
+void declare(CLI::App &parser, const Flag &flag) {
+  if (flag.value.empty()) {
+    parser.add_flag(flag.name);
+    return;
   }
+  // The parser would take the next flag for a missing value.
+  CLI::Option *option = parser.add_option(flag.name)->check([&](const std::string &value) {
+    return value.empty() || value.starts_with("--") ? "expects " + flag.value : "";
+  });
+  option->take_all();
+  if (flag.repeats)
+    option->expected(1, -1)->allow_extra_args();
+}
+
+[[noreturn]] void refuseUnknown(const Command &command, const std::string &word) {
+  std::vector<std::string> names{"--help", "--version"};
+  for (const Flag &flag : command.flags)
+    names.push_back(flag.name);
+  std::string name = word.substr(0, word.find('='));
   throw UsageError(concat("unknown flag '", name, "'", suggestion(name, names)));
 }
 
-bool looksLikeFlag(const std::string &word) { return word.size() > 1 && word[0] == '-'; }
-
-/// Reads `--flag`, `--flag=value` or `--flag value`, and returns the number of words it took.
-std::size_t parseFlag(const Flag &flag, std::span<const std::string> words, Arguments &arguments) {
-  std::size_t equals = words[0].find('=');
-  bool attached = equals != std::string::npos;
-  bool follows =
-      !attached && !flag.value.empty() && words.size() > 1 && !words[1].starts_with("--");
-  std::string value = attached ? words[0].substr(equals + 1) : follows ? words[1] : "";
-  if (flag.value.empty() && attached)
-    throw UsageError(concat(flag.name, " takes no value"));
-  if (!flag.value.empty() && value.empty())
-    throw UsageError(concat("expects ", flag.value, " after ", flag.name));
-  if (arguments.has(flag.name) && !flag.repeats)
-    throw UsageError(concat(flag.name, " is given twice"));
-  arguments.flags.emplace(flag.name, value);
-  return follows ? 2 : 1;
-}
-
 Arguments parse(const Command &command, std::span<const std::string> words) {
+  CLI::App parser;
+  parser.set_help_flag();
+  parser.allow_extras();
+  for (const Flag &flag : command.flags)
+    declare(parser, flag);
+  std::vector<std::string> models, reversed(words.rbegin(), words.rend());
+  parser.add_option("MODEL", models);
+  // The parser would keep the `=` of `-o=FILE`.
+  for (std::string &word : reversed)
+    if (word.starts_with('-') && word.find('=') == 2)
+      word.erase(2, 1);
+  try {
+    parser.parse(reversed);
+  } catch (const CLI::ParseError &error) {
+    throw UsageError(error.what());
+  }
+  for (const std::string &word : parser.remaining())
+    if (word != "--")
+      refuseUnknown(command, word);
+
   Arguments arguments;
-  std::vector<std::string> models;
-  std::string repeating;
-  std::optional<decltype(arguments.flags)::iterator> lastOfList;
-  for (std::size_t i = 0; i < words.size();) {
-    if (words[i] == "--") {
-      std::ranges::copy(words.subspan(i + 1), std::back_inserter(models));
-      break;
-    }
-    if (looksLikeFlag(words[i])) {
-      const Flag &flag = findFlag(command, words[i].substr(0, words[i].find('=')));
-      repeating = flag.repeats ? flag.name : "";
-      i += parseFlag(flag, words.subspan(i), arguments);
-    } else if (repeating.empty()) {
-      models.push_back(words[i++]);
-    } else {
-      lastOfList = arguments.flags.emplace(repeating, words[i++]);
+  for (const Flag &flag : command.flags) {
+    for (const std::string &value : parser.get_option(flag.name)->results()) {
+      if (flag.value.empty() && value != "true")
+        throw UsageError(concat(flag.name, " takes no value"));
+      if (arguments.has(flag.name) && !flag.repeats)
+        throw UsageError(concat(flag.name, " is given twice"));
+      arguments.flags.emplace(flag.name, value);
     }
   }
   // As in `--inputs a.npy b.npy model.pt2`.
-  if (models.empty() && lastOfList)
-    models.push_back(arguments.flags.extract(*lastOfList).mapped());
+  const std::vector<CLI::Option *> &order = parser.parse_order();
+  auto list = std::find_if(order.rbegin(), order.rend(), [](const CLI::Option *option) {
+    return option->get_allow_extra_args() && option->count() > 1;
+  });
+  if (models.empty() && list != order.rend()) {
+    auto last = std::prev(arguments.flags.upper_bound((*list)->get_name()));
+    models.push_back(arguments.flags.extract(last).mapped());
+  }
   if (models.size() != 1)
     throw UsageError(
         concat("expects one model, but got ", models.empty() ? "none" : joined(models)));

@@ -3,6 +3,7 @@
 #include "runtime/base/Error.h"
 #include "runtime/base/Text.h"
 #include "runtime/collectives/Parts.h"
+#include "runtime/exec/Device.h"
 #include "runtime/exec/LoadedProgram.h"
 #include "runtime/formats/Safetensors.h"
 #include "tools/common/Comparison.h"
@@ -223,7 +224,7 @@ void run(const Arguments &arguments, const std::function<Executable(const Argume
 std::optional<std::string> targetOf(const Arguments &arguments) {
   std::optional<std::string> target = arguments.valueOf("--target");
   if (target)
-    requireOneOf("target", *target, {"cpu", "cuda", "cuda-emu", "hpu-sim"});
+    requireOneOf("target", *target, runtime::Device::targets());
   return target;
 }
 

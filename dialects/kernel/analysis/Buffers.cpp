@@ -1,24 +1,16 @@
 #include "dialects/kernel/analysis/Buffers.h"
 
 #include "dialects/aten/ops/Primitives.h"
-#include "dialects/dist/Dist.h"
 #include "runtime/base/Error.h"
 
 using namespace mlir;
 
-namespace atenc {
-
-bool needsBuffers(Operation *op) {
-  if (auto call = dyn_cast<kernel::CallOp>(op))
-    return !call.getInto();
-  return isa<kernel::GroupOp, kernel::AttentionOp>(op) || dist::isCollective(op) ||
-         (aten::schemaOf(op) && !isa<aten::WeightOp, aten::NoneOp>(op));
-}
+namespace atenc::kernel {
 
 Operation *lastUseOf(Value value) {
   Operation *last = value.getDefiningOp();
   for (Operation *user : value.getUsers()) {
-    auto call = dyn_cast<kernel::CallOp>(user);
+    auto call = dyn_cast<CallOp>(user);
     Operation *end = call && call.getInto() == value ? lastUseOf(call) : user;
     end = last->getBlock()->findAncestorOpInBlock(*end);
     if (last->isBeforeInBlock(end))
@@ -39,7 +31,7 @@ Shape lateSymbolsOf(Operation *function) {
 }
 
 static std::string offsetNameOf(OpResult result) {
-  if (auto call = dyn_cast<kernel::CallOp>(result.getOwner()))
+  if (auto call = dyn_cast<CallOp>(result.getOwner()))
     return call.getOffsetAttrName().str();
   return concat("kernel.offset_", result.getResultNumber());
 }
@@ -52,4 +44,4 @@ void setArenaOffset(OpResult result, const SymInt &offset) {
   result.getOwner()->setAttr(offsetNameOf(result), aten::encode(result.getContext(), offset));
 }
 
-} // namespace atenc
+} // namespace atenc::kernel

@@ -3,11 +3,7 @@
 #include "dialects/kernel/Kernel.h"
 
 /// What memory planning and the host plan both know of the values of a fused function.
-namespace atenc {
-
-/// Whether an op's results are written to memory that the plan must provide. Others name memory
-/// that exists: a weight's, that of a call's `into`, or what a region yields.
-bool needsBuffers(mlir::Operation *op);
+namespace atenc::kernel {
 
 /// The last op of the value's own block that uses its memory, which calls that write into it pass
 /// on.
@@ -20,4 +16,4 @@ Shape lateSymbolsOf(mlir::Operation *function);
 std::optional<SymInt> arenaOffsetOf(mlir::OpResult result);
 void setArenaOffset(mlir::OpResult result, const SymInt &offset);
 
-} // namespace atenc
+} // namespace atenc::kernel

@@ -2,9 +2,9 @@
 
 using namespace mlir;
 
-namespace atenc::lowering {
+namespace atenc::kernel {
 
-Dependence::Dependence(kernel::CallOp call) {
+Dependence::Dependence(CallOp call) {
   for (Operation &op : *call.getBody())
     visit(&op, call.getOutputBuffer());
 }
@@ -12,7 +12,7 @@ Dependence::Dependence(kernel::CallOp call) {
 void Dependence::visit(Operation *op, Value output) {
   llvm::StringSet<> loops;
   bool always =
-      isa<kernel::ScanOp, kernel::ContractOp>(op) || llvm::is_contained(op->getOperands(), output);
+      isa<ScanOp, ContractOp>(op) || llvm::is_contained(op->getOperands(), output);
   auto inherit = [&](Operation *source) {
     loops.insert_range(loops_.at(source).keys());
     always |= always_.contains(source);
@@ -20,19 +20,19 @@ void Dependence::visit(Operation *op, Value output) {
   for (Value operand : op->getOperands())
     if (Operation *source = operand.getDefiningOp())
       inherit(source);
-  if (auto index = dyn_cast<kernel::IndexOp>(op))
+  if (auto index = dyn_cast<IndexOp>(op))
     for (const SymInt &symbol : index.getExpression().symbols())
       loops.insert(symbol.atom()->name);
-  if (auto sweep = dyn_cast<kernel::SweepOp>(op)) {
+  if (auto sweep = dyn_cast<SweepOp>(op)) {
     for (Operation &nested : *sweep.getBody()) {
       visit(&nested, output);
       inherit(&nested);
     }
     // Whatever order its steps depend on is over when it ends.
     always = false;
-    for (const kernel::Loop &loop : sweep.getLoops())
+    for (const Loop &loop : sweep.getLoops())
       loops.erase(loop.name);
-    for (const kernel::Loop &loop : sweep->getParentOfType<kernel::CallOp>().getDomain())
+    for (const Loop &loop : sweep->getParentOfType<CallOp>().getDomain())
       loops.insert(loop.name);
   }
   if (always)
@@ -40,15 +40,10 @@ void Dependence::visit(Operation *op, Value output) {
   loops_[op] = std::move(loops);
 }
 
-std::optional<SymInt> Dependence::strideOf(Value index, StringRef loop) const {
-  Operation *op = index.getDefiningOp();
-  if (!varies(op, loop))
-    return 0;
-  auto expression = dyn_cast<kernel::IndexOp>(op);
-  if (!expression || llvm::any_of(expression.getValues(),
-                                  [&](Value data) { return varies(data.getDefiningOp(), loop); }))
-    return std::nullopt;
-  return expression.getExpression().strideOf(loop);
+std::optional<SymInt> Dependence::strideOf(const Access &access, StringRef loop) const {
+  return access.strideOf(loop, [&](Value data) {
+    return data.getDefiningOp() && varies(data.getDefiningOp(), loop);
+  });
 }
 
 bool isCostly(Operation *op) {
@@ -57,4 +52,4 @@ bool isCostly(Operation *op) {
               math::RoundEvenOp>(op);
 }
 
-} // namespace atenc::lowering
+} // namespace atenc::kernel

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "dialects/kernel/Kernel.h"
+#include "dialects/kernel/analysis/Access.h"
 
 #include "llvm/ADT/StringSet.h"
 
-namespace atenc::lowering {
+namespace atenc::kernel {
 
 /// Whether `op` is a function that takes tens of cycles, such as an exponential.
 bool isCostly(mlir::Operation *op);
@@ -12,14 +12,17 @@ bool isCostly(mlir::Operation *op);
 /// Which loops each op of a kernel varies with.
 class Dependence {
 public:
-  explicit Dependence(kernel::CallOp call);
+  explicit Dependence(CallOp call);
 
   bool varies(mlir::Operation *op, llvm::StringRef loop) const {
     return always_.contains(op) || loops_.at(op).contains(loop);
   }
 
-  /// How far `index` moves for one step of `loop`; empty if that is not a fixed amount.
-  std::optional<SymInt> strideOf(mlir::Value index, llvm::StringRef loop) const;
+  /// How far an access moves for one step of `loop`; empty if that is not a fixed amount.
+  std::optional<SymInt> strideOf(const Access &access, llvm::StringRef loop) const;
+  std::optional<SymInt> strideOf(mlir::Value index, llvm::StringRef loop) const {
+    return varies(index.getDefiningOp(), loop) ? strideOf(Access::at(index), loop) : 0;
+  }
 
 private:
   void visit(mlir::Operation *op, mlir::Value output);
@@ -29,4 +32,4 @@ private:
   llvm::DenseSet<mlir::Operation *> always_;
 };
 
-} // namespace atenc::lowering
+} // namespace atenc::kernel

@@ -2,31 +2,31 @@
 
 using namespace mlir;
 
-namespace atenc::compiler {
+namespace atenc::kernel {
 
 /// How often an op of a kernel's body accesses each of its buffers.
-static SymInt stepsOf(Operation *op, kernel::CallOp call) {
-  if (auto nested = dyn_cast<kernel::CallOp>(op))
-    return kernel::volumeOf(nested.getDomain());
-  SymInt steps = kernel::volumeOf(call.getDomain());
-  if (auto contract = dyn_cast<kernel::ContractOp>(op))
-    return steps * kernel::volumeOf(contract.getLoops());
-  if (auto sweep = op->getParentOfType<kernel::SweepOp>())
-    return steps * kernel::volumeOf(sweep.getLoops());
+static SymInt stepsOf(Operation *op, CallOp call) {
+  if (auto nested = dyn_cast<CallOp>(op))
+    return volumeOf(nested.getDomain());
+  SymInt steps = volumeOf(call.getDomain());
+  if (auto contract = dyn_cast<ContractOp>(op))
+    return steps * volumeOf(contract.getLoops());
+  if (auto sweep = op->getParentOfType<SweepOp>())
+    return steps * volumeOf(sweep.getLoops());
   return steps;
 }
 
-SymInt flopsOf(kernel::CallOp call) {
+SymInt flopsOf(CallOp call) {
   SymInt flops = 0;
-  for (auto contract : call.getOps<kernel::ContractOp>())
+  for (auto contract : call.getOps<ContractOp>())
     flops += 2 * stepsOf(contract, call);
   return flops;
 }
 
-SymInt trafficOf(kernel::CallOp call) {
+SymInt trafficOf(CallOp call) {
   SymInt bytes = 0;
   for (BlockArgument buffer : call.getBody()->getArguments()) {
-    auto type = cast<kernel::BufferType>(buffer.getType());
+    auto type = cast<BufferType>(buffer.getType());
     SymInt accesses = 0;
     for (Operation *user : buffer.getUsers())
       accesses += stepsOf(user, call);
@@ -36,4 +36,4 @@ SymInt trafficOf(kernel::CallOp call) {
   return bytes;
 }
 
-} // namespace atenc::compiler
+} // namespace atenc::kernel

@@ -1,2 +1,4 @@
-add_subdirectory(llvm)
-atenc_mlir_library(atenc-cpu FOLDERS . emit transforms LINK atenc-cpu-backend atenc-passes atenc-runtime)
+atenc_pass_library(atenc-cpu Cpu FOLDERS . arch emit llvm transforms REGISTERS atencCpuTarget
+  LINK atenc-compiler atenc-cpu-dialect atenc-device-cpu lldELF lldCommon)
+# The cache of kernels tells one build of the compiler from another by this.
+target_link_options(atenc-cpu INTERFACE LINKER:--build-id)

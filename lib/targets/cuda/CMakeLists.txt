@@ -1,1 +1,2 @@
-atenc_mlir_library(atenc-cuda FOLDERS . arch emit transforms LINK atenc-llvm-passes atenc-passes atenc-runtime)
+atenc_pass_library(atenc-cuda Cuda FOLDERS . arch emit transforms REGISTERS atencCudaTarget
+  LINK atenc-compiler atenc-cuda-dialect atenc-device-cuda)

@@ -1,97 +1,83 @@
-#include "lib/targets/cuda/CudaTarget.h"
+// Compiles kernels to PTX for sm_80 and later, whether a GPU or the emulator is to run it.
 
+#include "lib/codegen/Launches.h"
+#include "lib/compiler/Target.h"
+#include "lib/targets/cuda/Passes.h"
 #include "lib/targets/cuda/arch/Backend.h"
-#include "lib/targets/cuda/emit/Schedules.h"
-#include "lib/targets/cuda/emit/Sort.h"
-#include "lib/targets/cuda/transforms/SkipLoads.h"
-#include "runtime/base/Error.h"
+#include "lib/targets/cuda/emit/Entries.h"
 
 using namespace mlir;
+using atenc::compiler::Stage;
 
 namespace atenc::cuda {
 namespace {
 
-void addPhases(KernelModule &kernel) {
-  kernel::CallOp call = kernel.call();
-  if (kernel::volumeOf(call.getDomain()) == 0)
-    return;
-  if (isSort(call))
-    return scheduleSort(kernel);
-  // A result with no elements has no body.
-  if (call.getBody()->empty())
-    return;
-  Body body(call);
-  if (call.getOrdered())
-    scheduleScatter(kernel, body);
-  else if (!call.getOps<kernel::ContractOp>().empty())
-    scheduleMatmul(kernel, body);
-  else if (!call.getOps<kernel::SweepOp>().empty())
-    scheduleSweeps(kernel, body);
-  else
-    schedulePointwise(kernel, body);
-}
-
 class CudaTarget : public compiler::Target {
 public:
-  std::string device() const override { return "cuda"; }
-
-  bool takesHostScalars() const override { return true; }
-
-  /// A kernel has room for 512 parameters, and each input may bring sizes of its own.
-  unsigned maxKernelInputs() const override { return 96; }
-
-  void schedule(func::FuncOp function, compiler::Weights &) const override {
-    llvm::for_each(kernel::kernelsOn(function, device()), skipDiscardedLoads);
-    wrapSorts(function, device());
+  compiler::TargetTraits traits() const override {
+    return {.device = deviceName.str(),
+            .host = "cpu",
+            // A kernel has room for 512 parameters, and each input may bring sizes of its own.
+            .maxKernelInputs = 96,
+            .takesHostScalars = true};
   }
 
-  compiler::CompiledKernels compile(ArrayRef<kernel::CallOp> kernels) const override {
-    compiler::CompiledKernels compiled;
-    runtime::cuda::Image image;
-    image.modules = generate(kernels, CodeFormat::Assembly, [&](const KernelModule &kernel) {
-      runtime::Launch &launch = compiled.launches.emplace_back(kernel.launch());
-      for (runtime::Phase &phase : launch.phases)
-        phase.entry += image.entries.size();
-      llvm::append_range(image.entries, kernel.entries());
-      for (size_t entry = 0; entry < kernel.entries().size(); ++entry)
-        compiled.code.entries.push_back(kernel.nameOf(entry));
-    });
-    compiled.code.image = runtime::cuda::encodeImage(image);
-    return compiled;
+  void addPasses(Stage stage, OpPassManager &passes) const override {
+    if (stage == Stage::Schedules) {
+      passes.addNestedPass<func::FuncOp>(createSkipLoads());
+      passes.addNestedPass<func::FuncOp>(createChooseSchedules());
+    } else if (stage == Stage::Lowering) {
+      passes.addPass(createEmitKernels());
+      passes.addPass(createConvertToNvvm());
+    }
   }
 
-  std::string emit(std::string_view stage, ArrayRef<kernel::CallOp> kernels) const override {
-    if (stage != "llvm" && stage != "ptx" && stage != "asm")
-      fail(StatusCode::InvalidArgument, "the cuda target has no stage '", stage, "'");
-    bool isPtx = stage != "llvm";
+  runtime::Code translate(ModuleOp module) const override {
+    runtime::Code code;
+    runtime::cuda::Image image{.modules = compileModules(kernelsIn(module), CodeFormat::Assembly)};
+    for (Operation *kernel : kernelsIn(module)) {
+      for (EntryAttr entry : entriesOf(kernel)) {
+        code.entries.push_back(entry.getSymbol().str());
+        image.entries.push_back(toRecord(entry));
+      }
+    }
+    code.image = runtime::cuda::encodeImage(image);
+    return code;
+  }
+
+  std::string print(ModuleOp module, std::string_view form) const override {
+    if (form != "llvm" && form != "ptx" && form != "asm")
+      fail(StatusCode::InvalidArgument, "the cuda target has no stage '", form, "'");
+    bool isPtx = form != "llvm";
     std::string text;
-    for (StringRef module : generate(kernels, isPtx ? CodeFormat::Assembly : CodeFormat::LlvmText,
-                                     [](const KernelModule &) {}))
+    for (StringRef code :
+         compileModules(kernelsIn(module), isPtx ? CodeFormat::Assembly : CodeFormat::LlvmText))
       // Without their headers, the later modules make one with the first.
-      text += isPtx && !text.empty() ? module.split(".address_size 64\n").second : module;
+      text += isPtx && !text.empty() ? code.split(".address_size 64\n").second : code;
     return text;
   }
 
 private:
-  /// A module for each kernel that has any code.
-  static std::vector<std::string> generate(ArrayRef<kernel::CallOp> kernels, CodeFormat format,
-                                           function_ref<void(const KernelModule &)> describe) {
-    std::string libdevice = findLibdevice();
-    std::vector<KernelModule> lowered;
-    std::vector<Operation *> modules;
-    for (kernel::CallOp call : kernels) {
-      KernelModule &kernel = lowered.emplace_back(call, concat("kernel", lowered.size()));
-      addPhases(kernel);
-      describe(kernel);
-      if (!kernel.entries().empty())
-        modules.push_back(kernel.module());
-    }
-    return compileModules(modules, libdevice, format);
+  static SmallVector<Operation *> kernelsIn(ModuleOp module) {
+    return llvm::to_vector_of<Operation *>(
+        codegen::kernelModulesOf<gpu::GPUModuleOp>(module, deviceName));
   }
 };
 
+compiler::TargetDefinition define() {
+  return {.create = [](const compiler::TargetOptions &) -> std::unique_ptr<compiler::Target> {
+            return std::make_unique<CudaTarget>();
+          },
+          .registerPasses =
+              [](DialectRegistry &dialects) {
+                registerCudaPasses();
+                createEmitKernels()->getDependentDialects(dialects);
+              },
+          .ownForm = "ptx"};
+}
+
 } // namespace
 
-std::unique_ptr<compiler::Target> createTarget() { return std::make_unique<CudaTarget>(); }
+extern "C" const compiler::TargetRegistration atencCudaTarget({"cuda", "cuda-emu"}, define);
 
 } // namespace atenc::cuda

@@ -1,3 +1,2 @@
-atenc_mlir_library(atenc-hpu FOLDERS . emit transforms LINK atenc-llvm-passes atenc-hpu-dialect atenc-passes atenc-runtime)
-atenc_tablegen(atenc-hpu mlir-tblgen Passes.td ${ATENC_GENERATED_DIR}/lib/targets/hpu/Passes.h.inc
-  -gen-pass-decls -name Hpu)
+atenc_pass_library(atenc-hpu Hpu FOLDERS . emit transforms REGISTERS atencHpuTarget
+  LINK atenc-compiler atenc-hpu-dialect atenc-hpu-formats)

@@ -1,73 +1,89 @@
-#include "lib/targets/hpu/HpuTarget.h"
-
+#include "lib/compiler/Target.h"
 #include "lib/targets/hpu/Passes.h"
 #include "lib/targets/hpu/emit/Encode.h"
 #include "runtime/base/Error.h"
 
 using namespace mlir;
+using atenc::compiler::Stage;
 
 namespace atenc::hpu {
 namespace {
 
 class HpuTarget : public compiler::Target {
 public:
-  explicit HpuTarget(std::string machine) : machine_(std::move(machine)) {}
+  /// For the machine that a JSON file describes, or the default one if the path is empty.
+  explicit HpuTarget(const std::filesystem::path &machine)
+      : machine_(Machine::read(machine).description) {}
 
-  std::string device() const override { return deviceName.str(); }
-
-  void addPrimitivePasses(OpPassManager &passes) const override {
-    passes.addNestedPass<func::FuncOp>(createMoveToHost());
-    passes.addNestedPass<func::FuncOp>(createExpandPrimitives({machine_}));
+  compiler::TargetTraits traits() const override {
+    return {.device = deviceName.str(), .host = "cpu", .maxKernelInputs = maxTensors - 1};
   }
 
-  unsigned maxKernelInputs() const override { return maxTensors - 1; }
-
-  void addKernelPasses(OpPassManager &passes) const override {
-    passes.addNestedPass<func::FuncOp>(createGroupKernels());
-    passes.addPass(createLowerKernels({machine_}));
-    OpPassManager &recipes = passes.nest<RecipeOp>();
-    recipes.addPass(createOverlap());
-    recipes.addPass(createPlaceInSram({machine_}));
-    recipes.addPass(createPlanWorkspace());
-    recipes.addPass(createSynchronize());
+  void addPasses(Stage stage, OpPassManager &passes) const override {
+    if (stage == Stage::Primitives) {
+      passes.addNestedPass<func::FuncOp>(createMoveToHost());
+      passes.addNestedPass<func::FuncOp>(createExpandPrimitives({machine_}));
+    } else if (stage == Stage::Kernels) {
+      passes.addNestedPass<func::FuncOp>(createGroupKernels());
+      passes.addPass(createLowerKernels({machine_}));
+      OpPassManager &recipes = passes.nest<RecipeOp>();
+      recipes.addPass(createOverlap());
+      recipes.addPass(createPlaceInSram({machine_}));
+      recipes.addPass(createPlanWorkspace());
+      recipes.addPass(createSynchronize());
+    } else if (stage == Stage::Lowering) {
+      passes.addPass(createLaunchRecipes());
+    }
   }
 
-  void schedule(func::FuncOp, compiler::Weights &) const override {}
-
-  /// Every kernel is in a group, so there is none.
-  compiler::CompiledKernels compile(ArrayRef<kernel::CallOp>) const override { return {}; }
-
-  compiler::CompiledKernels compileGroups(ArrayRef<kernel::GroupOp> groups) const override {
-    compiler::CompiledKernels compiled;
-    compiled.code.image = encodeImage(imageOf(groups.front(), compiled.launches));
-    for (size_t recipe = 0; recipe < groups.size(); ++recipe)
-      compiled.code.entries.push_back(concat("recipe", recipe));
-    return compiled;
+  runtime::Code translate(ModuleOp module) const override {
+    runtime::hpu::Image image = imageOf(module);
+    if (image.recipes.empty())
+      return {};
+    runtime::Code code{.image = encodeImage(image)};
+    for (size_t recipe = 0; recipe < image.recipes.size(); ++recipe)
+      code.entries.push_back(entryOfRecipe(recipe));
+    return code;
   }
 
-  std::string emit(std::string_view stage, ArrayRef<kernel::CallOp> kernels) const override {
-    if (stage != "asm")
-      fail(StatusCode::InvalidArgument, "the hpu-sim target has no stage '", stage, "'");
-    std::vector<runtime::Launch> launches;
-    return kernels.empty() ? "" : listingOf(imageOf(kernels.front(), launches));
+  std::string print(ModuleOp module, std::string_view form) const override {
+    if (form != "asm")
+      fail(StatusCode::InvalidArgument, "the hpu-sim target has no stage '", form, "'");
+    runtime::hpu::Image image = imageOf(module);
+    return image.recipes.empty() ? "" : listingOf(image);
   }
 
 private:
-  /// Of the module around `op`, whose recipes are in the order of its groups.
-  runtime::hpu::Image imageOf(Operation *op, std::vector<runtime::Launch> &launches) const {
+  /// The module's recipes are in the order of their launches.
+  runtime::hpu::Image imageOf(ModuleOp module) const {
     runtime::hpu::Image image{machine_};
-    for (auto recipe : op->getParentOfType<ModuleOp>().getOps<RecipeOp>())
-      launches.push_back(encodeRecipe(recipe, image));
+    auto recipe = module.getOps<RecipeOp>().begin();
+    module.walk([&](kernel::LaunchOp launch) {
+      if (launch.getDevice() == deviceName)
+        encodeRecipe(*recipe++, launch.getSizes(), image);
+    });
     return image;
   }
 
   std::string machine_;
 };
 
+compiler::TargetDefinition define() {
+  return {
+      .create = [](const compiler::TargetOptions &options) -> std::unique_ptr<compiler::Target> {
+        return std::make_unique<HpuTarget>(options.machine);
+      },
+      .registerPasses =
+          [](DialectRegistry &dialects) {
+            registerHpuPasses();
+            dialects.insert<HpuDialect>();
+          },
+      .optionalPasses = {"hpu-overlap", "hpu-place-in-sram"},
+      .takesMachineFile = true};
+}
+
 } // namespace
 
-std::unique_ptr<compiler::Target> createTarget(const std::filesystem::path &machine) {
-  return std::make_unique<HpuTarget>(Machine::read(machine).description);
-}
+extern "C" const compiler::TargetRegistration atencHpuTarget({"hpu-sim"}, define);
 
 } // namespace atenc::hpu

@@ -37,3 +37,7 @@ def PlanWorkspace : Pass<"hpu-plan-workspace", "::atenc::hpu::RecipeOp"> {
 def Synchronize : Pass<"hpu-synchronize", "::atenc::hpu::RecipeOp"> {
   let summary = "Add the signals and waits that order the jobs of different engines";
 }
+
+def LaunchRecipes : Pass<"hpu-launch-recipes", "::mlir::ModuleOp"> {
+  let summary = "Replace each group with a launch of its recipe";
+}

@@ -1,10 +1,9 @@
-#include "runtime/devices/cpu/CpuDevice.h"
-
 #include "runtime/base/Memory.h"
 #include "runtime/base/Recycling.h"
 #include "runtime/devices/cpu/Image.h"
 #include "runtime/devices/cpu/KernelAbi.h"
 #include "runtime/devices/cpu/ThreadPool.h"
+#include "runtime/exec/Device.h"
 
 #include <algorithm>
 #include <cstring>
@@ -18,6 +17,8 @@ namespace {
 constexpr std::int64_t minCyclesPerThread = 5'000;
 /// Smaller chunks even out the threads' finishing times, but each costs a call and an atomic.
 constexpr std::int64_t cyclesPerChunk = 25'000;
+
+Device &device();
 
 KernelFailure runTasks(const PhaseCall &call, std::int64_t begin, std::int64_t end) {
   // It stays with its thread, and so in that core's cache, from one kernel to the next.
@@ -170,16 +171,19 @@ public:
     return copy;
   }
 
+  void expectFeatures(const Code &code) override { requireFeatures(code); }
   LoadedCode load(const Code &code) override { return loadImage(code); }
   std::unique_ptr<Queue> createQueue() override { return std::make_unique<CpuQueue>(); }
 };
-
-} // namespace
 
 Device &device() {
   // Never destroyed, since an executable with static storage may be destroyed later.
   static auto *instance = new CpuDevice;
   return *instance;
 }
+
+} // namespace
+
+extern "C" const DeviceRegistration atencCpuDevice("cpu", device);
 
 } // namespace atenc::runtime::cpu

@@ -62,12 +62,8 @@ std::shared_ptr<void> openLibrary(std::span<const std::byte> image) {
 
 } // namespace
 
-bool runsHere(const Code &code) {
-  return code.entries.empty() || std::ranges::none_of(code.features, hostLacks);
-}
-
 void requireFeatures(const Code &code) {
-  if (runsHere(code))
+  if (code.entries.empty() || std::ranges::none_of(code.features, hostLacks))
     return;
   std::string missing;
   for (const std::string &feature : code.features)

@@ -4,10 +4,7 @@
 
 namespace atenc::runtime::cpu {
 
-/// Whether this processor has all the features that `code` may use.
-bool runsHere(const Code &code);
-
-/// Throws `Error`, which names those that it lacks.
+/// Throws `Error`, with their names, if this processor lacks features that `code` may use.
 void requireFeatures(const Code &code);
 
 /// Loads a shared object from memory; each entry is a `KernelFunction`. Throws `Error`, also if the

@@ -2,7 +2,6 @@
 
 #include "runtime/base/Error.h"
 #include "runtime/devices/cuda/CudaQueue.h"
-#include "runtime/simulators/ptx/Emulator.h"
 
 namespace atenc::runtime::cuda {
 namespace {
@@ -94,16 +93,12 @@ std::unique_ptr<Queue> CudaDevice::createQueue() {
   return std::make_unique<CudaQueue>(*this);
 }
 
-// Neither is ever destroyed, since an executable with static storage may be destroyed later.
-
 CudaDevice &gpu() {
+  // Never destroyed, since an executable with static storage may be destroyed later.
   static auto *device = new CudaDevice({[] { return loadDriver(); }, blas::loadLibrary});
   return *device;
 }
 
-CudaDevice &emulatedGpu() {
-  static auto *device = new CudaDevice(emulator::platform());
-  return *device;
-}
+extern "C" const DeviceRegistration atencCudaDevice("cuda", []() -> Device & { return gpu(); });
 
 } // namespace atenc::runtime::cuda

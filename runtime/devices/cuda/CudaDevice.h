@@ -43,8 +43,7 @@ private:
   std::unique_ptr<Opened> opened_;
 };
 
-/// Those of the targets `cuda` and `cuda-emu`.
+/// The device of the target `cuda`.
 CudaDevice &gpu();
-CudaDevice &emulatedGpu();
 
 } // namespace atenc::runtime::cuda

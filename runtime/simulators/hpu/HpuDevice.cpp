@@ -1,6 +1,5 @@
-#include "runtime/simulators/hpu/HpuDevice.h"
-
 #include "runtime/base/Error.h"
+#include "runtime/exec/Device.h"
 #include "runtime/simulators/hpu/Simulator.h"
 
 #include <algorithm>
@@ -100,12 +99,15 @@ private:
   Hbm hbm_;
 };
 
-} // namespace
-
+/// All programs of the process share its memory.
 Device &device() {
   // Never destroyed, since an executable with static storage may be destroyed later.
   static auto *instance = new HpuDevice;
   return *instance;
 }
+
+} // namespace
+
+extern "C" const DeviceRegistration atencSimulatedHpuDevice("hpu-sim", device);
 
 } // namespace atenc::runtime::hpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/devices/cuda/CudaDevice.h"
+#include "runtime/simulators/ptx/EmulatedGpu.h"
 #include "runtime/simulators/ptx/Emulator.h"
 #include "test/runtime/Fixture.h"
 

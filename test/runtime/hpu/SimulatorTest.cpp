@@ -1,7 +1,7 @@
 // Recipes that are written out here, as no compiler would write them.
 
 #include "runtime/devices/hpu/Recipe.h"
-#include "runtime/simulators/hpu/HpuDevice.h"
+#include "runtime/exec/Device.h"
 #include "test/runtime/Fixture.h"
 
 #include <numeric>
@@ -62,7 +62,7 @@ protected:
 
   Status run(const Blob &bytes) {
     return guarded([&] {
-      LoadedCode code = device().load({.image = bytes, .entries = {"recipe0"}});
+      LoadedCode code = Device::forTarget("hpu-sim").load({.image = bytes, .entries = {"recipe0"}});
       Launch launch{.buffers = {0, 1}};
       queue->launch({&launch, code.entries.at(0), 1, 0, arguments.data()});
     });
@@ -78,7 +78,7 @@ protected:
   Image image{"{}", {}, {Recipe()}};
   Recipe &recipe = image.recipes[0];
   FormulaId one = constant(1), all = constant(length);
-  std::unique_ptr<Queue> queue = device().createQueue();
+  std::unique_ptr<Queue> queue = Device::forTarget("hpu-sim").createQueue();
   std::shared_ptr<void> source = queue->allocate(bytes), destination = queue->allocate(bytes);
   std::array<void *, 2> arguments{source.get(), destination.get()};
   std::vector<float> host = std::vector<float>(length);

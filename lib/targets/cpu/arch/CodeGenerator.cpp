@@ -1,9 +1,6 @@
 #include "lib/targets/cpu/arch/CodeGenerator.h"
 
-#include "lib/targets/cpu/llvm/Lowering.h"
-
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/Verifier.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -30,7 +27,7 @@ static const llvm::Target &findTarget(const llvm::Triple &triple) {
 }
 
 CodeGenerator::CodeGenerator(const Processor &processor) : processor_(processor) {
-  std::shared_lock lock(compiler::llvmMutex());
+  std::shared_lock lock(codegen::llvmMutex());
   llvm::Triple triple("x86_64-unknown-linux-gnu");
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
@@ -43,18 +40,6 @@ CodeGenerator::CodeGenerator(const Processor &processor) : processor_(processor)
 }
 
 CodeGenerator::~CodeGenerator() = default;
-
-mlir::LogicalResult CodeGenerator::lower(mlir::ModuleOp module) const {
-  if (failed(mlir::verify(module)))
-    return mlir::failure();
-  module->setAttr(mlir::LLVM::LLVMDialect::getDataLayoutAttrName(),
-                  mlir::StringAttr::get(module.getContext(),
-                                        target_->createDataLayout().getStringRepresentation()));
-  lowerHalves(module, processor_);
-  lowerMath(module, processor_);
-  lowerArithmetic(module);
-  return convertToLlvmDialect(module);
-}
 
 void CodeGenerator::configure(llvm::Module &module) const {
   module.setTargetTriple(target_->getTargetTriple());
@@ -72,17 +57,18 @@ void CodeGenerator::configure(llvm::Module &module) const {
 }
 
 std::optional<std::string> CodeGenerator::compile(mlir::ModuleOp module, CodeFormat format) {
-  if (failed(lower(module)))
-    return std::nullopt;
+  module->setAttr(mlir::LLVM::LLVMDialect::getDataLayoutAttrName(),
+                  mlir::StringAttr::get(module.getContext(),
+                                        target_->createDataLayout().getStringRepresentation()));
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated =
       mlir::translateModuleToLLVMIR(module, context, "kernels");
   if (!translated)
     return std::nullopt;
-  std::shared_lock lock(compiler::llvmMutex());
+  std::shared_lock lock(codegen::llvmMutex());
   configure(*translated);
-  compiler::runLlvmPasses(*translated, *target_, pipeline);
-  return compiler::emitCode(*translated, *target_, format);
+  codegen::runLlvmPasses(*translated, *target_, pipeline);
+  return codegen::emitCode(*translated, *target_, format);
 }
 
 } // namespace atenc::cpu

@@ -11,7 +11,7 @@
 
 namespace atenc::cpu {
 
-using compiler::CodeFormat;
+using codegen::CodeFormat;
 
 /// Compiles one module after another, on one thread. Reusing it saves building LLVM's tables.
 class CodeGenerator {
@@ -19,13 +19,10 @@ public:
   explicit CodeGenerator(const Processor &processor);
   ~CodeGenerator();
 
-  const Processor &processor() const { return processor_; }
-
-  /// Consumes the module. On failure it emits a diagnostic and returns nothing.
+  /// `module` is in the `llvm` dialect. On failure it emits a diagnostic and returns nothing.
   std::optional<std::string> compile(mlir::ModuleOp module, CodeFormat format);
 
 private:
-  mlir::LogicalResult lower(mlir::ModuleOp module) const;
   void configure(llvm::Module &module) const;
 
   const Processor &processor_;

@@ -44,14 +44,7 @@ static Processor describeNamed(llvm::StringRef name) {
   return describe(name, features);
 }
 
-static Processor describeProcessor(std::string_view name) {
-  llvm::Triple triple(llvm::sys::getProcessTriple());
-  if (triple.getArch() != llvm::Triple::x86_64)
-    fail(StatusCode::Unsupported, "unsupported processor: expects x86-64, but this is ",
-         triple.getArchName().str());
-  if (name != "native")
-    return describeNamed(name);
-
+static Processor describeNative() {
   Processor processor = describe(llvm::sys::getHostCPUName(), llvm::sys::getHostCPUFeatures());
   // Some virtual machines report no caches.
   if (long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
@@ -59,6 +52,18 @@ static Processor describeProcessor(std::string_view name) {
   if (long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
     processor.l2Bytes = bytes;
   return processor;
+}
+
+static Processor describeProcessor(llvm::StringRef name) {
+  llvm::Triple triple(llvm::sys::getProcessTriple());
+  if (triple.getArch() != llvm::Triple::x86_64)
+    fail(StatusCode::Unsupported, "unsupported processor: expects x86-64, but this is ",
+         triple.getArchName().str());
+  if (!name.empty() && name != "native")
+    return describeNamed(name);
+  // Every pass asks, and a virtual machine is slow to answer.
+  static const auto *native = new Processor(describeNative());
+  return *native;
 }
 
 static std::int64_t vectorBytesFor(const Processor &processor) {
@@ -72,13 +77,9 @@ static std::int64_t vectorBytesFor(const Processor &processor) {
        given.str(), "'");
 }
 
-Processor Processor::host() {
-  llvm::StringRef name = std::getenv("ATENC_CPU");
-  return named(name.empty() ? "native" : name);
-}
-
 Processor Processor::named(std::string_view name) {
-  Processor processor = describeProcessor(name);
+  Processor processor = describeProcessor(name.empty() ? llvm::StringRef(std::getenv("ATENC_CPU"))
+                                                       : llvm::StringRef(name));
   processor.vectorBytes = vectorBytesFor(processor);
   processor.vectorRegisters = processor.vectorBytes == 64 ? 32 : 16;
   processor.multipliesPairs =

@@ -25,12 +25,12 @@ struct Processor {
   /// Of a vector of 32-bit elements, which kernels use for every element type.
   std::int64_t lanes() const { return vectorBytes / 4; }
 
-  /// The CPU of that name in LLVM, where `native` is this machine. `ATENC_VECTOR_BYTES` schedules
-  /// for other vectors than the CPU's, so that a test can run the schedules of AVX-512 without it.
+  /// The CPU of that name in LLVM, where `native` is this machine. An empty name stands for the
+  /// environment variable `ATENC_CPU`, or else this machine. `ATENC_VECTOR_BYTES` schedules for
+  /// other vectors than the CPU's, so that a test can run the schedules of AVX-512 without it.
   /// Throws `Error` for a bad value of either.
   static Processor named(std::string_view name);
-  /// The one that the environment variable `ATENC_CPU` names, or else this machine.
-  static Processor host();
+  static Processor host() { return named(""); }
 };
 
 } // namespace atenc::cpu

@@ -3,7 +3,7 @@
 #include "lib/targets/cpu/emit/BodyEmitter.h"
 
 using namespace mlir;
-using Test = atenc::lowering::Code::Test;
+using Test = atenc::codegen::Code::Test;
 
 namespace atenc::cpu {
 
@@ -76,7 +76,7 @@ Value BodyEmitter::loadWindow(Value pointer, Type element, const Lanes &window) 
   if (!window.offsets)
     return loaded;
   // LLVM folds these extractions into one permute, if the lanes have 32 bits.
-  Type stored = lowering::storageTypeOf(element);
+  Type stored = codegen::storageTypeOf(element);
   Value wide = Code::bytesOf(element) < 4 ? code_.resize(loaded, code_.getI32Type()) : loaded;
   Values lanes;
   for (int64_t lane : llvm::seq(width_))
@@ -92,7 +92,7 @@ Value BodyEmitter::loadAtEdge(Value pointer, Type element, const Lanes &window,
     return eachLane();
   Value wanted = code_.bitsOf(vectorOf(predicate));
   return code_.usually(
-      code_.test(Test::eq, wanted, lowering::integerConstant(code_, wanted.getType(), 0)),
+      code_.test(Test::eq, wanted, codegen::integerConstant(code_, wanted.getType(), 0)),
       [&] { return code_.load(frame_.decoy, Code::widened(element, width_)); }, eachLane);
 }
 
@@ -113,7 +113,7 @@ void BodyEmitter::emitStore(kernel::StoreOp store) {
   Value pointer = frame_.pointerTo(store.getBuffer());
   Type element = store.getValue().getType();
   Lanes index = get(store.getIndex());
-  Value value = lowering::toStorage(code_, vectorOf(get(store.getValue())));
+  Value value = codegen::toStorage(code_, vectorOf(get(store.getValue())));
   if (index.isContiguous() && !store.getPredicate()) {
     Value address = code_.address(pointer, element, index.base);
     prefetchAhead(store.getIndex(), address, element, /*isWrite=*/true);
@@ -138,7 +138,7 @@ void BodyEmitter::emitCheck(kernel::CheckOp check) {
   Lanes value = get(check.getValue());
   Lanes bound = get(check.getBound());
   Value passed = holds.isUniform() ? holds.base : code_.bitsOf(holds.vector);
-  Value allTrue = lowering::integerConstant(code_, passed.getType(), -1);
+  Value allTrue = codegen::integerConstant(code_, passed.getType(), -1);
 
   code_.when(code_.expect(code_.test(Test::ne, passed, allTrue), false), [&] {
     Value lane = math::CountTrailingZerosOp::create(

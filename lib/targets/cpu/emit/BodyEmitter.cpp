@@ -3,7 +3,7 @@
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
-using Test = atenc::lowering::Code::Test;
+using Test = atenc::codegen::Code::Test;
 
 namespace atenc::cpu {
 
@@ -65,7 +65,7 @@ void BodyEmitter::emitRow(Block &block, const kernel::Loop &loop, Value begin, V
                       Type element = value.getType();
                       Value stored = code_.load(code_.address(pointer, element, index),
                                                 Code::widened(element, width));
-                      step.define(value, lowering::fromStorage(code_, stored, element));
+                      step.define(value, codegen::fromStorage(code_, stored, element));
                     }
                     step.emitEffects(block);
                     return Values();
@@ -98,7 +98,7 @@ void BodyEmitter::emit(Operation *op) {
   if (auto index = dyn_cast<kernel::IndexOp>(op)) {
     result = emitIndex(index);
   } else if (auto load = dyn_cast<kernel::LoadOp>(op)) {
-    result = Lanes::of(lowering::fromStorage(code_, emitLoad(load), load.getType()));
+    result = Lanes::of(codegen::fromStorage(code_, emitLoad(load), load.getType()));
   } else if (auto store = dyn_cast<kernel::StoreOp>(op)) {
     emitStore(store);
   } else if (auto check = dyn_cast<kernel::CheckOp>(op)) {
@@ -153,7 +153,7 @@ Lanes BodyEmitter::emitIndex(kernel::IndexOp index) {
   if (varying.size() == 1 && stride == SymInt(1) && only.offsets)
     return {.base = code_.evaluate(expression, bases), .offsets = only.offsets};
   return {
-      .vector = lowering::lowerSymInt(
+      .vector = codegen::lowerSymInt(
           code_, expression, Code::widened(code_.getI64Type(), width_), [&](const Atom &symbol) {
             auto found = varying.find(symbol.name);
             return vectorOf(found != varying.end() ? found->second
@@ -208,7 +208,7 @@ Value BodyEmitter::compareWindow(Test test, const Lanes &window, Value bound) {
   if (test == Test::ult) {
     Type mask = Code::widened(code_.getI1Type(), width_);
     return code_.usually(
-        windowFits(window, bound), [&] { return lowering::integerConstant(code_, mask, 1); },
+        windowFits(window, bound), [&] { return codegen::integerConstant(code_, mask, 1); },
         [&] {
           return code_.both(compareWindow(Test::sge, window, code_.i64(0)),
                             compareWindow(Test::slt, window, bound));

@@ -2,8 +2,8 @@
 
 #include "lib/targets/cpu/emit/BodyEmitter.h"
 #include "lib/targets/cpu/emit/TileCopy.h"
+#include "lib/targets/cpu/transforms/Cycles.h"
 #include "lib/targets/cpu/transforms/MatmulShape.h"
-#include "lib/targets/cpu/transforms/Schedule.h"
 
 using namespace mlir;
 using atenc::kernel::Loop;
@@ -26,10 +26,10 @@ static void emitOneRow(TaskFrame &frame, const Dependence &dependence, BodyEmitt
 }
 
 InterleavedTiles::InterleavedTiles(kernel::CallOp call)
-    : call_(call), tileRows_(call->getAttrOfType<IntegerAttr>(tileRowsAttr).getInt()),
+    : call_(call), tileRows_(kernel::decisionOn<RowTilesAttr>(call).getRows()),
       element_(cast<kernel::BufferType>(call.getOutputBuffer().getType()).getElementType()) {
   kernel::Loops domain = call.getDomain();
-  auto split = domain.begin() + call->getAttrOfType<IntegerAttr>(rowLoopsAttr).getInt();
+  auto split = domain.begin() + kernel::decisionOn<RowTilesAttr>(call).getLoops();
   rowLoops_.assign(domain.begin(), split);
   depthLoops_.assign(split, domain.end());
   rows_ = kernel::volumeOf(rowLoops_);

@@ -4,7 +4,7 @@
 
 namespace atenc::cpu {
 
-/// Generates the code of a call with `tileRowsAttr`, a tile at a time.
+/// Generates the code of a call with a `RowTilesAttr`, a tile at a time.
 class InterleavedTiles {
 public:
   explicit InterleavedTiles(kernel::CallOp call);

@@ -15,9 +15,10 @@ std::pair<Value, Value> partOf(TaskFrame &frame, const kernel::Loop &loop, Value
   return {begin, code.min(code.add(begin, length), extent)};
 }
 
-KernelModule::KernelModule(kernel::CallOp call, const Processor &processor, std::string name)
-    : call_(call), processor_(processor), name_(std::move(name)),
-      module_(ModuleOp::create(UnknownLoc::get(call.getContext()))) {}
+KernelModule::KernelModule(kernel::CallOp call, const Processor &processor, ModuleOp module,
+                           std::string name)
+    : call_(call), processor_(processor), name_(std::move(name)), module_(module),
+      launch_{.sizes = kernel::sizesUsedBy(call)} {}
 
 void KernelModule::addPhase(const Shape &grid, const SymInt &cycles,
                             function_ref<void(TaskFrame &, ArrayRef<Value>)> emitTask) {
@@ -51,15 +52,14 @@ void KernelModule::addFunction(
     function_ref<void(TaskFrame &, const Values &, Value, Value)> emitRange) {
   if (numel(grid) == 0)
     return;
-  launch_.phases.push_back({entries_.size(), numel(grid), cycles});
-  entries_.push_back(concat(name_, "_phase", entries_.size()));
+  launch_.phases.push_back({concat(name_, "_phase", launch_.phases.size()), numel(grid), cycles});
 
   Code code(module_->getLoc(), module_->getContext());
-  code.setInsertionPointToEnd(module_->getBody());
+  code.setInsertionPointToEnd(module_.getBody());
   Type pointer = code.pointerType();
   Type i64 = code.getI64Type();
   auto function = func::FuncOp::create(
-      code, entries_.back(),
+      code, launch_.phases.back().entry,
       code.getFunctionType({pointer, pointer, i64, i64, pointer, pointer, pointer}, {}));
   code.setInsertionPointToStart(function.addEntryBlock());
   auto argument = [&](unsigned position) { return function.getArgument(position); };
@@ -76,12 +76,12 @@ void KernelModule::addFunction(
                   .failure = argument(6)};
   for (size_t buffer = 0; buffer < call_.getBody()->getNumArguments(); ++buffer)
     frame.buffers.push_back(word(argument(0), buffer, pointer));
-  for (auto [position, size] : llvm::enumerate(kernel::sizesUsedBy(call_)))
+  for (auto [position, size] : llvm::enumerate(launch_.sizes))
     frame.sizes[size.atom()->name] = word(argument(1), position, i64);
   // Zeroed, because reading undefined memory would let LLVM drop what depends on it.
   Type widest = Code::widened(i64, 4 * frame.lanes());
   frame.decoy = LLVM::AllocaOp::create(code, pointer, widest, code.i64(1), /*alignment=*/8);
-  code.store(lowering::integerConstant(code, widest, 0), frame.decoy);
+  code.store(codegen::integerConstant(code, widest, 0), frame.decoy);
 
   Values extents = llvm::map_to_vector(
       grid, [&](const SymInt &extent) { return code.evaluate(extent, frame.sizes); });

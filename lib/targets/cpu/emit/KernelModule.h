@@ -1,14 +1,14 @@
 #pragma once
 
 #include "lib/codegen/Code.h"
+#include "lib/codegen/Launches.h"
 #include "lib/targets/cpu/arch/Processor.h"
-#include "runtime/program/Program.h"
 
 namespace atenc::cpu {
 
-using lowering::Bindings;
-using lowering::Code;
-using lowering::Values;
+using codegen::Bindings;
+using codegen::Code;
+using codegen::Values;
 
 /// What the code of a phase can use. runtime/devices/cpu/KernelAbi.h has the signature.
 struct TaskFrame {
@@ -36,14 +36,13 @@ std::pair<mlir::Value, mlir::Value> partOf(TaskFrame &frame, const kernel::Loop 
 /// The functions of one kernel, and how to launch them.
 class KernelModule {
 public:
-  KernelModule(kernel::CallOp call, const Processor &processor, std::string name);
+  /// Adds the functions to `module`. Their names start with `name`.
+  KernelModule(kernel::CallOp call, const Processor &processor, mlir::ModuleOp module,
+               std::string name);
 
   kernel::CallOp call() const { return call_; }
   const Processor &processor() const { return processor_; }
-  mlir::ModuleOp module() const { return *module_; }
-  /// Phases number their entries from 0.
-  runtime::Launch &launch() { return launch_; }
-  const std::vector<std::string> &entries() const { return entries_; }
+  codegen::Launch &launch() { return launch_; }
 
   /// Adds a phase with one task for each point of `grid`. `emitTask` gets the point.
   void addPhase(const Shape &grid, const SymInt &cycles,
@@ -63,9 +62,8 @@ private:
   kernel::CallOp call_;
   const Processor &processor_;
   std::string name_;
-  mlir::OwningOpRef<mlir::ModuleOp> module_;
-  runtime::Launch launch_;
-  std::vector<std::string> entries_;
+  mlir::ModuleOp module_;
+  codegen::Launch launch_;
 };
 
 /// These add the phases of a plain kernel and of a contraction.

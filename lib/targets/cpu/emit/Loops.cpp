@@ -1,9 +1,10 @@
 // Divides a kernel without a contraction into tasks.
 
+#include "dialects/cpu/Cpu.h"
 #include "lib/targets/cpu/emit/BodyEmitter.h"
 #include "lib/targets/cpu/emit/SplitSweeps.h"
 #include "lib/targets/cpu/emit/TileCopy.h"
-#include "lib/targets/cpu/transforms/Schedule.h"
+#include "lib/targets/cpu/transforms/Cycles.h"
 
 using namespace mlir;
 using atenc::kernel::Loop;
@@ -27,7 +28,8 @@ public:
   void emit() {
     if (call_.getOrdered())
       return emitInOrder();
-    if (!call_->hasAttr(vectorDomainAttr))
+    auto vectorize = kernel::decisionOn<VectorizeAttr>(call_);
+    if (!vectorize || vectorize.getValue() == Vectorize::Sweeps || domain_.empty())
       return shouldSplitSweeps(call_) ? emitSplitSweeps(kernel_, dependence_) : emitPoints();
     for (size_t row = domain_.size() - 1; row-- > 0;)
       if (SmallVector<kernel::LoadOp> loads = loadsToTranspose(domain_[row]); !loads.empty())

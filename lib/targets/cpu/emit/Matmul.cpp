@@ -8,8 +8,8 @@
 #include "lib/targets/cpu/emit/InterleavedTiles.h"
 #include "lib/targets/cpu/emit/TileCopy.h"
 #include "lib/targets/cpu/llvm/Lowering.h"
+#include "lib/targets/cpu/transforms/Cycles.h"
 #include "lib/targets/cpu/transforms/MatmulShape.h"
-#include "lib/targets/cpu/transforms/Schedule.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -132,7 +132,7 @@ private:
                       .inside(shape_.depth, step)
                       .bindings();
     Value start = isa<BlockArgument>(operand.buffer) ? frame_.pointerTo(operand.buffer) : rows_;
-    return code_.address(start, operand.element(), code_.evaluate(operand.index, at));
+    return code_.address(start, operand.element(), code_.evaluate(operand.position, at));
   }
 
   Value sumsAt(Value row, Value column) {
@@ -174,8 +174,8 @@ private:
   }
 
   Value emitPacking(Value source) {
-    StridedTile tile{source, shape_.byPanels.element(), shape_.byPanels.strideOf(shape_.depth),
-                     shape_.byPanels.strideOf(shape_.column), steps()};
+    StridedTile tile{source, shape_.byPanels.element(), shape_.byPanels.stepOf(shape_.depth),
+                     shape_.byPanels.stepOf(shape_.column), steps()};
     if (shape_.isPaired)
       tile = {source, code_.getI32Type(), 1, floorDiv(tile.columnStride, 2),
               code_.make<arith::DivUIOp>(steps(), code_.i64(2))};
@@ -189,7 +189,7 @@ private:
       // The spare columns are never stored, but subnormals left in them would be slow.
       code_.when(code_.test(Code::Test::slt, tile.columns, code_.i64(pitch)), [&] {
         Value zeros = arith::ConstantOp::create(
-            code_, code_.getZeroAttr(lowering::storageTypeOf(Code::widened(element, pitch))));
+            code_, code_.getZeroAttr(codegen::storageTypeOf(Code::widened(element, pitch))));
         code_.loop(code_.i64(0), tile.rows, 1, [&](Value k) {
           code_.store(zeros, code_.address(panel, element, code_.mul(k, pitch)));
         });
@@ -201,7 +201,7 @@ private:
 
   void emitTile(Value firstRow, int64_t rows, bool mayOverhang) {
     Value start = addressOf(shape_.byRows, firstRow, column_, firstStep_);
-    Value rowStride = evaluate(shape_.isInterleaved ? 1 : shape_.byRows.strideOf(shape_.row));
+    Value rowStride = evaluate(shape_.isInterleaved ? 1 : shape_.byRows.stepOf(shape_.row));
     Values rowStarts;
     for (int64_t row : llvm::seq(rows)) {
       Value offset = code_.i64(row);
@@ -239,7 +239,7 @@ private:
     for (auto [position, place] : llvm::enumerate(places)) {
       Value sum = sums[position];
       for (int64_t set = 1; set < sets; ++set)
-        sum = lowering::combine(code_, kernel::Combiner::Add, sum, sums[(set * count) + position]);
+        sum = codegen::combine(code_, kernel::Combiner::Add, sum, sums[(set * count) + position]);
       code_.store(sum, place);
     }
   }
@@ -247,7 +247,7 @@ private:
   /// Zeros, but for the first set, which goes on from the slab before if there is one.
   Values initialSums(ArrayRef<Value> places, int64_t sets) {
     Type vector = Code::widened(type_, shape_.lanes);
-    Values sums(sets * places.size(), lowering::identityOf(code_, kernel::Combiner::Add, vector));
+    Values sums(sets * places.size(), codegen::identityOf(code_, kernel::Combiner::Add, vector));
     if (!blocking_.hasSlabs)
       return sums;
     Value isFirst = code_.test(Code::Test::eq, firstStep_, code_.i64(0));
@@ -264,7 +264,7 @@ private:
       if (shape_.isPaired)
         return code_.load(address, Code::widened(code_.getI32Type(), width));
       Value stored = code_.load(address, Code::widened(element, width));
-      return code_.resize(lowering::fromStorage(code_, stored, element), type_);
+      return code_.resize(codegen::fromStorage(code_, stored, element), type_);
     };
     Values vectors;
     for (int64_t column = 0; column < shape_.panelColumns; column += shape_.lanes)
@@ -272,7 +272,7 @@ private:
           load(shape_.byPanels, panel_,
                code_.add(code_.mul(k, shape_.panelColumns), shape_.isPaired ? 2 * column : column),
                shape_.lanes));
-    Value along = code_.mul(k, evaluate(shape_.byRows.strideOf(shape_.depth)));
+    Value along = code_.mul(k, evaluate(shape_.byRows.stepOf(shape_.depth)));
     for (Value rowStart : rowStarts) {
       Value scalar = code_.splat(load(shape_.byRows, rowStart, along, 1), shape_.lanes);
       for (Value vector : vectors) {
@@ -295,8 +295,8 @@ private:
     }
     if (isa<FloatType>(type_) && frame_.processor.hasFma)
       return math::FmaOp::create(code_, lhs, rhs, sum);
-    return lowering::combine(code_, kernel::Combiner::Add, sum,
-                             lowering::combine(code_, kernel::Combiner::Mul, lhs, rhs));
+    return codegen::combine(code_, kernel::Combiner::Add, sum,
+                            codegen::combine(code_, kernel::Combiner::Mul, lhs, rhs));
   }
 
   /// The tile's part of the result and of any residual. The epilogue does too little to hide its
@@ -362,10 +362,10 @@ private:
       return;
     }
     // Each tile takes some of the runs that are contiguous: columns, or else steps.
-    bool isByColumns = shape_.byPanels.strideOf(shape_.depth) == 1;
-    Value along = code_.mul(k, evaluate(shape_.byPanels.strideOf(shape_.depth) * bytes));
+    bool isByColumns = shape_.byPanels.stepOf(shape_.depth) == 1;
+    Value along = code_.mul(k, evaluate(shape_.byPanels.stepOf(shape_.depth) * bytes));
     Value across =
-        evaluate(shape_.byPanels.strideOf(isByColumns ? shape_.column : shape_.depth) * bytes);
+        evaluate(shape_.byPanels.stepOf(isByColumns ? shape_.column : shape_.depth) * bytes);
     int64_t runs = isByColumns ? shape_.panelColumns : unrolling;
     int64_t share = std::min(llvm::divideCeilSigned(runs, tiles), unrolling);
     for (int64_t run : llvm::seq(share)) {

@@ -1,7 +1,7 @@
 #include "lib/targets/cpu/emit/SplitSweeps.h"
 
 #include "lib/targets/cpu/emit/BodyEmitter.h"
-#include "lib/targets/cpu/transforms/Schedule.h"
+#include "lib/targets/cpu/transforms/Cycles.h"
 
 using namespace mlir;
 using atenc::kernel::Loops;
@@ -115,10 +115,10 @@ private:
     Type type = accumulatorTypeOf(aggregates_[aggregate]);
     kernel::Combiner combiner = combinerOf(aggregates_[aggregate]);
     return code
-        .loop(code.i64(0), count, 1, lowering::identityOf(code, combiner, type),
+        .loop(code.i64(0), count, 1, codegen::identityOf(code, combiner, type),
               [&](Value chunk, ValueRange sum) {
-                return Values{lowering::combine(code, combiner, sum[0],
-                                                code.load(partial(task, aggregate, chunk), type))};
+                return Values{codegen::combine(code, combiner, sum[0],
+                                               code.load(partial(task, aggregate, chunk), type))};
               })
         .front();
   }

@@ -34,12 +34,12 @@ Value flagOf(Value value, Combiner combiner) {
 
 Value flagOf(kernel::ScanOp scan) { return flagOf(scan.getValue(), scan.getCombiner()); }
 
-/// As `lowering::combine`. An extreme of floats keeps a NaN but leaves the sign of a zero open, as
+/// As `codegen::combine`. An extreme of floats keeps a NaN but leaves the sign of a zero open, as
 /// eager's reductions do, which takes two instructions in place of five.
 Value fold(Code &code, Combiner combiner, Value total, Value term) {
   bool isExtreme = combiner == Combiner::Max || combiner == Combiner::Min;
   if (!isExtreme || !isa<FloatType>(getElementTypeOrSelf(term)))
-    return lowering::combine(code, combiner, total, term);
+    return codegen::combine(code, combiner, total, term);
   using Order = arith::CmpFPredicate;
   Value wins =
       code.make<arith::CmpFOp>(combiner == Combiner::Max ? Order::OGT : Order::OLT, term, total);
@@ -82,7 +82,7 @@ SweepPass SweepPass::whole(Code &code, kernel::SweepOp sweep, int64_t width) {
   }
   for (auto scan : sweep.getOps<kernel::ScanOp>())
     pass.scans.emplace_back(scan,
-                            lowering::identityOf(code, scan.getCombiner(),
+                            codegen::identityOf(code, scan.getCombiner(),
                                                  Code::widened(accumulatorTypeOf(scan), width)));
   return pass;
 }
@@ -117,7 +117,7 @@ Value BodyEmitter::emitSweep(const SweepPass &pass) {
   Values state;
   if (pass.reduced)
     for (int64_t width : layout.widths)
-      state.push_back(lowering::identityOf(
+      state.push_back(codegen::identityOf(
           code_, pass.combiner,
           Code::widened(pass.accumulator, layout.counted ? 1 : width * width_)));
   llvm::append_range(state, llvm::make_second_range(pass.scans));
@@ -126,7 +126,7 @@ Value BodyEmitter::emitSweep(const SweepPass &pass) {
     return nullptr;
 
   Value result =
-      lowering::identityOf(code_, pass.combiner, Code::widened(pass.accumulator, width_));
+      codegen::identityOf(code_, pass.combiner, Code::widened(pass.accumulator, width_));
   for (auto [position, accumulator] :
        llvm::enumerate(ArrayRef(state).take_front(layout.widths.size()))) {
     Value part = width_ == 1 ? combineLanes(code_, pass.combiner, accumulator) : accumulator;
@@ -161,7 +161,7 @@ Values BodyEmitter::emitSweepLoops(const SweepPass &pass, const SweepState &layo
   for (bool holds : {true, false}) {
     code_.setInsertionPointToEnd(holds ? branch.thenBlock() : branch.elseBlock());
     BodyEmitter known = *this;
-    known.define(flag, lowering::integerConstant(code_, flag.getType(), holds ? 1 : 0));
+    known.define(flag, codegen::integerConstant(code_, flag.getType(), holds ? 1 : 0));
     scf::YieldOp::create(code_, known.emitLastLoop(pass, layout, begin, end, state));
   }
   return branch.getResults();
@@ -214,18 +214,18 @@ Lanes BodyEmitter::emitScan(kernel::ScanOp scan) {
 
   Value running = code_.resize(vectorOf(get(scan.getValue())), getElementTypeOrSelf(carry));
   if (!runsAcrossLanes) {
-    carries_[scan] = running = lowering::combine(code_, combiner, carry, running);
+    carries_[scan] = running = codegen::combine(code_, combiner, carry, running);
     return Lanes::of(code_.resize(running, scan.getType()));
   }
-  Value identity = lowering::identityOf(code_, combiner, running.getType());
+  Value identity = codegen::identityOf(code_, combiner, running.getType());
   for (int64_t distance = 1; distance < width_; distance *= 2) {
     auto shifted = llvm::to_vector(llvm::seq(width_ - distance, 2 * width_ - distance));
-    running = lowering::combine(
+    running = codegen::combine(
         code_, combiner, vector::ShuffleOp::create(code_, identity, running, shifted), running);
   }
   // The carry waits for one scalar op, not for the whole vector.
-  carries_[scan] = lowering::combine(code_, combiner, carry, code_.lane(running, width_ - 1));
-  running = lowering::combine(code_, combiner, code_.splat(carry, width_), running);
+  carries_[scan] = codegen::combine(code_, combiner, carry, code_.lane(running, width_ - 1));
+  running = codegen::combine(code_, combiner, code_.splat(carry, width_), running);
   return Lanes::of(code_.resize(running, scan.getType()));
 }
 
@@ -239,7 +239,7 @@ Lanes BodyEmitter::emitRunningCount(const Lanes &flags, Value &carry) {
       count.step = code_.i64(1);
     else if (!matchPattern(flags.base, m_Zero()))
       count.offsets =
-          code_.select(flags.base, ramp, lowering::integerConstant(code_, ramp.getType(), 0));
+          code_.select(flags.base, ramp, codegen::integerConstant(code_, ramp.getType(), 0));
     carry = code_.add(carry, code_.mul(flag, width_));
     return count;
   }

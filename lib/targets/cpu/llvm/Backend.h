@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/codegen/LlvmPasses.h"
 #include "lib/targets/cpu/arch/Processor.h"
 #include "runtime/base/Files.h"
 
@@ -8,20 +9,18 @@
 #include <span>
 #include <string>
 
-/// From upstream dialects to machine code. A module holds `func`, `scf`, `arith`, `math`, `vector`
-/// and `llvm` ops, on scalars and 1-d vectors of any length, and is consumed. Arithmetic on f16 and
-/// bf16 is done in f32 and rounded once, as in eager. Failures throw `Error`.
+/// From modules in the `llvm` dialect to machine code, in parallel. Failures throw `Error`.
 namespace atenc::cpu {
 
-/// Loads the dialects that such a module, and its lowering, need.
-void loadBackendDialects(mlir::MLIRContext &context);
+using codegen::CodeFormat;
 
-/// Compiles the modules in parallel and links them into one ELF shared object, which exports their
-/// public functions and needs only the C library. The same modules give the same bytes, whether or
-/// not the default `ObjectCache` has them.
-Blob compileToImage(std::span<const mlir::ModuleOp> modules, const Processor &processor);
+/// One ELF shared object, which exports the modules' public functions and needs only the C library.
+/// The same modules give the same bytes, whether or not the cache in `cacheFolder` had them.
+Blob compileToImage(std::span<const mlir::ModuleOp> modules, const Processor &processor,
+                    const std::filesystem::path &cacheFolder);
 
-std::string compileToLlvmText(mlir::ModuleOp module, const Processor &processor);
-std::string compileToAssembly(mlir::ModuleOp module, const Processor &processor);
+/// The text of each module, one after another.
+std::string compileToText(std::span<const mlir::ModuleOp> modules, const Processor &processor,
+                          CodeFormat format);
 
 } // namespace atenc::cpu

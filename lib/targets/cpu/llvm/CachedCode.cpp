@@ -1,8 +1,9 @@
 #include "lib/targets/cpu/llvm/CachedCode.h"
 
+#include "dialects/cpu/Cpu.h"
 #include "runtime/base/Error.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/ObjCopy/CommonConfig.h"
 #include "llvm/ObjCopy/ELF/ELFConfig.h"
@@ -78,17 +79,21 @@ ObjectCache::Key keyOf(ModuleOp module, const Processor &processor) {
   return llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(text));
 }
 
+void rename(SymbolTable &symbols, Operation *function, StringRef name) {
+  [[maybe_unused]] LogicalResult renamed = symbols.rename(function, name);
+  assert(succeeded(renamed) && "no other symbol has such a name");
+}
+
 /// Names the public functions by their positions, and returns what each new name stands for.
 llvm::StringMap<StringRef> anonymize(ModuleOp module) {
   llvm::StringMap<StringRef> names;
   SymbolTable symbols(module);
-  for (auto function : module.getOps<func::FuncOp>()) {
-    if (!function.isPublic())
+  for (auto function : module.getOps<FunctionOpInterface>()) {
+    if (!function.isPublic() || function.isExternal())
       continue;
     std::string placeholder = concat("atenc.entry.", names.size());
     names[placeholder] = function.getName();
-    [[maybe_unused]] LogicalResult renamed = symbols.rename(function, placeholder);
-    assert(succeeded(renamed) && "no other symbol has such a name");
+    rename(symbols, function, placeholder);
   }
   return names;
 }
@@ -106,19 +111,38 @@ std::string withNames(StringRef object, llvm::StringMap<StringRef> names) {
 
 } // namespace
 
+void findInCache(const ObjectCache &cache, ModuleOp module, const Processor &processor) {
+  if (compilerIdentity().empty())
+    return;
+  MLIRContext *context = module.getContext();
+  llvm::StringMap<StringRef> names = anonymize(module);
+  ObjectCache::Key key = keyOf(module, processor);
+  StringAttr found;
+  if (std::optional<std::string> object = cache.find(key)) {
+    found = StringAttr::get(context, withNames(*object, std::move(names)));
+    module.getBody()->clear();
+  } else {
+    SymbolTable symbols(module);
+    for (const auto &[placeholder, name] : names)
+      rename(symbols, symbols.lookup(placeholder), name);
+  }
+  kernel::decide(module,
+                 CachedAttr::get(context, StringAttr::get(context, llvm::toHex(key)), found));
+}
+
 std::optional<std::string> compileThrough(const ObjectCache &cache, CodeGenerator &generator,
                                           ModuleOp module) {
+  auto cached = kernel::decisionOn<CachedAttr>(module);
+  if (cached && cached.getObject())
+    return cached.getObject().str();
   llvm::StringMap<StringRef> names = anonymize(module);
-  std::optional<ObjectCache::Key> key;
-  if (cache.isUsable() && !compilerIdentity().empty())
-    key = keyOf(module, generator.processor());
-  std::optional<std::string> object = key ? cache.find(*key) : std::nullopt;
-  if (!object) {
-    object = generator.compile(module, CodeFormat::Object);
-    if (!object)
-      return std::nullopt;
-    if (key)
-      cache.store(*key, *object);
+  std::optional<std::string> object = generator.compile(module, CodeFormat::Object);
+  if (!object)
+    return std::nullopt;
+  if (cached && cache.isUsable()) {
+    ObjectCache::Key key{};
+    std::ranges::copy(llvm::fromHex(cached.getKey()), key.begin());
+    cache.store(key, *object);
   }
   return withNames(*object, std::move(names));
 }

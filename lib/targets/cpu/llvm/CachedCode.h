@@ -3,10 +3,15 @@
 #include "lib/targets/cpu/arch/CodeGenerator.h"
 #include "lib/targets/cpu/llvm/ObjectCache.h"
 
+/// A kernel is looked up before it is lowered, and stored once it is compiled. Modules that differ
+/// only in the names of their public functions share an entry.
 namespace atenc::cpu {
 
-/// As `CodeGenerator::compile` to an object, unless `cache` has it already. The bytes are the same
-/// either way. Modules that differ only in the names of their public functions share an entry.
+/// Gives `module` a `CachedAttr`. If that has the object, the module is emptied.
+void findInCache(const ObjectCache &cache, mlir::ModuleOp module, const Processor &processor);
+
+/// The object that `findInCache` found, or else what `generator` compiles, which `cache` then has.
+/// The bytes are the same either way.
 std::optional<std::string> compileThrough(const ObjectCache &cache, CodeGenerator &generator,
                                           mlir::ModuleOp module);
 

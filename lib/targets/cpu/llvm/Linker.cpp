@@ -114,7 +114,7 @@ void runLinker(const std::string &input, const std::string &output) {
   std::string errors;
   llvm::raw_string_ostream stream(errors);
 
-  std::unique_lock lock(compiler::llvmMutex());
+  std::unique_lock lock(codegen::llvmMutex());
   static bool isUsable = true;
   if (!isUsable)
     fail(StatusCode::Internal, "internal error: the linker cannot run after an earlier failure");
@@ -128,7 +128,7 @@ void runLinker(const std::string &input, const std::string &output) {
 } // namespace
 
 Blob linkImage(std::span<const std::string> objects) {
-  compiler::checkpoint();
+  codegen::checkpoint();
   Descriptor input(memfd_create("atenc-objects", MFD_CLOEXEC));
   writeArchive(input, objects);
   auto image = std::make_shared<std::string>(

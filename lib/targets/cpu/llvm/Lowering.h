@@ -4,8 +4,9 @@
 
 #include "mlir/IR/BuiltinOps.h"
 
-/// The steps from upstream dialects to the `llvm` dialect, in the order in which they run. They are
-/// functions, since running a pass manager changes the context that the threads share.
+/// The steps from upstream dialects to the `llvm` dialect, for one kernel's module and in the order
+/// in which they run. Each has a pass of its name. The module holds `func`, `scf`, `arith`, `math`,
+/// `vector` and `llvm` ops, on scalars and 1-d vectors of any length.
 namespace atenc::cpu {
 
 /// Adds to each of 16 floats the products of a pair of bf16 from each of two vectors.

@@ -4,12 +4,12 @@
 
 namespace atenc::cpu {
 
-using lowering::isCostly;
+using kernel::isCostly;
 
 /// Adds what follows for a CPU's vectors.
-class Dependence : public lowering::Dependence {
+class Dependence : public kernel::Dependence {
 public:
-  using lowering::Dependence::Dependence;
+  using kernel::Dependence::Dependence;
 
   /// How many vectors one step of `loop` should take through these ops. Several hide the latency of
   /// an accumulator or a polynomial, but only multiply code that goes lane by lane or is long.

@@ -1,15 +1,20 @@
 // A tile reads one element of each of its rows at every step. With the rows of each tile
 // interleaved in memory, that is one sequential stream, which is worth 5% to 15% of a product.
 
-#include "lib/targets/cpu/transforms/MatmulShape.h"
-
 #include "dialects/aten/Expr.h"
 #include "lib/codegen/Code.h"
+#include "lib/targets/cpu/Passes.h"
+#include "lib/targets/cpu/transforms/MatmulShape.h"
+
+namespace atenc::cpu {
+#define GEN_PASS_DEF_INTERLEAVEROWS
+#include "lib/targets/cpu/Passes.h.inc"
+} // namespace atenc::cpu
 
 using namespace mlir;
+using atenc::codegen::Code;
 using atenc::kernel::CallOp;
 using atenc::kernel::Loops;
-using atenc::lowering::Code;
 
 namespace atenc::cpu {
 namespace {
@@ -29,7 +34,7 @@ public:
 
   void visit(CallOp matmul) {
     MatmulShape shape(matmul, processor_);
-    const SymInt &index = shape.byRows.index;
+    const SymInt &index = shape.byRows.position;
     unsigned input = cast<BlockArgument>(shape.byRows.buffer).getArgNumber();
     if (input >= matmul.getInputs().size() || !isa<FloatType>(shape.contract.getType()) ||
         kernel::typicalValue(shape.row.extent) < 2 * shape.tileRows ||
@@ -51,8 +56,7 @@ public:
     shape.replaceOperand(shape.byRows, interleaved,
                          (floorDiv(row, rows) * shape.depth.extent + shape.depth.index()) * rows +
                              mod(row, rows));
-    shape.contract->setAttr(interleavedRowsAttr,
-                            StringAttr::get(matmul.getContext(), shape.row.name));
+    kernel::decide(shape.contract, InterleavedAttr::get(matmul.getContext(), shape.row.name));
     if (nests)
       nest(source.getDefiningOp<CallOp>(), matmul);
   }
@@ -94,7 +98,7 @@ private:
         shape.byRows.buffer == shape.byPanels.buffer || producer.getInto() ||
         producer.getOrdered() || !producer.getOps<kernel::SweepOp>().empty() ||
         !producer.getOps<kernel::ContractOp>().empty() || !producer.getOutputBuffer().hasOneUse() ||
-        shape.byRows.index != kernel::positionIn({shape.row, shape.depth}))
+        shape.byRows.position != kernel::positionIn({shape.row, shape.depth}))
       return nullptr;
     auto store = cast<kernel::StoreOp>(*producer.getOutputBuffer().user_begin());
     auto position = store.getIndex().getDefiningOp<kernel::IndexOp>();
@@ -115,7 +119,7 @@ private:
   /// Products of the same rows, such as the projections of an attention, share one copy.
   Value copyOf(Value source, MatmulShape &shape, CallOp matmul) {
     Loops domain{{"i0", shape.row.extent}, {"i1", shape.depth.extent}};
-    SymInt index = shape.byRows.index.substitute([&](const Atom &atom) -> std::optional<SymInt> {
+    SymInt index = shape.byRows.position.substitute([&](const Atom &atom) -> std::optional<SymInt> {
       if (atom.kind != Atom::Kind::Index)
         return std::nullopt;
       return domain[atom.name == shape.depth.name ? 1 : 0].index();
@@ -147,27 +151,29 @@ private:
   }
 
   static void markInterleaved(CallOp call, int64_t rowLoops, MatmulShape &shape) {
-    Builder builder(call.getContext());
     SymInt size = interleavedSize(shape.row.extent, shape.depth.extent, shape.tileRows);
     Type element = shape.contract.getType();
     aten::Meta meta{{size}, element.isF64() ? DType::F64 : DType::F32, aten::hostDevice.str()};
     call.getResult().setType(meta.type(call.getContext()));
     call.getOutputBuffer().setType(kernel::BufferType::get(call.getContext(), element, size));
-    call->setAttr(tileRowsAttr, builder.getI64IntegerAttr(shape.tileRows));
-    call->setAttr(rowLoopsAttr, builder.getI64IntegerAttr(rowLoops));
+    kernel::decide(call, RowTilesAttr::get(call.getContext(), rowLoops, shape.tileRows));
   }
 
   const Processor &processor_;
   DenseMap<std::tuple<Value, Block *, Attribute>, Value> copies_;
 };
 
+struct InterleaveRowsPass : aten::ThrowingPass<impl::InterleaveRowsBase<InterleaveRowsPass>> {
+  using ThrowingPass::ThrowingPass;
+
+  void runOrThrow() override {
+    Processor processor = Processor::named(cpu);
+    Interleaver interleaver(processor);
+    for (kernel::CallOp call : kernel::kernelsOn(getOperation(), aten::hostDevice))
+      if (kernel::hasContraction(call))
+        interleaver.visit(call);
+  }
+};
+
 } // namespace
-
-void interleaveRows(func::FuncOp function, const Processor &processor) {
-  Interleaver interleaver(processor);
-  for (CallOp call : kernel::kernelsOn(function, aten::hostDevice))
-    if (isMatmul(call))
-      interleaver.visit(call);
-}
-
 } // namespace atenc::cpu

@@ -1,5 +1,6 @@
 #include "lib/targets/cpu/transforms/MatmulShape.h"
 
+#include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/Expr.h"
 #include "lib/codegen/Code.h"
 #include "lib/targets/cpu/transforms/Dependence.h"
@@ -10,49 +11,74 @@ using atenc::kernel::Loop;
 namespace atenc::cpu {
 
 MatmulShape::MatmulShape(kernel::CallOp call, const Processor &processor)
-    : contract(*call.getOps<kernel::ContractOp>().begin()),
-      byRows{0, contract.getLhs(), contract.getLhsIndex()},
-      byPanels{1, contract.getRhs(), contract.getRhsIndex()}, batch(call.getDomain()),
-      depth(contract.getLoops().front()),
-      // Two vectors a row, and as many rows as leave registers for the operands.
-      tileRows(processor.vectorRegisters >= 32 ? 12 : 6),
-      lanes(processor.vectorBytes /
-            std::max<int64_t>(lowering::Code::bytesOf(contract.getType()), 4)) {
+    : batch(call.getDomain()) {
+  kernel::Contraction matmul(call);
+  contract = matmul.contract;
+  depth = matmul.depth;
+  lanes = processor.vectorBytes / std::max<int64_t>(codegen::Code::bytesOf(contract.getType()), 4);
+  isPacked = static_cast<bool>(kernel::decisionOn<PackedAttr>(contract));
+  isInterleaved = static_cast<bool>(kernel::decisionOn<InterleavedAttr>(contract));
+  auto decided = kernel::decisionOn<TileAttr>(contract);
+  if (decided) {
+    follow(decided, matmul);
+  } else {
+    chooseTile(processor);
+    chooseLoops(matmul);
+  }
+  byRows = {matmul.lhs, matmul.isTransposed ? 1U : 0U};
+  byPanels = {matmul.rhs, 1 - byRows.number};
+
+  hasPairedRows = processor.multipliesPairs && byRows.element().isBF16() &&
+                  byPanels.element().isBF16() && mod(depth.extent, 2) == 0 &&
+                  byRows.stepOf(depth) == 1;
+  isPaired = hasPairedRows && (!decided || decided.getPaired()) &&
+             (isPacked || (byPanels.stepOf(depth) == 1 && mod(byPanels.stepOf(column), 2) == 0));
+}
+
+void MatmulShape::take(Loop &part, function_ref<int64_t(const Loop &)> score) {
+  auto best = llvm::max_element(
+      batch, [&](const Loop &lhs, const Loop &rhs) { return score(lhs) < score(rhs); });
+  if (best != batch.end() && score(*best) > 0) {
+    part = *best;
+    batch.erase(best);
+  }
+}
+
+void MatmulShape::take(Loop &part, StringRef name) {
+  take(part, [&](const Loop &loop) { return loop.name == name; });
+}
+
+void MatmulShape::chooseTile(const Processor &processor) {
+  // Two vectors a row, and as many rows as leave registers for the operands.
+  tileRows = processor.vectorRegisters >= 32 ? 12 : 6;
   panelColumns = std::max<int64_t>(2 * lanes, 8);
   if (panelColumns > 2 * lanes)
     tileRows /= 2;
+}
 
-  auto belongsTo = [&](const Loop &loop, const Operand &own, const Operand &other) {
-    std::optional<SymInt> stride = own.index.strideOf(loop.name);
-    return stride && *stride != 0 && !kernel::usesAnyOf(*stride, call.getDomain()) &&
-           !other.index.dependsOn(loop.name);
+void MatmulShape::chooseLoops(kernel::Contraction &matmul) {
+  kernel::CallOp call = contract.getParentOp();
+  kernel::Loops domain = batch;
+  auto stepsEvenly = [&](const Loop &loop, const kernel::Loops &own,
+                         const kernel::Access &operand) {
+    return llvm::is_contained(own, loop) && operand.uniformStrideOf(loop, domain).value_or(0) != 0;
   };
-  auto take = [&](Loop &part, auto score) {
-    auto best = llvm::max_element(
-        batch, [&](const Loop &lhs, const Loop &rhs) { return score(lhs) < score(rhs); });
-    if (best != batch.end() && score(*best) > 0) {
-      part = *best;
-      batch.erase(best);
-    }
-  };
+  auto isRow = [&](const Loop &loop) { return stepsEvenly(loop, matmul.rows, matmul.lhs); };
+  auto isColumn = [&](const Loop &loop) { return stepsEvenly(loop, matmul.columns, matmul.rhs); };
 
-  auto interleaved = contract->getAttrOfType<StringAttr>(interleavedRowsAttr);
-  if (interleaved) {
-    isInterleaved = true;
-    take(row, [&](const Loop &loop) { return loop.name == interleaved.getValue(); });
-    if (contract.getRhsIndex().dependsOn(row.name))
-      std::swap(byRows, byPanels);
+  if (auto interleaved = kernel::decisionOn<InterleavedAttr>(contract)) {
+    take(row, interleaved.getRows());
+    if (matmul.rhs.position.dependsOn(row.name))
+      matmul.transpose();
   }
-
-  if (auto packed = contract->getAttrOfType<StringAttr>(packedAttr)) {
-    isPacked = true;
-    take(column, [&](const Loop &loop) { return loop.name == packed.getValue(); });
-    if (byRows.index.dependsOn(column.name))
-      std::swap(byRows, byPanels);
+  if (auto packed = kernel::decisionOn<PackedAttr>(contract)) {
+    take(column, packed.getColumns());
+    if (matmul.lhs.position.dependsOn(column.name))
+      matmul.transpose();
   } else {
     Dependence dependence(call);
     take(column, [&](const Loop &loop) -> int64_t {
-      if (!belongsTo(loop, byPanels, byRows) && !belongsTo(loop, byRows, byPanels))
+      if (!isColumn(loop) && !isRow(loop))
         return 0;
       // Up to a panel, more columns mean fuller vectors; beyond that, contiguous stores decide.
       bool isContiguous = llvm::any_of(call.getOps<kernel::StoreOp>(), [&](kernel::StoreOp store) {
@@ -60,20 +86,29 @@ MatmulShape::MatmulShape(kernel::CallOp call, const Processor &processor)
       });
       return std::min(kernel::typicalValue(loop.extent), panelColumns) * (isContiguous ? 3 : 1);
     });
-    if (belongsTo(column, byRows, byPanels))
-      std::swap(byRows, byPanels);
+    if (isRow(column))
+      matmul.transpose();
   }
-  if (!interleaved)
-    take(row, [&](const Loop &loop) {
-      return belongsTo(loop, byRows, byPanels) ? kernel::typicalValue(loop.extent) : 0;
-    });
+  if (!isInterleaved)
+    take(row,
+         [&](const Loop &loop) { return isRow(loop) ? kernel::typicalValue(loop.extent) : 0; });
+}
 
-  hasPairedRows = processor.multipliesPairs && byRows.element().isBF16() &&
-                  byPanels.element().isBF16() && mod(depth.extent, 2) == 0 &&
-                  byRows.strideOf(depth) == 1;
-  isPaired =
-      hasPairedRows &&
-      (isPacked || (byPanels.strideOf(depth) == 1 && mod(byPanels.strideOf(column), 2) == 0));
+void MatmulShape::follow(TileAttr tile, kernel::Contraction &matmul) {
+  tileRows = tile.getRows();
+  panelColumns = tile.getColumns();
+  if (tileRows < 1 || panelColumns < 1 || panelColumns % lanes != 0)
+    aten::refuse("expects a tile of whole vectors of ", lanes, " lanes, but it is ", tileRows,
+                 " by ", panelColumns);
+  take(row, tile.getRow());
+  take(column, tile.getColumn());
+  if (tile.getTransposed())
+    matmul.transpose();
+}
+
+TileAttr MatmulShape::tile() {
+  return TileAttr::get(contract.getContext(), row.name, column.name, tileRows, panelColumns,
+                       /*transposed=*/byRows.number == 1, isPaired);
 }
 
 aten::WeightOp MatmulShape::panelWeight() {
@@ -90,9 +125,9 @@ void MatmulShape::replaceOperand(const Operand &operand, Value tensor, const Sym
   call.getInputsMutable().append(tensor);
   auto type = kernel::BufferType::get(context, kernel::elementTypeOf(dense.dtype(), context),
                                       dense.numel());
-  contract->setOperand(operand.position, call.getBody()->insertArgument(call.getInputs().size() - 1,
-                                                                        type, call.getLoc()));
-  contract->setAttr(operand.position ? "rhs_index" : "lhs_index", aten::encode(context, index));
+  contract->setOperand(operand.number, call.getBody()->insertArgument(call.getInputs().size() - 1,
+                                                                      type, call.getLoc()));
+  contract->setAttr(operand.number ? "rhs_index" : "lhs_index", aten::encode(context, index));
   kernel::dropUnusedInputs(call);
 }
 

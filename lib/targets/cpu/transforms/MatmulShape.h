@@ -1,45 +1,33 @@
 #pragma once
 
 #include "dialects/aten/ops/Primitives.h"
-#include "dialects/kernel/Kernel.h"
-#include "lib/compiler/Source.h"
+#include "dialects/cpu/Cpu.h"
+#include "dialects/kernel/analysis/Contraction.h"
 #include "lib/targets/cpu/arch/Processor.h"
 
 namespace atenc::cpu {
 
-/// On a contraction with a packed operand: the name of the loop over its columns.
-inline constexpr llvm::StringLiteral packedAttr = "cpu.packed_columns";
-/// On a contraction with an interleaved operand: the name of the loop over its rows.
-inline constexpr llvm::StringLiteral interleavedRowsAttr = "cpu.interleaved_rows";
-/// On the call that gives that operand. Its body stores a row-major matrix, whose rows this many of
-/// its outer loops count; the result holds each tile of this many rows transposed.
-inline constexpr llvm::StringLiteral rowLoopsAttr = "cpu.row_loops", tileRowsAttr = "cpu.tile_rows";
-
 /// The panels that a thread takes together.
 inline constexpr std::int64_t maxGroupPanels = 8;
-
-inline bool isMatmul(kernel::CallOp call) { return !call.getOps<kernel::ContractOp>().empty(); }
 
 /// A contraction as a batch of matrix products. A tile of the result stays in registers while
 /// scalars of one operand, by rows, are multiplied with vectors of the other, by panels of columns.
 /// Either operand may take either part, so that the vectors run along the result's memory.
 struct MatmulShape {
+  /// Follows the contraction's `TileAttr`. Without one, it chooses as `cpu-tile-matmuls` would.
+  /// Throws `Error` for a tile that the processor cannot run.
   MatmulShape(kernel::CallOp call, const Processor &processor);
 
-  struct Operand {
-    /// Of the contraction.
-    unsigned position = 0;
-    mlir::Value buffer;
-    SymInt index;
+  struct Operand : kernel::Access {
+    /// 0 for the contraction's left operand, and 1 for its right.
+    unsigned number = 0;
 
-    mlir::Type element() const {
-      return llvm::cast<kernel::BufferType>(buffer.getType()).getElementType();
-    }
-    SymInt strideOf(const kernel::Loop &loop) const {
-      return index.strideOf(loop.name).value_or(0);
+    SymInt stepOf(const kernel::Loop &loop) const {
+      return position.strideOf(loop.name).value_or(0);
     }
   };
 
+  TileAttr tile();
   /// The weight that the panels come from, if no run changes it.
   aten::WeightOp panelWeight();
   /// The call in the body that gives the rows, if there is one.
@@ -61,13 +49,14 @@ struct MatmulShape {
   bool hasPairedRows = false;
   /// Whether it does so. In a panel, each column's two elements for those steps are neighbours.
   bool isPaired = false;
+
+private:
+  /// Moves the loop of the batch with the highest positive score, if there is one, to `part`.
+  void take(kernel::Loop &part, llvm::function_ref<std::int64_t(const kernel::Loop &)> score);
+  void take(kernel::Loop &part, llvm::StringRef name);
+  void chooseLoops(kernel::Contraction &matmul);
+  void chooseTile(const Processor &processor);
+  void follow(TileAttr tile, kernel::Contraction &matmul);
 };
-
-/// Interleaves the rows of each contraction that is large enough to gain by it.
-void interleaveRows(mlir::func::FuncOp function, const Processor &processor);
-
-/// Gives each contraction whose panels come from a constant weight a packed copy of that weight.
-void packWeights(mlir::func::FuncOp function, compiler::Weights &weights,
-                 const Processor &processor);
 
 } // namespace atenc::cpu

@@ -1,8 +1,14 @@
-#include "lib/targets/cpu/transforms/MatmulShape.h"
-
 #include "dialects/aten/Scope.h"
+#include "dialects/aten/WeightStore.h"
 #include "lib/codegen/Parallel.h"
+#include "lib/targets/cpu/Passes.h"
+#include "lib/targets/cpu/transforms/MatmulShape.h"
 #include "runtime/base/Memory.h"
+
+namespace atenc::cpu {
+#define GEN_PASS_DEF_PACKWEIGHTS
+#include "lib/targets/cpu/Passes.h.inc"
+} // namespace atenc::cpu
 
 using namespace mlir;
 
@@ -15,6 +21,11 @@ struct Matrices {
   int64_t depth = 0, columns = 0, depthStride = 0, columnStride = 0;
   /// The steps whose elements lie together in each column of a panel.
   int64_t group = 1;
+
+  /// By matrix, panel, step of the depth and column.
+  std::vector<int64_t> packedShape(int64_t pitch) const {
+    return {std::ssize(starts), llvm::divideCeilSigned(columns, pitch), depth, pitch};
+  }
 };
 
 /// Lays packed weights end to end on huge pages. Every run streams through all of them, which on
@@ -40,7 +51,7 @@ private:
 
 /// Empty unless all of the sizes are constants.
 std::optional<Matrices> matricesOf(const MatmulShape &shape, const kernel::Loops &batch) {
-  const SymInt &index = shape.byPanels.index;
+  const SymInt &index = shape.byPanels.position;
   Shape extents = kernel::extentsOf(batch);
   Shape facts{shape.depth.extent, shape.column.extent, index.strideOf(shape.depth.name).value_or(0),
               index.strideOf(shape.column.name).value_or(0), numel(extents)};
@@ -72,11 +83,10 @@ void packPanel(const Element *source, Element *panel, const Matrices &matrices, 
 
 Tensor pack(MLIRContext *context, PanelMemory &memory, const Tensor &weight,
             const Matrices &matrices, int64_t pitch) {
-  int64_t panels = llvm::divideCeilSigned(matrices.columns, pitch);
-  Tensor packed =
-      memory.allocate(weight.dtype(), {std::ssize(matrices.starts), panels, matrices.depth, pitch});
+  Tensor packed = memory.allocate(weight.dtype(), matrices.packedShape(pitch));
+  int64_t panels = packed.shape()[1];
   auto packAs = [&]<typename Element>(Element) {
-    compiler::forEachInParallel(*context, matrices.starts.size() * panels, [&](size_t task) {
+    codegen::forEachInParallel(*context, matrices.starts.size() * panels, [&](size_t task) {
       int64_t first = static_cast<int64_t>(task) % panels * pitch;
       packPanel(weight.data<Element>() + matrices.starts[task / panels] +
                     (first * matrices.columnStride),
@@ -92,14 +102,14 @@ Tensor pack(MLIRContext *context, PanelMemory &memory, const Tensor &weight,
   return packed;
 }
 
-void packOperand(kernel::CallOp call, compiler::Weights &weights, const Processor &processor,
+void packOperand(kernel::CallOp call, aten::Weights *weights, const Processor &processor,
                  aten::FunctionState &state, PanelMemory &memory, llvm::StringMap<int> &opsByKey) {
   MatmulShape shape(call, processor);
   aten::WeightOp weight = shape.panelWeight();
-  if (!weight || !weights.contains(weight.getKey()) ||
-      !shape.byPanels.index.dependsOn(shape.column.name))
+  if (!weight || (weights && !weights->contains(weight.getKey())) ||
+      !shape.byPanels.position.dependsOn(shape.column.name))
     return;
-  kernel::Loops batch = kernel::loopsUsedBy({shape.byPanels.index}, shape.batch);
+  kernel::Loops batch = kernel::loopsUsedBy({shape.byPanels.position}, shape.batch);
   std::optional<Matrices> matrices = matricesOf(shape, batch);
   if (!matrices)
     return;
@@ -109,10 +119,10 @@ void packOperand(kernel::CallOp call, compiler::Weights &weights, const Processo
       weight.getKey(), group == 1 ? " packed " : " packed in pairs ",
       Shape{matrices->depth, matrices->columns, matrices->depthStride, matrices->columnStride},
       " from ", Shape(matrices->starts.begin(), matrices->starts.end()));
-  if (!weights.contains(key))
-    weights.emplace(key,
-                    pack(call.getContext(), memory, weights.at(weight.getKey()), *matrices, pitch));
-  const std::vector<int64_t> &sizes = weights.at(key).shape();
+  if (weights && !weights->contains(key))
+    weights->emplace(
+        key, pack(call.getContext(), memory, weights->at(weight.getKey()), *matrices, pitch));
+  std::vector<int64_t> sizes = matrices->packedShape(pitch);
   Shape packedShape(sizes.begin(), sizes.end());
 
   OpBuilder builder(call);
@@ -125,25 +135,30 @@ void packOperand(kernel::CallOp call, compiler::Weights &weights, const Processo
   shape.replaceOperand(
       shape.byPanels, aten::weight(key, packedShape, weight.getDtype(), weight.getDevice()).value(),
       index);
-  shape.contract->setAttr(packedAttr, builder.getStringAttr(shape.column.name));
+  kernel::decide(shape.contract, PackedAttr::get(call.getContext(), shape.column.name));
   if (!weight->use_empty())
     return;
   // At once, so that the model is never in memory in both layouts.
-  if (--opsByKey[weight.getKey()] == 0)
-    weights.erase(weight.getKey());
+  if (--opsByKey[weight.getKey()] == 0 && weights)
+    weights->erase(weight.getKey());
   weight.erase();
 }
 
+struct PackWeightsPass : aten::ThrowingPass<impl::PackWeightsBase<PackWeightsPass>> {
+  using ThrowingPass::ThrowingPass;
+
+  void runOrThrow() override {
+    Processor processor = Processor::named(cpu);
+    aten::Weights *weights = aten::WeightStore::in(&getContext());
+    aten::FunctionState state(getOperation());
+    PanelMemory memory;
+    llvm::StringMap<int> opsByKey;
+    getOperation().walk([&](aten::WeightOp weight) { ++opsByKey[weight.getKey()]; });
+    for (kernel::CallOp call : kernel::kernelsOn(getOperation(), aten::hostDevice))
+      if (kernel::hasContraction(call))
+        packOperand(call, weights, processor, state, memory, opsByKey);
+  }
+};
+
 } // namespace
-
-void packWeights(func::FuncOp function, compiler::Weights &weights, const Processor &processor) {
-  aten::FunctionState state(function);
-  PanelMemory memory;
-  llvm::StringMap<int> opsByKey;
-  function.walk([&](aten::WeightOp weight) { ++opsByKey[weight.getKey()]; });
-  for (kernel::CallOp call : kernel::kernelsOn(function, aten::hostDevice))
-    if (isMatmul(call))
-      packOperand(call, weights, processor, state, memory, opsByKey);
-}
-
 } // namespace atenc::cpu

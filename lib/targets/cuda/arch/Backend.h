@@ -9,15 +9,11 @@
 
 namespace atenc::cuda {
 
-using compiler::CodeFormat;
+using codegen::CodeFormat;
 
-void loadBackendDialects(mlir::MLIRContext &context);
-
-/// The path of the CUDA Toolkit's math library. Throws `Error` if there is none.
-std::string findLibdevice();
-
-/// Compiles `gpu.module` ops in parallel, and uses them up. Throws `Error`.
+/// Compiles `gpu.module` ops that hold the `llvm` and `nvvm` dialects, in parallel. Throws `Error`,
+/// also if there is no CUDA Toolkit, whose math library they may call.
 std::vector<std::string> compileModules(llvm::ArrayRef<mlir::Operation *> modules,
-                                        const std::string &libdevice, CodeFormat format);
+                                        CodeFormat format);
 
 } // namespace atenc::cuda

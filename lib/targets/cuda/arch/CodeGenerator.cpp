@@ -92,15 +92,15 @@ void linkLibdevice(llvm::Module &module, const std::string &path) {
 } // namespace
 
 std::string generateCode(llvm::Module &module, const std::string &libdevice, CodeFormat format) {
-  std::shared_lock lock(compiler::llvmMutex());
+  std::shared_lock lock(codegen::llvmMutex());
   std::unique_ptr<llvm::TargetMachine> machine = createMachine();
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
   llvm::for_each(module, markPureCalls);
   if (llvm::any_of(module, isMissing))
     linkLibdevice(module, libdevice);
-  compiler::runLlvmPasses(module, *machine, pipeline);
-  return compiler::emitCode(module, *machine, format);
+  codegen::runLlvmPasses(module, *machine, pipeline);
+  return codegen::emitCode(module, *machine, format);
 }
 
 } // namespace atenc::cuda

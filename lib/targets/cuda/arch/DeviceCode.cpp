@@ -1,21 +1,11 @@
 #include "lib/targets/cuda/arch/DeviceCode.h"
 
-#include "lib/targets/cuda/arch/Backend.h"
-
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
 namespace atenc::cuda {
-
-OwningOpRef<ModuleOp> createDeviceModule(MLIRContext *context) {
-  loadBackendDialects(*context);
-  OwningOpRef<ModuleOp> container = ModuleOp::create(UnknownLoc::get(context));
-  OpBuilder builder = OpBuilder::atBlockEnd(container->getBody());
-  gpu::GPUModuleOp::create(builder, container->getLoc(), "kernels");
-  return container;
-}
 
 DeviceCode::DeviceCode(Operation *module, StringRef name, TypeRange parameters, int64_t threads)
     : Code(module->getLoc(), module->getContext()), module_(module), threads_(threads) {

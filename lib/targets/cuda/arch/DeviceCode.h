@@ -8,9 +8,6 @@ inline constexpr std::int64_t warpSize = 32;
 /// The most that one instruction moves between memory and a thread.
 inline constexpr std::int64_t vectorBytes = 16;
 
-/// Holds one empty `gpu.module`, for `DeviceCode` to add kernels to.
-mlir::OwningOpRef<mlir::ModuleOp> createDeviceModule(mlir::MLIRContext *context);
-
 /// Builds one kernel, in the words that a GPU's thread has beyond those of `Code`.
 class DeviceCode : public Code {
 public:
@@ -25,7 +22,7 @@ public:
   std::int64_t threads() const { return threads_; }
   Int wrap(mlir::Value value) { return {*this, value}; }
   Int integer(mlir::Type type, std::int64_t value) {
-    return wrap(lowering::integerConstant(*this, type, value));
+    return wrap(codegen::integerConstant(*this, type, value));
   }
   Int flag(bool value) { return integer(getI1Type(), value); }
 

@@ -4,9 +4,9 @@
 
 namespace atenc::cuda {
 
-using lowering::Bindings;
-using lowering::Code;
-using lowering::Values;
+using codegen::Bindings;
+using codegen::Code;
+using codegen::Values;
 
 /// An unsigned integer or a flag in generated code, whose operators emit their ops. A C++ integer
 /// takes the type of the other operand.
@@ -18,7 +18,7 @@ public:
   operator mlir::Value() const { return value_; }
   mlir::Type type() const { return value_.getType(); }
   Int constant(std::int64_t value) const {
-    return {*code_, lowering::integerConstant(*code_, type(), value)};
+    return {*code_, codegen::integerConstant(*code_, type(), value)};
   }
   /// Truncates, or extends with zeros.
   Int to(mlir::Type type) const { return {*code_, code_->resize(value_, type)}; }

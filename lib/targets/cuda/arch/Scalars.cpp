@@ -13,7 +13,7 @@ namespace atenc::cuda {
 static bool isHalf(Type type) { return isa<Float16Type, BFloat16Type>(type); }
 
 Type DeviceCode::registerTypeOf(Type type) {
-  return isHalf(type) ? lowering::storageTypeOf(type) : type;
+  return isHalf(type) ? codegen::storageTypeOf(type) : type;
 }
 
 Int DeviceCode::bitsIn(Value value) {
@@ -92,7 +92,7 @@ Value DeviceCode::compute(Operation *op, ValueRange given) {
                                    math::SqrtOp::create(*this, operands[0]));
   } else if (isa<arith::RemFOp, math::PowFOp>(op)) {
     result = callLibdevice(isa<arith::RemFOp>(op) ? "fmod" : "pow", operands);
-  } else if (lowering::isCostly(op) && !isa<math::SqrtOp, math::FmaOp>(op)) {
+  } else if (kernel::isCostly(op) && !isa<math::SqrtOp, math::FmaOp>(op)) {
     result = callLibdevice(op->getName().stripDialect(), operands);
   } else {
     Operation *copy = insert(op->clone());

@@ -8,39 +8,6 @@ using atenc::kernel::Loops;
 
 namespace atenc::cuda {
 
-Access Access::of(Operation *op) {
-  Access access{.op = op};
-  Value index;
-  TypeSwitch<Operation *>(op).Case<kernel::LoadOp, kernel::StoreOp>([&](auto known) {
-    access.buffer = known.getBuffer();
-    access.predicate = known.getPredicate();
-    index = known.getIndex();
-  });
-  if (auto expression = index.getDefiningOp<kernel::IndexOp>()) {
-    access.position = expression.getExpression();
-    for (auto [name, value] :
-         llvm::zip(expression.getNames().getAsValueRange<StringAttr>(), expression.getValues()))
-      access.data.emplace_back(name, value);
-  } else if (auto constant = index.getDefiningOp<arith::ConstantIntOp>()) {
-    access.position = constant.value();
-  } else {
-    access.data.emplace_back("position", index);
-    access.position = SymInt::symbol("position");
-  }
-  return access;
-}
-
-int64_t Access::bytes() const { return Code::bytesOf(element()); }
-
-Accesses accessesIn(Block &block) {
-  Accesses accesses;
-  block.walk([&](Operation *op) {
-    if (isa<kernel::LoadOp, kernel::StoreOp>(op))
-      accesses.push_back(Access::of(op));
-  });
-  return accesses;
-}
-
 Shape Walk::extents() const {
   Shape extents = kernel::extentsOf(loops);
   if (!extents.empty())
@@ -48,17 +15,11 @@ Shape Walk::extents() const {
   return extents;
 }
 
-Loops withLast(Loops loops, size_t position) {
-  auto moved = loops.begin() + static_cast<std::ptrdiff_t>(position);
-  std::rotate(moved, moved + 1, loops.end());
-  return loops;
-}
-
 /// Roughly the instructions that an op becomes.
 static int64_t lengthOf(Operation *op) {
   if (isa<arith::ConstantOp, kernel::YieldOp, kernel::SweepOp>(op))
     return 0;
-  if (!lowering::isCostly(op) && !isa<arith::RemFOp>(op))
+  if (!kernel::isCostly(op) && !isa<arith::RemFOp>(op))
     return isa<kernel::LoadOp, kernel::ScanOp>(op) ? 4 : 1;
   bool isShort = op->getResult(0).getType().getIntOrFloatBitWidth() <= 32 &&
                  isa<math::ExpOp, math::Exp2Op, math::SqrtOp, math::RsqrtOp, math::LogOp,
@@ -81,10 +42,7 @@ Body::Body(kernel::CallOp call) : call_(call), domain_(call.getDomain()), depend
 }
 
 std::optional<SymInt> Body::strideOf(const Access &access, const Loop &loop) const {
-  for (Value value : llvm::make_second_range(access.data))
-    if (varies(value.getDefiningOp(), loop))
-      return std::nullopt;
-  return access.position.strideOf(loop.name);
+  return dependence_.strideOf(access, loop.name);
 }
 
 std::optional<SymInt> Body::startOfRun(const Access &access, const Loop &loop) const {

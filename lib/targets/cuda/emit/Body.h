@@ -5,29 +5,10 @@
 
 namespace atenc::cuda {
 
-/// A load, a store or an operand of a contraction.
-struct Access {
-  mlir::Value buffer;
-  SymInt position;
-  /// The values that `position` names.
-  llvm::SmallVector<std::pair<llvm::StringRef, mlir::Value>, 1> data;
-  mlir::Value predicate;
-  /// Null for an operand of a contraction.
-  mlir::Operation *op = nullptr;
-
-  /// `op` is a load or a store.
-  static Access of(mlir::Operation *op);
-
-  mlir::Type element() const {
-    return llvm::cast<kernel::BufferType>(buffer.getType()).getElementType();
-  }
-  std::int64_t bytes() const;
-  bool isStore() const { return llvm::isa_and_present<kernel::StoreOp>(op); }
-};
-using Accesses = llvm::SmallVector<Access, 0>;
-
-/// Those in and under `block`.
-Accesses accessesIn(mlir::Block &block);
+using kernel::Access;
+using kernel::Accesses;
+using kernel::accessesIn;
+using kernel::withLast;
 
 /// An order in which to visit the points of some loops: in groups of `width` steps of the last.
 struct Walk {
@@ -38,9 +19,6 @@ struct Walk {
   Shape extents() const;
   SymInt groups() const { return numel(extents()); }
 };
-
-/// `loops`, with the one at `position` moved to the end.
-kernel::Loops withLast(kernel::Loops loops, std::size_t position);
 
 /// A kernel's ops, and what schedules ask about them.
 class Body {
@@ -73,7 +51,7 @@ public:
 private:
   kernel::CallOp call_;
   kernel::Loops domain_;
-  lowering::Dependence dependence_;
+  kernel::Dependence dependence_;
   std::int64_t mostPointsAtOnce_ = 1;
 };
 

@@ -8,9 +8,9 @@ namespace atenc::cuda {
 
 static unsigned positionOf(Value buffer) { return cast<BlockArgument>(buffer).getArgNumber(); }
 
-KernelModule::KernelModule(kernel::CallOp call, std::string name)
-    : call_(call), name_(std::move(name)), module_(createDeviceModule(call.getContext())),
-      symbols_(kernel::sizesUsedBy(call)), valueBytes_(call.getBody()->getNumArguments()) {
+KernelModule::KernelModule(kernel::CallOp call, Operation *module, std::string name)
+    : call_(call), name_(std::move(name)), module_(module), symbols_(kernel::sizesUsedBy(call)),
+      valueBytes_(call.getBody()->getNumArguments()), launch_{.sizes = symbols_} {
   auto typeOf = [&](unsigned buffer) {
     return cast<kernel::BufferType>(call.getBody()->getArgument(buffer).getType());
   };
@@ -32,10 +32,12 @@ bool KernelModule::takesByValue(Value buffer) const { return valueBytes_[positio
 
 size_t KernelModule::addSize(const SymInt &size) {
   assert(entries_.empty() && "each kernel takes every size");
-  size_t position = llvm::find(launch_.sizes, size) - launch_.sizes.begin();
+  size_t position =
+      std::find(launch_.sizes.begin() + std::ssize(symbols_), launch_.sizes.end(), size) -
+      launch_.sizes.begin();
   if (position == launch_.sizes.size())
     launch_.sizes.push_back(size);
-  return symbols_.size() + position;
+  return position;
 }
 
 void KernelModule::addVariants(const SymInt &condition, Assumptions::Speculation speculation,
@@ -51,7 +53,8 @@ void KernelModule::addVariants(const SymInt &condition, Assumptions::Speculation
 }
 
 Variant::Variant(KernelModule &kernel, Assumptions::Speculation speculation)
-    : kernel_(kernel), assumptions_(kernel.extents_, kernel.symbols_, speculation) {}
+    : kernel_(kernel), assumptions_(kernel.extents_, kernel.symbols_, speculation),
+      firstEntry_(kernel.entries_.size()) {}
 
 Type Variant::indexType() const {
   return IntegerType::get(kernel_.call().getContext(), assumptions_.isNarrow() ? 32 : 64);
@@ -79,15 +82,15 @@ void Variant::addLibraryCall(const runtime::cuda::Gemm &gemm, const SymInt &task
 void Variant::addEntry(KernelModule::Entry entry, const SymInt &tasks) {
   entry.when = kernel_.when_;
   entry.valueBytes = kernel_.valueBytes_;
-  phases_.push_back({.entry = kernel_.entries_.size(), .tasks = tasks});
+  phases_.push_back({.entry = kernel_.nameOf(kernel_.entries_.size()), .tasks = tasks});
   kernel_.entries_.push_back(std::move(entry));
 }
 
 void Variant::commit(const SymInt &condition) {
   if (clearsScratch_)
-    kernel_.entries_[phases_.front().entry].clearsScratch = true;
-  runtime::Launch &launch = kernel_.launch_;
-  for (const runtime::Phase &phase : phases_)
+    kernel_.entries_[firstEntry_].clearsScratch = true;
+  codegen::Launch &launch = kernel_.launch_;
+  for (const codegen::Phase &phase : phases_)
     launch.phases.push_back({.entry = phase.entry, .tasks = phase.tasks * condition});
   launch.sharedBytes = max(launch.sharedBytes, scratchBytes_ * condition);
 }
@@ -103,12 +106,10 @@ static SmallVector<Type> parameterTypes(ArrayRef<int64_t> valueBytes, size_t siz
 }
 
 ThreadFrame::ThreadFrame(Variant &variant, StringRef name, int64_t threads)
-    : DeviceCode(
-          variant.kernel().module(), name,
-          parameterTypes(variant.kernel().valueBytes_,
-                         variant.kernel().symbols_.size() + variant.kernel().launch_.sizes.size(),
-                         variant.kernel().call().getContext()),
-          threads),
+    : DeviceCode(variant.kernel().module(), name,
+                 parameterTypes(variant.kernel().valueBytes_, variant.kernel().launch_.sizes.size(),
+                                variant.kernel().call().getContext()),
+                 threads),
       variant_(variant), indexType_(variant.indexType()) {
   const KernelModule &kernel = variant.kernel();
   for (auto [symbol, value] :
@@ -128,7 +129,7 @@ ThreadFrame::ThreadFrame(Variant &variant, StringRef name, int64_t threads)
 Assumptions &ThreadFrame::assumptions() const { return variant_.assumptions(); }
 
 Value ThreadFrame::evaluateIn(Type type, const SymInt &expression, const Bindings &bindings) {
-  return lowering::lowerSymInt(*this, expression, type, [&](const Atom &symbol) {
+  return codegen::lowerSymInt(*this, expression, type, [&](const Atom &symbol) {
     Value bound = bindings.lookup(symbol.name);
     return resize(bound ? bound : sizes_.at(symbol.name), type);
   });

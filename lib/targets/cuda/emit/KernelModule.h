@@ -1,9 +1,9 @@
 #pragma once
 
+#include "lib/codegen/Launches.h"
 #include "lib/targets/cuda/arch/DeviceCode.h"
 #include "lib/targets/cuda/emit/Assumptions.h"
 #include "runtime/devices/cuda/Image.h"
-#include "runtime/program/Program.h"
 
 namespace atenc::cuda {
 
@@ -19,12 +19,12 @@ class KernelModule {
 public:
   using Entry = runtime::cuda::Entry;
 
-  KernelModule(kernel::CallOp call, std::string name);
+  /// Adds the functions to `module`, a `gpu.module`. Their names start with `name`.
+  KernelModule(kernel::CallOp call, mlir::Operation *module, std::string name);
 
   kernel::CallOp call() const { return call_; }
-  mlir::Operation *module() const { return &module_.get().getBody()->front(); }
-  /// Phases number their entries from 0.
-  const runtime::Launch &launch() const { return launch_; }
+  mlir::Operation *module() const { return module_; }
+  const codegen::Launch &launch() const { return launch_; }
   const std::vector<Entry> &entries() const { return entries_; }
   std::string nameOf(std::size_t entry) const;
   bool takesByValue(mlir::Value buffer) const;
@@ -45,12 +45,12 @@ private:
 
   kernel::CallOp call_;
   std::string name_;
-  mlir::OwningOpRef<mlir::ModuleOp> module_;
+  mlir::Operation *module_;
   std::vector<SymInt> symbols_;
   std::vector<std::int64_t> valueBytes_;
   Shape extents_;
   Entry::When when_ = Entry::When::Always;
-  runtime::Launch launch_;
+  codegen::Launch launch_;
   std::vector<Entry> entries_;
 };
 
@@ -122,7 +122,8 @@ private:
 
   KernelModule &kernel_;
   Assumptions assumptions_;
-  std::vector<runtime::Phase> phases_;
+  std::vector<codegen::Phase> phases_;
+  std::size_t firstEntry_;
   SymInt scratchBytes_;
   bool clearsScratch_ = false;
 };

@@ -1,7 +1,7 @@
 // Describes a contraction to cuBLASLt: with its epilogue if the library has that one, and otherwise
 // into scratch memory, from which a pointwise phase takes it.
 
-#include "lib/targets/cuda/emit/MatmulShape.h"
+#include "lib/targets/cuda/emit/LibraryMatmul.h"
 #include "lib/targets/cuda/emit/Schedules.h"
 
 #include "mlir/IR/Matchers.h"
@@ -50,12 +50,12 @@ std::optional<Access> plainLoad(Value value) {
 
 /// The library rounds once, so a half-precision result may be rounded only after all additions.
 /// It would also write in place after a failure.
-std::optional<Epilogue> matchEpilogue(const KernelModule &kernel, const MatmulShape &shape) {
+std::optional<Epilogue> matchEpilogue(const KernelModule &kernel, const kernel::Contraction &shape) {
   kernel::CallOp call = kernel.call();
   kernel::StoreOp store = *call.getOps<kernel::StoreOp>().begin();
   Epilogue epilogue{Access::of(store)};
   Type element = epilogue.result.element();
-  if (call.getInto() || !kernel::checksOf(call).empty() || element != shape.left.element())
+  if (call.getInto() || !kernel::checksOf(call).empty() || element != shape.lhs.element())
     return std::nullopt;
 
   Value value = store.getValue();
@@ -78,7 +78,7 @@ std::optional<Epilogue> matchEpilogue(const KernelModule &kernel, const MatmulSh
 class Layout {
 public:
   /// Rows and columns that do not continue the others count as batches.
-  static std::optional<Layout> find(const MatmulShape &shape, const Shape &positions) {
+  static std::optional<Layout> find(const kernel::Contraction &shape, const Shape &positions) {
     Loops all = shape.batch;
     for (const Loops &loops : {shape.rows, shape.columns, Loops{shape.depth}})
       llvm::append_range(all, loops);
@@ -159,7 +159,7 @@ DType dtypeOf(Type element) {
 
 class Describer {
 public:
-  Describer(KernelModule &kernel, const MatmulShape &shape) : kernel_(kernel), shape_(shape) {}
+  Describer(KernelModule &kernel, const kernel::Contraction &shape) : kernel_(kernel), shape_(shape) {}
 
   std::optional<Gemm> withEpilogue(const Epilogue &epilogue) {
     Shape positions{epilogue.result.position};
@@ -200,11 +200,11 @@ public:
 
 private:
   bool findLayout(Shape positions) {
-    positions.insert(positions.end(), {shape_.left.position, shape_.right.position});
+    positions.insert(positions.end(), {shape_.lhs.position, shape_.rhs.position});
     std::optional<Layout> found = Layout::find(shape_, positions);
     layout_ = found.value_or(Layout());
-    return found && Layout::isMatrix(shape_.left.position, layout_.rows, layout_.depth) &&
-           Layout::isMatrix(shape_.right.position, layout_.depth, layout_.columns);
+    return found && Layout::isMatrix(shape_.lhs.position, layout_.rows, layout_.depth) &&
+           Layout::isMatrix(shape_.rhs.position, layout_.depth, layout_.columns);
   }
 
   bool isLikeResult(const Access &access) const {
@@ -218,8 +218,8 @@ private:
             .m = sizeOf(layout_.rows),
             .n = sizeOf(layout_.columns),
             .k = sizeOf(layout_.depth),
-            .lhs = matrixOf(shape_.left, layout_.rows, layout_.depth),
-            .rhs = matrixOf(shape_.right, layout_.depth, layout_.columns)};
+            .lhs = matrixOf(shape_.lhs, layout_.rows, layout_.depth),
+            .rhs = matrixOf(shape_.rhs, layout_.depth, layout_.columns)};
   }
 
   Matrix matrixAt(const SymInt &position, const Loops &down, const Loops &across) {
@@ -243,14 +243,14 @@ private:
   }
 
   KernelModule &kernel_;
-  const MatmulShape &shape_;
+  const kernel::Contraction &shape_;
   Layout layout_;
 };
 
 } // namespace
 
-bool scheduleLibraryMatmul(KernelModule &kernel, const Body &body, const MatmulShape &shape) {
-  if (!isa<FloatType>(shape.left.element()) || shape.depth.extent == 0)
+bool scheduleLibraryMatmul(KernelModule &kernel, const Body &body, const kernel::Contraction &shape) {
+  if (!isa<FloatType>(shape.lhs.element()) || shape.depth.extent == 0)
     return false;
   Describer describer(kernel, shape);
   std::optional<Epilogue> epilogue = matchEpilogue(kernel, shape);

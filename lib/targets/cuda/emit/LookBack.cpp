@@ -85,7 +85,7 @@ Value earlierBands(ThreadFrame &frame, const Posts &bands, Int band, Combiner co
       .count(0, latest, 1, watchedBy(latest),
              [&](Int step, ValueRange sum) {
                return Values{
-                   lowering::combine(frame, combiner, sum[0], watchedBy(latest - 1 - step))};
+                   codegen::combine(frame, combiner, sum[0], watchedBy(latest - 1 - step))};
              })
       .front();
 }
@@ -109,19 +109,19 @@ Value LookBack::totalBefore(ThreadFrame &frame, Int row, Int tile, Combiner comb
   return frame.broadcast(type, warpSize, [&] {
     Posts tiles(frame, tileOffset_, row * frame.position(tiles_), type);
     Posts bands(frame, bandOffset_, row * frame.position(bands_), type);
-    Value identity = lowering::identityOf(frame, combiner, type);
+    Value identity = codegen::identityOf(frame, combiner, type);
     Int band = tile / warpSize, leads = frame.thread() == 0;
     Int closesBand = leads & (tile % warpSize == warpSize - 1);
 
     frame.when(leads, [&] { tiles.put(tile, Own, total); });
     Value near = earlierInBand(frame, tiles, tile, combiner, identity);
-    Value ofBand = lowering::combine(frame, combiner, near, total);
+    Value ofBand = codegen::combine(frame, combiner, near, total);
     frame.when(closesBand, [&] { bands.put(band, Own, ofBand); });
     Value far = earlierBands(frame, bands, band, combiner, identity);
     frame.when(closesBand, [&] {
-      bands.put(band, Inclusive, lowering::combine(frame, combiner, far, ofBand));
+      bands.put(band, Inclusive, codegen::combine(frame, combiner, far, ofBand));
     });
-    return lowering::combine(frame, combiner, far, near);
+    return codegen::combine(frame, combiner, far, near);
   });
 }
 

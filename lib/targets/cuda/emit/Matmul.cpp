@@ -1,6 +1,6 @@
 // The generated matmul, which runs where cuBLASLt is absent or cannot take the operands' layout.
 
-#include "lib/targets/cuda/emit/MatmulShape.h"
+#include "lib/targets/cuda/emit/LibraryMatmul.h"
 #include "lib/targets/cuda/emit/Schedules.h"
 #include "lib/targets/cuda/emit/Tile.h"
 
@@ -11,23 +11,6 @@ using atenc::kernel::Loops;
 
 namespace atenc::cuda {
 
-MatmulShape::MatmulShape(const Body &body)
-    : contract(*body.call().getOps<kernel::ContractOp>().begin()),
-      left{contract.getLhs(), contract.getLhsIndex()},
-      right{contract.getRhs(), contract.getRhsIndex()}, depth(contract.getLoops().front()) {
-  for (const Loop &loop : body.domain()) {
-    bool movesLeft = left.position.dependsOn(loop.name);
-    (movesLeft == right.position.dependsOn(loop.name) ? batch
-     : movesLeft                                      ? rows
-                                                      : columns)
-        .push_back(loop);
-  }
-  if (!rows.empty() && rows.back() == body.domain().back()) {
-    std::swap(left, right);
-    std::swap(rows, columns);
-  }
-}
-
 namespace {
 
 /// A thread's results come in runs of this many rows and columns: one read of shared memory each.
@@ -37,7 +20,7 @@ constexpr int64_t run = 4;
 /// shared memory. It loads each slab while it multiplies the one before.
 class TiledMatmul {
 public:
-  TiledMatmul(Variant &variant, const Body &body, const MatmulShape &shape)
+  TiledMatmul(Variant &variant, const Body &body, const kernel::Contraction &shape)
       : variant_(variant), body_(body), shape_(shape),
         type_(kernel::ContractOp(shape.contract).getType()) {
     constexpr int64_t large = 128;
@@ -63,8 +46,8 @@ public:
       auto [batch, column, row] = grid.placeOfBlock(frame, body_);
       int64_t threadsAcross = width_ / each_;
       std::array sides{
-          sideOf(frame, shape_.left, shape_.rows, height_, row, frame.thread() / threadsAcross),
-          sideOf(frame, shape_.right, shape_.columns, width_, column,
+          sideOf(frame, shape_.lhs, shape_.rows, height_, row, frame.thread() / threadsAcross),
+          sideOf(frame, shape_.rhs, shape_.columns, width_, column,
                  frame.thread() % threadsAcross)};
       finish(batch, sides, multiply(batch, sides));
     });
@@ -162,7 +145,7 @@ private:
   Values multiply(const Points &batch, const Sides &sides) const {
     ThreadFrame &frame = batch.frame();
     size_t results = each_ * each_;
-    Values state(results, lowering::identityOf(frame, Combiner::Add, type_));
+    Values state(results, codegen::identityOf(frame, Combiner::Add, type_));
     state.append(fetch(batch, sides, frame.index(0)));
     auto multiplySlab = [&](Int depth, ValueRange carried) {
       frame.barrier();
@@ -209,7 +192,7 @@ private:
 
   Variant &variant_;
   const Body &body_;
-  const MatmulShape &shape_;
+  const kernel::Contraction &shape_;
   Type type_;
   /// The tile's rows and columns, a thread's rows and columns, and the depth of a slab.
   int64_t height_ = 0, width_ = 0, each_ = run, slab_ = 16;
@@ -236,7 +219,7 @@ OwningOpRef<kernel::CallOp> asReduction(kernel::CallOp call, const Loops &thin) 
   };
   Value left = factor(contract.getLhs(), contract.getLhsIndex());
   Value right = factor(contract.getRhs(), contract.getRhsIndex());
-  kernel::YieldOp::create(code, lowering::combine(code, Combiner::Mul, left, right));
+  kernel::YieldOp::create(code, codegen::combine(code, Combiner::Mul, left, right));
   contract->replaceAllUsesWith(sweep);
   contract.erase();
   return copy;
@@ -246,7 +229,9 @@ OwningOpRef<kernel::CallOp> asReduction(kernel::CallOp call, const Loops &thin) 
 
 void scheduleMatmul(KernelModule &kernel, const Body &body) {
   constexpr int64_t thickestThin = 4;
-  MatmulShape shape(body);
+  kernel::Contraction shape(body.call());
+  if (!shape.rows.empty() && shape.rows.back() == body.domain().back())
+    shape.transpose();
   auto most = [](const Loops &loops) { return kernel::volumeOf(loops).range().max; };
   const Loops &thinner = most(shape.rows) <= most(shape.columns) ? shape.rows : shape.columns;
   // A product with a vector is bound by memory, where no library can make up for a second launch.

@@ -167,7 +167,7 @@ Values Points::read(Value pointer, Type element, const SymInt &position) {
 
 Values Points::read(const Access &access) {
   ThreadFrame &frame = *frame_;
-  Type stored = lowering::storageTypeOf(access.element());
+  Type stored = codegen::storageTypeOf(access.element());
   Value buffer = frame.buffer(access.buffer);
   auto byValue = [&](ValueRange made) {
     return frame.fromBits(frame.wrap(made[0]).choose(frame.wrap(buffer), 0), stored);
@@ -181,9 +181,9 @@ Values Points::read(const Access &access) {
 
 void Points::write(const Access &store, ArrayRef<Value> values) {
   ThreadFrame &frame = *frame_;
-  Type stored = lowering::storageTypeOf(store.element());
+  Type stored = codegen::storageTypeOf(store.element());
   Values bits =
-      map({Values(values)}, [&](ValueRange own) { return lowering::toStorage(frame, own[0]); });
+      map({Values(values)}, [&](ValueRange own) { return codegen::toStorage(frame, own[0]); });
   Values made = map({predicates(store)},
                     [&](ValueRange own) { return frame.both(own[0], frame.mayWrite()); });
   size_t width = widthOf(store, stored);

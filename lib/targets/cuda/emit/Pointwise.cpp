@@ -89,16 +89,16 @@ private:
     for (auto [load, tile] : llvm::zip_equal(staged_, tiles)) {
       for (auto [point, value] : llvm::enumerate(loads.get(load.op->getResult(0)))) {
         Int place = (in.rowOf(frame, point) * pitch) + in.columnOf(frame, point);
-        frame.write(frame.element(tile, load.element(), place), lowering::toStorage(frame, value));
+        frame.write(frame.element(tile, load.element(), place), codegen::toStorage(frame, value));
       }
     }
     frame.barrier();
     for (auto [load, tile] : llvm::zip_equal(staged_, tiles)) {
-      Type stored = lowering::storageTypeOf(load.element());
+      Type stored = codegen::storageTypeOf(load.element());
       Values values;
       for (size_t point = 0; point < stores.size(); ++point) {
         Int place = (out.columnOf(frame, point) * pitch) + out.rowOf(frame, point);
-        values.push_back(lowering::fromStorage(
+        values.push_back(codegen::fromStorage(
             frame, frame.read(frame.element(tile, stored, place), stored, 1)[0],
             ThreadFrame::registerTypeOf(load.element())));
       }

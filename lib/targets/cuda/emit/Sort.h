@@ -16,9 +16,10 @@ struct Sort {
   void addPhases(Variant &variant) const;
 };
 
-/// Replaces each `aten.prim_sort` on `device` with a call that has no body, and that `isSort`.
-void wrapSorts(mlir::Operation *function, llvm::StringRef device);
-bool isSort(kernel::CallOp call);
-void scheduleSort(KernelModule &kernel);
+/// A call with no body that has the buffers and sizes of a library call of `#kernel.sort`. Its
+/// domain is the rows, and the positions in them.
+mlir::OwningOpRef<kernel::CallOp> signatureOfSort(kernel::LibraryCallOp sort);
+/// `kernel` is that of such a call.
+void scheduleSort(KernelModule &kernel, kernel::SortAttr routine, DType dtype);
 
 } // namespace atenc::cuda

@@ -85,7 +85,7 @@ public:
 
 private:
   Values identities(SweepOp sweep) {
-    return Values(points_.size(), lowering::identityOf(frame_, *sweep.getCombiner(),
+    return Values(points_.size(), codegen::identityOf(frame_, *sweep.getCombiner(),
                                                        accumulatorTypeOf(sweep, plan_)));
   }
 
@@ -123,7 +123,7 @@ private:
       for (auto [point, total] : llvm::enumerate(totals)) {
         Values part = frame_.read(partial(sweep, point, chunk), total.getType(), 1,
                                   ThreadFrame::Memory::ReadOnly, points_.active()[point]);
-        next.push_back(lowering::combine(frame_, combiner, total, part.front()));
+        next.push_back(codegen::combine(frame_, combiner, total, part.front()));
       }
       return next;
     };
@@ -148,7 +148,7 @@ private:
     Values state = totals;
     for (auto scan : sweep.getOps<ScanOp>())
       state.push_back(
-          lowering::identityOf(frame_, scan.getCombiner(), accumulatorTypeOf(scan, frame_)));
+          codegen::identityOf(frame_, scan.getCombiner(), accumulatorTypeOf(scan, frame_)));
     auto step = [&](Int number, ValueRange carried) {
       Values next(carried);
       takeStep(sweep, number, next);
@@ -203,7 +203,7 @@ private:
 
   /// `values`, with the identity for the points that are not active.
   Values padded(Points &step, const Values &values, Combiner combiner, Type type) {
-    Value identity = lowering::identityOf(frame_, combiner, type);
+    Value identity = codegen::identityOf(frame_, combiner, type);
     return step.map({step.active(), values}, [&](ValueRange own) {
       return frame_.select(own[0], frame_.resize(own[1], type), identity);
     });
@@ -216,17 +216,17 @@ private:
     for (auto [point, value] :
          llvm::enumerate(padded(step, step.get(yielded), combiner, yielded.getType()))) {
       Value &sum = sums[point / width % sums.size()];
-      sum = sum ? lowering::combine(frame_, combiner, sum, value) : value;
+      sum = sum ? codegen::combine(frame_, combiner, sum, value) : value;
     }
     for (auto [total, sum] : llvm::zip(totals, sums))
-      total = lowering::combine(frame_, combiner, total, frame_.resize(sum, total.getType()));
+      total = codegen::combine(frame_, combiner, total, frame_.resize(sum, total.getType()));
   }
 
   /// Scans each group, then the groups across the team, and then brings in all that came earlier.
   Values emitScan(ScanOp scan, Points &step, int64_t width, Value &carry) {
     Combiner combiner = scan.getCombiner();
     auto combine = [&](Value lhs, Value rhs) {
-      return lowering::combine(frame_, combiner, lhs, rhs);
+      return codegen::combine(frame_, combiner, lhs, rhs);
     };
     Value counted = countedBy(scan);
     Values running =

@@ -31,7 +31,7 @@ SmallVector<Values, 4> Team::gatherFromWarps(ThreadFrame &frame, const Values &v
 Values Team::combine(ThreadFrame &frame, Combiner combiner, Values values) const {
   for (int64_t distance = 1; distance < membersInWarp(); distance *= 2)
     for (Value &value : values)
-      value = lowering::combine(
+      value = codegen::combine(
           frame, combiner, value,
           frame.shuffle(value, ThreadFrame::Partner::Opposite, distance * stride));
   if (size == membersInWarp())
@@ -39,14 +39,14 @@ Values Team::combine(ThreadFrame &frame, Combiner combiner, Values values) const
   return llvm::map_to_vector(gatherFromWarps(frame, values), [&](const Values &parts) {
     Value total = parts.front();
     for (Value part : llvm::drop_begin(parts))
-      total = lowering::combine(frame, combiner, total, part);
+      total = codegen::combine(frame, combiner, total, part);
     return total;
   });
 }
 
 SmallVector<Team::Scanned> Team::scan(ThreadFrame &frame, Combiner combiner, Values values) const {
   int64_t together = membersInWarp();
-  Value identity = lowering::identityOf(frame, combiner, values.front().getType());
+  Value identity = codegen::identityOf(frame, combiner, values.front().getType());
   Int place = memberIn(frame) % together;
   auto earlier = [&](Value value, int64_t distance) {
     if (together == 1)
@@ -57,7 +57,7 @@ SmallVector<Team::Scanned> Team::scan(ThreadFrame &frame, Combiner combiner, Val
   SmallVector<Scanned> results;
   for (Value &value : values) {
     for (int64_t distance = 1; distance < together; distance *= 2)
-      value = lowering::combine(frame, combiner, earlier(value, distance), value);
+      value = codegen::combine(frame, combiner, earlier(value, distance), value);
     results.push_back({earlier(value, 1), value});
   }
 
@@ -74,9 +74,9 @@ SmallVector<Team::Scanned> Team::scan(ThreadFrame &frame, Combiner combiner, Val
     result.total = parts.front();
     for (int64_t warp : llvm::seq<int64_t>(1, std::ssize(parts))) {
       warpsBefore = frame.select(ownWarp == warp, result.total, warpsBefore);
-      result.total = lowering::combine(frame, combiner, result.total, parts[warp]);
+      result.total = codegen::combine(frame, combiner, result.total, parts[warp]);
     }
-    result.before = lowering::combine(frame, combiner, warpsBefore, result.before);
+    result.before = codegen::combine(frame, combiner, warpsBefore, result.before);
   }
   return results;
 }

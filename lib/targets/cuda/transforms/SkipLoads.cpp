@@ -1,4 +1,9 @@
-#include "lib/targets/cuda/transforms/SkipLoads.h"
+#include "lib/targets/cuda/Passes.h"
+
+namespace atenc::cuda {
+#define GEN_PASS_DEF_SKIPLOADS
+#include "lib/targets/cuda/Passes.h.inc"
+} // namespace atenc::cuda
 
 using namespace mlir;
 
@@ -28,8 +33,6 @@ bool isComputedFrom(Value value, Value source) {
   return sources.contains(source);
 }
 
-} // namespace
-
 void skipDiscardedLoads(kernel::CallOp call) {
   call.walk([](kernel::LoadOp load) {
     OpOperand *alternative = soleAlternative(load);
@@ -48,4 +51,11 @@ void skipDiscardedLoads(kernel::CallOp call) {
   });
 }
 
+struct SkipLoadsPass : aten::ThrowingPass<impl::SkipLoadsBase<SkipLoadsPass>> {
+  void runOrThrow() override {
+    llvm::for_each(kernel::kernelsOn(getOperation(), deviceName), skipDiscardedLoads);
+  }
+};
+
+} // namespace
 } // namespace atenc::cuda

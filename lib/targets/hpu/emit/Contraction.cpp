@@ -1,21 +1,17 @@
 // The matrix engine sees a kernel's domain as batches, rows and columns. Loops that step through
 // memory as one are folded into one dimension, and batches beyond its rank become turns of a loop.
 
+#include "dialects/kernel/analysis/Contraction.h"
 #include "lib/targets/hpu/emit/Lowering.h"
 #include "runtime/base/Error.h"
 
 using namespace mlir;
+using atenc::kernel::Access;
 using atenc::kernel::Loop;
 using atenc::kernel::Loops;
 
 namespace atenc::hpu {
 namespace {
-
-/// A position in one of the buffers that the matrix engine touches.
-struct Access {
-  Value buffer;
-  SymInt index;
-};
 
 /// Loops, outermost first, that step through every access as one.
 struct Dimension {
@@ -34,14 +30,13 @@ class ContractionLowering {
 public:
   ContractionLowering(KernelSite &site, kernel::CallOp call, kernel::ContractOp contract)
       : site_(site), builder_(site.builder), call_(call), contract_(contract),
-        domain_(call.getDomain()), depth_(contract.getLoops().front()),
-        accesses_{{contract.getLhs(), contract.getLhsIndex()},
-                  {contract.getRhs(), contract.getRhsIndex()}} {}
+        domain_(call.getDomain()), shape_(call) {}
 
   void run() {
     // The domain's last loop is the one that an epilogue wants adjacent, so it gives the columns.
-    if (!domain_.empty() && !accesses_[1].index.dependsOn(domain_.back().name))
-      std::swap(accesses_[0], accesses_[1]);
+    if (!domain_.empty() && !shape_.rhs.position.dependsOn(domain_.back().name))
+      shape_.transpose();
+    accesses_ = {shape_.lhs, shape_.rhs};
     if (std::optional<Access> output = outputWithoutEpilogue())
       accesses_.push_back(*output);
     chooseDimensions();
@@ -60,10 +55,8 @@ public:
 private:
   size_t rowsAt() const { return dimensions_.size() - 2; }
 
-  /// Empty unless it is the same at every point.
   std::optional<SymInt> strideOf(const Access &access, const Loop &loop) const {
-    std::optional<SymInt> stride = access.index.strideOf(loop.name);
-    return stride && !kernel::usesAnyOf(*stride, domain_) ? stride : std::nullopt;
+    return access.uniformStrideOf(loop, domain_);
   }
 
   bool isLinear(const Loop &loop) const {
@@ -91,18 +84,19 @@ private:
   int64_t tileEdge() const {
     constexpr int64_t operandsInSram = 12;
     int64_t pass = site_.machine.mme.arrays * site_.machine.mme.shapes.front()[0];
-    auto operand = cast<kernel::BufferType>(accesses_[0].buffer.getType());
+    auto operand = cast<kernel::BufferType>(shape_.lhs.buffer.getType());
     int64_t fitting = site_.machine.sram.bytes / operandsInSram /
                       bytesOfElement(operand.getElementType()) /
-                      std::max<int64_t>(kernel::typicalValue(depth_.extent), 1);
+                      std::max<int64_t>(kernel::typicalValue(shape_.depth.extent), 1);
     return fitting >= 2 * pass ? 2 * pass : pass;
   }
 
-  /// The longest dimension among `loops` that `other` does not depend on; it is taken from them.
-  Dimension takeDimension(Loops &loops, const Access &other) const {
+  /// The longest dimension among `loops` that `side`, the rows or the columns, can have. It is
+  /// taken from `loops`.
+  Dimension takeDimension(Loops &loops, const Loops &side) const {
     Loops candidates;
     llvm::copy_if(loops, std::back_inserter(candidates), [&](const Loop &loop) {
-      return isLinear(loop) && !other.index.dependsOn(loop.name);
+      return isLinear(loop) && (llvm::is_contained(side, loop) || shape_.isBroadcast(loop));
     });
     Loops best;
     for (const Loop &innermost : llvm::reverse(candidates)) {
@@ -125,8 +119,8 @@ private:
 
   void chooseDimensions() {
     Loops batches = domain_;
-    Dimension columns = takeDimension(batches, accesses_[0]);
-    Dimension rows = takeDimension(batches, accesses_[1]);
+    Dimension columns = takeDimension(batches, shape_.columns);
+    Dimension rows = takeDimension(batches, shape_.rows);
     for (bool linear : {false, true})
       for (const Loop &loop : batches)
         if (isLinear(loop) == linear)
@@ -186,11 +180,11 @@ private:
   Value viewOf(const Access &access, std::optional<size_t> depthAt) {
     Shape sizes, strides;
     for (size_t dim = firstOfEngine(); dim < dimensions_.size(); ++dim) {
-      Loops loops = dim == depthAt ? Loops{depth_} : dimensions_[dim].loops;
+      Loops loops = dim == depthAt ? Loops{shape_.depth} : dimensions_[dim].loops;
       sizes.push_back(kernel::volumeOf(loops));
-      strides.push_back(*access.index.strideOf(loops.back().name));
+      strides.push_back(*access.position.strideOf(loops.back().name));
     }
-    SymInt offset = access.index.substitute([&](const Atom &atom) -> std::optional<SymInt> {
+    SymInt offset = access.position.substitute([&](const Atom &atom) -> std::optional<SymInt> {
       return atom.kind == Atom::Kind::Index ? std::optional(starts_.lookup(atom.name))
                                             : std::nullopt;
     });
@@ -236,7 +230,7 @@ private:
   kernel::CallOp call_;
   kernel::ContractOp contract_;
   const Loops domain_;
-  const Loop depth_;
+  kernel::Contraction shape_;
   /// The operands, and the result if the engine writes it.
   std::vector<Access> accesses_;
   const int64_t edge_ = tileEdge();

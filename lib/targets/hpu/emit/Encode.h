@@ -11,7 +11,7 @@ DType dtypeOf(mlir::Type elementType);
 /// Appends to `sizes` those that the program names.
 runtime::hpu::VectorProgram encodeProgram(TpcOp op, Shape &sizes);
 
-/// Adds a synchronised recipe and its programs to `image`, and returns its launch.
-runtime::Launch encodeRecipe(RecipeOp op, runtime::hpu::Image &image);
+/// Adds a synchronised recipe and its programs to `image`. `sizes` are the symbols of its launch.
+void encodeRecipe(RecipeOp op, const Shape &sizes, runtime::hpu::Image &image);
 
 } // namespace atenc::hpu

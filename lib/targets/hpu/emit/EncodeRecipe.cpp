@@ -18,14 +18,14 @@ Engine engineNamed(StringRef name) {
 
 class RecipeEncoder {
 public:
-  RecipeEncoder(RecipeOp op, Image &image) : op_(op), image_(image) {}
+  RecipeEncoder(RecipeOp op, const Shape &sizes, Image &image) : op_(op), image_(image) {
+    for (const SymInt &size : sizes)
+      recipe_.sizeNames.push_back(size.atom()->name);
+  }
 
-  runtime::Launch run() && {
+  void run() && {
     recipe_.commands = commandsOf(*op_.getBody());
-    launch_.phases = {{.entry = image_.recipes.size(), .tasks = 1}};
-    launch_.sharedBytes = op_.getWorkspace().value_or(0);
     image_.recipes.push_back(std::move(recipe_));
-    return std::move(launch_);
   }
 
 private:
@@ -65,9 +65,10 @@ private:
       return intern(function->second, lhs, formulaOf(atom.rhs));
     }
     if (!named_.contains(atom.name)) {
-      named_[atom.name] = intern(Kind::Size, launch_.sizes.size());
-      launch_.sizes.push_back(SymInt::symbol(atom.name, atom.range));
-      recipe_.sizeNames.push_back(atom.name);
+      auto size = llvm::find(recipe_.sizeNames, atom.name);
+      if (size == recipe_.sizeNames.end())
+        fail(StatusCode::Internal, "internal error: a recipe's launch lacks the size ", atom.name);
+      named_[atom.name] = intern(Kind::Size, size - recipe_.sizeNames.begin());
     }
     return named_.at(atom.name);
   }
@@ -158,7 +159,6 @@ private:
   RecipeOp op_;
   Image &image_;
   Recipe recipe_;
-  runtime::Launch launch_;
   std::map<Formula, FormulaId> formulas_;
   /// The launch's sizes, and what the loops around the op at hand define.
   llvm::StringMap<FormulaId> named_;
@@ -169,6 +169,8 @@ private:
 
 } // namespace
 
-runtime::Launch encodeRecipe(RecipeOp op, Image &image) { return RecipeEncoder(op, image).run(); }
+void encodeRecipe(RecipeOp op, const Shape &sizes, Image &image) {
+  RecipeEncoder(op, sizes, image).run();
+}
 
 } // namespace atenc::hpu

@@ -1,6 +1,7 @@
 #include "lib/targets/hpu/emit/LaneChoice.h"
 
 #include "runtime/devices/hpu/Instructions.h"
+#include "dialects/kernel/analysis/Access.h"
 
 using namespace mlir;
 using atenc::kernel::Loop;
@@ -18,13 +19,9 @@ bool isFixed(const SymInt &expression, kernel::IndexOp op) {
 
 std::optional<SymInt> laneStrideOf(Value position, const Loop &loop,
                                    function_ref<bool(Value)> varies) {
+  std::optional<SymInt> stride = kernel::Access::at(position).strideOf(loop.name, varies);
   auto index = position.getDefiningOp<kernel::IndexOp>();
-  if (!index)
-    return varies(position) ? std::nullopt : std::optional<SymInt>(0);
-  std::optional<SymInt> stride = index.getExpression().strideOf(loop.name);
-  if (!stride || !isFixed(*stride, index) || llvm::any_of(index.getValues(), varies))
-    return std::nullopt;
-  return stride;
+  return stride && (!index || isFixed(*stride, index)) ? stride : std::nullopt;
 }
 
 namespace {

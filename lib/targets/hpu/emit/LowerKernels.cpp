@@ -47,7 +47,7 @@ void replaceWithSweep(kernel::ContractOp contract) {
   };
   Value lhs = load(contract.getLhs(), contract.getLhsIndex());
   Value rhs = load(contract.getRhs(), contract.getRhsIndex());
-  kernel::YieldOp::create(builder, lowering::combine(builder, kernel::Combiner::Mul, lhs, rhs));
+  kernel::YieldOp::create(builder, codegen::combine(builder, kernel::Combiner::Mul, lhs, rhs));
   contract.replaceAllUsesWith(sweep.getResult());
   contract.erase();
 }

@@ -35,7 +35,7 @@ Value ProgramBuilder::truth() { return arith::ConstantIntOp::create(*this, 1, 1)
 Value ProgramBuilder::combine(kernel::Combiner combiner, Value lhs, Value rhs) {
   std::array operands{lhs, rhs};
   unify(operands);
-  return lowering::combine(*this, combiner, operands[0], operands[1]);
+  return codegen::combine(*this, combiner, operands[0], operands[1]);
 }
 
 Value ProgramBuilder::select(Value mask, Value value, Value otherwise) {
@@ -81,7 +81,7 @@ Accumulator::Accumulator(kernel::Combiner combiner, Type type, bool isLong)
       compensates_(isLong && combiner == kernel::Combiner::Add && isa<FloatType>(type)) {}
 
 Value Accumulator::identity(ProgramBuilder &builder) const {
-  return lowering::identityOf(builder, combiner_, type_);
+  return codegen::identityOf(builder, combiner_, type_);
 }
 
 void Accumulator::start(ProgramBuilder &builder, bool inVectors, SmallVectorImpl<Value> &state) {

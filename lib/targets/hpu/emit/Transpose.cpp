@@ -1,6 +1,7 @@
 // The vector cores would move a transposed tensor one lane at a time; the DMA engine moves lines.
 
 #include "lib/targets/hpu/emit/Lowering.h"
+#include "dialects/kernel/analysis/Access.h"
 
 using namespace mlir;
 
@@ -17,10 +18,11 @@ std::optional<StridedPlace> stridedPlaceOf(Value position, const kernel::Loops &
   auto index = position.getDefiningOp<kernel::IndexOp>();
   if (!index || !index.getValues().empty())
     return std::nullopt;
-  StridedPlace place{index.getExpression()};
+  kernel::Access access = kernel::Access::at(position);
+  StridedPlace place{access.position};
   for (const kernel::Loop &loop : loops) {
-    std::optional<SymInt> stride = index.getExpression().strideOf(loop.name);
-    if (!stride || kernel::usesAnyOf(*stride, loops) || stride->range().min < 0)
+    std::optional<SymInt> stride = access.uniformStrideOf(loop, loops);
+    if (!stride || stride->range().min < 0)
       return std::nullopt;
     place.strides.push_back(*stride);
     place.offset = place.offset.substitute(loop.name, 0);

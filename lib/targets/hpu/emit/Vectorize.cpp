@@ -147,7 +147,7 @@ private:
     builder_.unify(values);
     for (auto [symbol, value] : llvm::zip_equal(symbols, values))
       named[symbol.atom()->name] = value;
-    return lowering::lowerSymInt(builder_, expression, values.front().getType(),
+    return codegen::lowerSymInt(builder_, expression, values.front().getType(),
                                  [&](const Atom &atom) { return named.at(atom.name); });
   }
 

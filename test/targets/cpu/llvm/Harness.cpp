@@ -1,6 +1,8 @@
 #include "test/targets/cpu/llvm/Harness.h"
 
+#include "lib/targets/cpu/Passes.h"
 #include "lib/targets/cpu/llvm/Backend.h"
+#include "lib/targets/cpu/llvm/Lowering.h"
 #include "runtime/base/Error.h"
 
 #include "mlir/Parser/Parser.h"
@@ -20,12 +22,20 @@ Processor processorNamed(const std::string &name) {
   return Processor::host();
 }
 
-static mlir::OwningOpRef<mlir::ModuleOp> parse(const std::string &source) {
+static mlir::OwningOpRef<mlir::ModuleOp> lower(const std::string &source,
+                                               const Processor &processor) {
   thread_local mlir::MLIRContext context;
-  loadBackendDialects(context);
+  mlir::DialectRegistry dialects;
+  createConvertToLlvm()->getDependentDialects(dialects);
+  context.appendDialectRegistry(dialects);
+  context.loadAllAvailableDialects();
   auto module = mlir::parseSourceString<mlir::ModuleOp>(source, &context);
   if (!module)
     fail(StatusCode::InvalidArgument, "cannot parse\n", source);
+  lowerHalves(*module, processor);
+  lowerMath(*module, processor);
+  lowerArithmetic(*module);
+  aten::throwDiagnostics(&context, [&] { return convertToLlvmDialect(*module); });
   return module;
 }
 
@@ -34,16 +44,16 @@ Blob imageOf(const std::vector<std::string> &sources, const Processor &processor
   std::vector<mlir::ModuleOp> modules;
   modules.reserve(sources.size());
   for (const std::string &source : sources)
-    modules.push_back(*owners.emplace_back(parse(source)));
-  return compileToImage(modules, processor);
+    modules.push_back(*owners.emplace_back(lower(source, processor)));
+  return compileToImage(modules, processor, /*cacheFolder=*/"");
 }
 
 std::string assemblyOf(const std::string &source, const Processor &processor) {
-  return compileToAssembly(*parse(source), processor);
+  return compileToText(std::array{*lower(source, processor)}, processor, CodeFormat::Assembly);
 }
 
 std::string llvmTextOf(const std::string &source, const Processor &processor) {
-  return compileToLlvmText(*parse(source), processor);
+  return compileToText(std::array{*lower(source, processor)}, processor, CodeFormat::LlvmText);
 }
 
 static std::string storedAs(const std::string &element) {

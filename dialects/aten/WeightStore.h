@@ -1,0 +1,35 @@
+#pragma once
+
+#include "atenc/Tensor.h"
+
+#include "mlir/IR/MLIRContext.h"
+
+#include <map>
+
+namespace atenc::aten {
+
+/// Tensors by the keys of `aten.weight` ops. Tied weights view the same memory.
+using Weights = std::map<std::string, Tensor, std::less<>>;
+
+/// While one lives, the passes that run in `context` find the data of the weights in `weights`, and
+/// keep that in step with the IR. They nest.
+class WeightStore {
+public:
+  WeightStore(mlir::MLIRContext *context, Weights &weights);
+  WeightStore(const WeightStore &) = delete;
+  WeightStore &operator=(const WeightStore &) = delete;
+  ~WeightStore() { current_ = outer_; }
+
+  /// Null outside a compile, as in `atenc-opt`. A pass then changes the IR alone, as it would if
+  /// every weight had data.
+  static Weights *in(mlir::MLIRContext *context);
+
+private:
+  Weights *&current_;
+  Weights *outer_;
+};
+
+/// Frees the data of each weight that no op under `root` names.
+void dropUnusedWeights(mlir::Operation *root, Weights &weights);
+
+} // namespace atenc::aten

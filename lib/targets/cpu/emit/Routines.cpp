@@ -1,0 +1,69 @@
+#include "lib/targets/cpu/emit/Routines.h"
+
+#include "dialects/aten/Expr.h"
+#include "runtime/program/Library.h"
+
+#include <bit>
+
+namespace atenc::cpu {
+
+static codegen::Launch launchOf(kernel::AttentionAttr attention, mlir::ValueRange inputs) {
+  using Sizes = runtime::library::AttentionSizes;
+  Shape extents = attention.getExtents();
+  SymInt heads = extents[0] * extents[1] * extents[2];
+  const SymInt &queries = extents[3], &keys = extents[4];
+  // A block reads all the keys and values, so it should be as large as leaves tasks to share out.
+  SymInt queryBlock = 64 * min(max(floorDiv(heads * queries, 2048), 1), 4);
+
+  auto dtypeOf = [&](std::size_t input) {
+    return input < inputs.size() ? static_cast<std::int64_t>(aten::Expr(inputs[input]).dtype())
+                                 : -1;
+  };
+  constexpr std::size_t query = 0, mask = 3;
+  mlir::FloatAttr scale = attention.getScale();
+  Shape sizes = extents;
+  sizes.insert(sizes.end(),
+               {queryBlock, dtypeOf(query), dtypeOf(mask), attention.getCausal() ? 1 : 0,
+                scale ? std::bit_cast<std::uint32_t>(static_cast<float>(scale.getValueAsDouble()))
+                      : std::int64_t{-1}});
+  llvm::append_range(sizes, attention.getLayouts());
+  sizes.resize(sizeof(Sizes) / sizeof(std::int64_t));
+
+  SymInt pitches = 0;
+  for (const SymInt &width : {extents[5], extents[6]})
+    pitches += ceilDiv(width, Sizes::pitchOf(1)) * Sizes::pitchOf(1);
+  SymInt floats = (queryBlock + Sizes::keyBlock) * pitches + 2 * queryBlock +
+                  3 * Sizes::keyBlock * Sizes::widestPanel;
+  // Loading the keys and values costs as much as a few queries do.
+  SymInt cycles = floorDiv(heads * (queries + 4) * keys * pitches, 8);
+  SymInt features = extents[5] + extents[6];
+  return {.phases = {{std::string(runtime::library::attentionEntry),
+                      heads * ceilDiv(queries, queryBlock), cycles}},
+          .sizes = sizes,
+          .threadBytes = floats * bytesOf(DType::F32),
+          .flops = 2 * heads * queries * keys * features,
+          .bytes = (heads * queries + extents[0] * extents[1] * keys) * features *
+                   bytesOf(aten::Expr(inputs[query]).dtype())};
+}
+
+static codegen::Launch launchOf(kernel::SortAttr sort, aten::Expr rows) {
+  // About what comparing and moving one element costs, over all of its turns.
+  constexpr std::int64_t cyclesPerElement = 4, cyclesPerResult = 100;
+  SymInt length = rows.size(-1), count = sort.getCount();
+  SymInt tasks = numel(Shape(rows.shape().begin(), rows.shape().end() - 1));
+  return {.phases = {{runtime::library::sortEntry(rows.dtype()), tasks,
+                      tasks * (cyclesPerElement * length + cyclesPerResult * count)}},
+          .sizes = {length, count, sort.getDescending() ? 1 : 0},
+          .threadBytes = runtime::library::sortBytesPerElement * length,
+          .bytes = tasks * (length * bytesOf(rows.dtype()) + count * bytesOf(DType::I64))};
+}
+
+codegen::Launch launchOfRoutine(kernel::LibraryCallOp call) {
+  if (auto attention = llvm::dyn_cast<kernel::AttentionAttr>(call.getRoutine()))
+    return launchOf(attention, call.getInputs());
+  if (auto sort = llvm::dyn_cast<kernel::SortAttr>(call.getRoutine()))
+    return launchOf(sort, aten::Expr(call.getOperand(0)));
+  codegen::refuseRoutine(call);
+}
+
+} // namespace atenc::cpu

@@ -1,0 +1,1 @@
+atenc_pass_library(atenc-decompose DecomposeStage LINK atenc-formulas)

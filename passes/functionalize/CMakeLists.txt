@@ -1,0 +1,1 @@
+atenc_pass_library(atenc-functionalize FunctionalizeStage LINK atenc-formulas)

@@ -1,0 +1,1 @@
+atenc_pass_library(atenc-fusion FusionStage LINK atenc-kernel)

@@ -1,0 +1,1 @@
+atenc_pass_library(atenc-memory MemoryStage LINK atenc-dist atenc-kernel)

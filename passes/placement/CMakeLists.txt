@@ -1,0 +1,1 @@
+atenc_pass_library(atenc-placement PlacementStage LINK atenc-kernel)

@@ -1,0 +1,2 @@
+atenc_pass_library(atenc-sharding ShardingStage
+  LINK atenc-collectives atenc-dist atenc-formulas atenc-kernel)

@@ -1,0 +1,1 @@
+atenc_pass_library(atenc-weights WeightsStage LINK atenc-aten)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/devices/cuda/CudaDevice.h"
+
+namespace atenc::runtime::cuda {
+
+/// The device of the target `cuda-emu`: the CUDA runtime, with the emulator as its driver.
+CudaDevice &emulatedGpu();
+
+} // namespace atenc::runtime::cuda
