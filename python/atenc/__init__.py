@@ -3,8 +3,9 @@
 # First, since PyTorch may need a newer libstdc++ than the one that the extension would load.
 import torch as _torch  # noqa: F401
 
+from atenc._api import compile, load
 from atenc._native import UnsupportedError
-from atenc.export._program import Program, compile, load
+from atenc.export._program import Program
 from atenc.export._verify import verify
 
 __all__ = ["Program", "UnsupportedError", "compile", "load", "verify"]

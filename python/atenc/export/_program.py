@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch.utils._pytree import TreeSpec
@@ -16,12 +16,6 @@ from atenc.export._signature import Signature
 from atenc.export._variants import Variants
 from atenc.export._weights import Weights
 from atenc.fx._serialize import serialize_exported
-
-# `torch.distributed.tensor` is slow to import, and not in every build of PyTorch.
-if TYPE_CHECKING:
-    from torch.distributed.device_mesh import DeviceMesh
-
-    from atenc.distributed._sharding import Placements
 
 T = TypeVar("T")
 
@@ -65,29 +59,6 @@ class Program:
             if self._variants is None:
                 raise
             return self._variants(inputs, refusal)
-
-
-def compile(
-    model: torch.export.ExportedProgram | str | PathLike[str],
-    target: str = "cpu",
-    *,
-    mesh: "DeviceMesh | None" = None,
-    placements: "Placements | None" = None,
-) -> Program:
-    """Compiles an exported program, or a `.pt2` or `.mlir` file, with its weights as they are.
-
-    With a `mesh`, all of its ranks call this, and get a program that takes and returns DTensors.
-    `placements` maps globs over the names of inputs and parameters to how those are held.
-    """
-    if mesh is not None:
-        from atenc.distributed._sharding import compile_sharded
-
-        return compile_sharded(model, target, mesh, {} if placements is None else placements)
-    if placements is not None:
-        raise ValueError("expects a mesh for the placements")
-    if isinstance(model, str | PathLike):
-        return Program(_native.compile_file(model, target))
-    return compile_exported(model, target, _compile_with_variants)
 
 
 def compile_exported(
@@ -134,7 +105,7 @@ def trees_of(model: torch.export.ExportedProgram) -> tuple[TreeSpec, TreeSpec]:
     return model.call_spec.in_spec, model.call_spec.out_spec
 
 
-def _compile_with_variants(model: torch.export.ExportedProgram, target: str) -> Program:
+def compile_with_variants(model: torch.export.ExportedProgram, target: str) -> Program:
     weights = Weights(model)
     executable, copies = _native.compile_exported(serialize_exported(model), weights, target)
     if executable.has_state:
@@ -152,20 +123,3 @@ def _compile_variant(model: torch.export.ExportedProgram, target: str) -> Progra
     weights = Weights(model, is_private=True)
     executable, _ = _native.compile_exported(serialize_exported(model), weights, target)
     return Program(executable, trees_of(model))
-
-
-def load(
-    path: str | PathLike[str], *, map: bool = False, mesh: "DeviceMesh | None" = None
-) -> Program:
-    """Loads an `.atenc` file. It holds machine code, so trust it as you would a library.
-
-    The weights are read and checked. With `map` they stay in the file, shared and unchecked, and
-    nothing may write to it while the program lives.
-
-    With a `mesh`, each rank loads the file that has its number for `{rank}` in the path.
-    """
-    if mesh is not None:
-        from atenc.distributed._sharding import load_sharded
-
-        return load_sharded(path, mesh, map)
-    return Program(_native.load(path, map))
