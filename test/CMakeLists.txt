@@ -6,6 +6,7 @@ add_subdirectory(runtime)
 if(ATENC_BUILD_COMPILER)
   atenc_unit_test(cpu-backend-test targets/cpu/llvm LINK atenc-cpu)
   atenc_unit_test(hpu-target-test targets/hpu LINK atenc-targets atenc-runtime)
+  atenc_unit_test(toy-target-test targets/toy LINK atenc-cpu)
   atenc_unit_test(import-test import LINK atenc-targets atenc-runtime)
   add_test(NAME lit COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -sv -D build=${PROJECT_BINARY_DIR}
                             -D llvm_tools=${LLVM_TOOLS_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
