@@ -32,7 +32,7 @@ class Product(NamedTuple):
         return 2 * self.m * self.k * self.n / self.tflops / 1e6
 
 
-# docs/hpu.md gives the sources.
+# docs/internals/hpu.md gives the sources.
 CALIBRATION = [
     Product(4096, 4096, 4096, 408.2),
     Product(8192, 8192, 8192, 423.9),

@@ -1,1 +1,1 @@
-"""The portable GPU check, which docs/cuda.md describes."""
+"""The portable GPU check, which docs/internals/cuda.md describes."""

@@ -1,4 +1,4 @@
-// The vocabulary of op definitions. docs/adding-an-op.md shows how it is used.
+// The vocabulary of op definitions. docs/internals/adding-an-op.md shows how it is used.
 
 #ifndef ATEN_OP_TD
 #define ATEN_OP_TD

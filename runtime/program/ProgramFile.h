@@ -3,7 +3,7 @@
 #include "atenc/Executable.h"
 #include "runtime/program/Program.h"
 
-/// The `.atenc` format, which docs/file-format.md describes. Functions throw `Error`.
+/// The `.atenc` format, which docs/internals/file-format.md describes. Functions throw `Error`.
 namespace atenc::runtime {
 
 /// Changes with the layout, with the meaning of the plan, and with the kernels' ABI.

@@ -16,7 +16,7 @@ from harness import BIN, ROOT, assert_same, tool
 from random_graphs.search import check
 from workloads.zoo import ZOO
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(*languages):
@@ -180,4 +180,4 @@ def test_links_lead_somewhere(page):
 
 def test_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []

@@ -1,4 +1,4 @@
-"""A sample of the random graphs. docs/random-graphs.md has the longer mode."""
+"""A sample of the random graphs. docs/internals/random-graphs.md has the longer mode."""
 
 import signal
 from collections import Counter
