@@ -4,12 +4,12 @@
 
 namespace atenc::hpu {
 
-/// The most dimensions of a view or an index space, and the most views of a program.
+/// The maximum rank of a view or an index space, and the maximum number of views per TPC program.
 inline constexpr std::size_t maxRank = 5, maxTensors = 16;
 /// What every allocation's address is a multiple of.
 inline constexpr std::int64_t alignment = 128;
 
-/// An engine has the name of the op that is its job.
+/// Each engine is named after the op that runs on it: `dma`, `mme` or `tpc`.
 bool isEngine(mlir::Attribute name);
 bool isJob(mlir::Operation *op);
 inline llvm::StringRef engineOf(mlir::Operation *job) { return job->getName().stripDialect(); }
@@ -29,7 +29,7 @@ inline std::int64_t bytesOfElement(mlir::Type type) {
 
 namespace atenc::hpu {
 
-/// Of a job's operand.
+/// The `hpu.view` that defines a job's operand.
 inline ViewOp viewOf(mlir::Value tensor) { return tensor.getDefiningOp<ViewOp>(); }
 
 } // namespace atenc::hpu

@@ -71,7 +71,7 @@ def Hpu_AllocOp : Hpu_CommandOp<"alloc"> {
     (`sram` $in_sram^)? (`at` custom<Expression>($address)^)? attr-dict `:` type($result)
   }];
   let extraClassDeclaration = [{
-    /// From one copy to the next. In SRAM it is the most that the sizes' ranges allow.
+    /// The stride between copies. In SRAM it is a constant: the maximum over the sizes' ranges.
     SymInt getCopyBytes();
     SymInt getBytes() { return getCopyBytes() * static_cast<int64_t>(getCopies()); }
   }];

@@ -19,10 +19,10 @@ struct Loop {
 };
 using Loops = std::vector<Loop>;
 
-/// The number of steps that the loops take together.
+/// The total iteration count of the loop nest.
 SymInt volumeOf(const Loops &loops);
 Shape extentsOf(const Loops &loops);
-/// The number of the current step, in row-major order.
+/// The linearised index of the current iteration, in row-major order.
 SymInt positionIn(const Loops &loops);
 /// `loops`, with the one at `position` moved to the end.
 Loops withLast(Loops loops, std::size_t position);
@@ -38,8 +38,9 @@ inline constexpr llvm::StringLiteral arenaBytesAttr = "kernel.arena_bytes";
 /// On a call or a launch that may run at the same time as the next one.
 inline constexpr llvm::StringLiteral runsWithNextAttr = "kernel.runs_with_next";
 
-/// A target's decision about an op is an attribute of the target's dialect, under that attribute's
-/// own name, as in `cpu.packed = #cpu.packed<columns = "i1">`. Null if none has been made.
+/// Targets record each scheduling decision as an attribute of their dialect, keyed by the
+/// attribute's own name, as in `cpu.packed = #cpu.packed<columns = "i1">`. Null if `op` has no such
+/// attribute.
 template <typename Decision>
 Decision decisionOn(mlir::Operation *op) {
   return op->getAttrOfType<Decision>(Decision::name);
@@ -49,7 +50,7 @@ void decide(mlir::Operation *op, Decision decision) {
   op->setAttr(Decision::name, decision);
 }
 
-/// For the parameters of attributes.
+/// Adapts `parse` to the form that ODS expects of an attribute parameter's parser.
 template <typename Value>
 mlir::FailureOr<Value> parseParameter(mlir::AsmParser &parser,
                                       mlir::ParseResult (*parse)(mlir::AsmParser &, Value &)) {
@@ -59,7 +60,7 @@ mlir::FailureOr<Value> parseParameter(mlir::AsmParser &parser,
   return value;
 }
 
-/// The type of an element in a kernel, where signedness belongs to the ops.
+/// The element type of `dtype` in a kernel. Integers are signless; the ops carry the signedness.
 mlir::Type elementTypeOf(DType dtype, mlir::MLIRContext *context);
 
 /// A guess at a size, for choices that affect only speed or memory.
@@ -89,22 +90,22 @@ namespace atenc::kernel {
 void updateExpressions(mlir::Operation *op, llvm::function_ref<SymInt(const SymInt &)> update);
 std::vector<SymInt> expressionsIn(mlir::Operation *op);
 
-/// The symbols that a run must give to the kernel, ordered by name.
+/// The size symbols whose values the kernel needs at launch, ordered by name.
 std::vector<SymInt> sizesUsedBy(CallOp call);
 
 void dropUnusedInputs(CallOp call);
 
-/// Whose memory holds a tensor or a number. A call runs on the device of its result.
+/// The device whose memory holds a tensor or a number. A call runs on the device of its result.
 llvm::StringRef deviceOf(mlir::Value value);
 /// The calls in and under `op` that run on `device`.
 std::vector<CallOp> kernelsOn(mlir::Operation *op, llvm::StringRef device);
-/// The positions of the inputs that a device's kernel takes by value, being scalars on the host.
+/// The positions of the inputs that are host scalars, which a device kernel takes by value.
 llvm::SmallVector<unsigned> hostInputsOf(CallOp call);
 
 /// Whether a call or a launch writes into `tensor`.
 bool isWritten(mlir::Value tensor);
 
-/// Its checks, which failures number from 1 in this order.
+/// The call's checks, in order. A failure identifies its check by 1-based position in this list.
 llvm::SmallVector<CheckOp> checksOf(CallOp call);
 std::int64_t numberOf(CheckOp check);
 

@@ -122,7 +122,7 @@ def Kernel_GroupOp : Kernel_Op<"group", [NoRegionArguments, SingleBlock]> {
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "`on` $device (`->` type($results)^)? $region attr-dict";
   let extraClassDeclaration = [{
-    /// The values from outside that its calls use, each once.
+    /// The values defined outside the group that its calls use, without duplicates.
     ::llvm::SmallVector<::mlir::Value> getCaptures();
   }];
   let hasRegionVerifier = 1;

@@ -50,7 +50,7 @@ private:
   Value divide(const Atom &atom) {
     Value dividend = lower(atom.lhs);
     Value divisor = lower(atom.rhs);
-    // A divisor that varies may be data that is out of range, whatever its range says.
+    // A non-constant divisor may come from out-of-range data, so it can be 0 despite its range.
     if (!atom.rhs.isConstant())
       divisor = make<arith::SelectOp>(make<arith::CmpIOp>(Test::eq, divisor, constant(0)),
                                       constant(1), divisor);

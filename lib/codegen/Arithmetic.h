@@ -21,7 +21,7 @@ mlir::Value toStorage(mlir::ImplicitLocOpBuilder &builder, mlir::Value value);
 mlir::Value fromStorage(mlir::ImplicitLocOpBuilder &builder, mlir::Value stored,
                         mlir::Type elementType);
 
-/// A constant of `type`, the same in every lane.
+/// A constant of `type` with `element` in every lane.
 mlir::Value splatConstant(mlir::ImplicitLocOpBuilder &builder, mlir::Type type,
                           mlir::TypedAttr element);
 mlir::Value integerConstant(mlir::ImplicitLocOpBuilder &builder, mlir::Type type,

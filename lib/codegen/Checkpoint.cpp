@@ -11,7 +11,7 @@ namespace atenc::codegen {
 constexpr std::int64_t stepBytes = 48 << 20;
 
 bool canSpare(std::int64_t bytes) {
-  // Pages that are never touched cost nothing, but count against `ulimit -v` and `ulimit -d`.
+  // Untouched pages use no physical memory, but count against `ulimit -v` and `ulimit -d`.
   void *probe = mmap(nullptr, bytes + stepBytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (probe == MAP_FAILED)

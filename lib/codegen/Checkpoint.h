@@ -6,7 +6,7 @@
 /// can unwind through them. A compile therefore tests for both between its steps.
 namespace atenc::codegen {
 
-/// Whether the process could allocate `bytes`, and still have the memory for a step.
+/// Whether the process could allocate `bytes` and still have enough memory for one compile step.
 bool canSpare(std::int64_t bytes);
 
 /// A `runtime::safepoint` that also throws `Error` if too little memory is left for the next step.

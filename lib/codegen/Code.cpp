@@ -56,7 +56,7 @@ Value Code::expect(Value condition, bool outcome) {
 
 Value Code::usually(Value condition, function_ref<Value()> common, function_ref<Value()> rare) {
   Value likely = expect(condition, true);
-  // The result's type is known only once a side is built.
+  // The result type of the `scf.if` is known only once a branch has been built.
   Region sides[2];
   Type type;
   for (auto [side, body] : llvm::zip(sides, std::array{common, rare})) {

@@ -13,7 +13,7 @@ using Values = llvm::SmallVector<mlir::Value>;
 /// The values of sizes and loop indices, by name.
 using Bindings = llvm::StringMap<mlir::Value>;
 
-/// A builder with short words for the integer arithmetic, loops and memory accesses of a kernel.
+/// An op builder with shorthands for a kernel's integer arithmetic, loops and memory accesses.
 class Code : public mlir::ImplicitLocOpBuilder {
 public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
@@ -39,10 +39,10 @@ public:
   mlir::Value select(mlir::Value condition, mlir::Value ifTrue, mlir::Value ifFalse) {
     return make<mlir::arith::SelectOp>(condition, ifTrue, ifFalse);
   }
-  /// The largest multiple of `step` that `count`, which is not negative, holds.
+  /// Rounds the non-negative `count` down to a multiple of `step`.
   mlir::Value roundDown(mlir::Value count, std::int64_t step);
   mlir::Value evaluate(const SymInt &expression, const Bindings &bindings);
-  /// The digits of `position`, outermost first, in the mixed radix of `extents`.
+  /// Delinearises `position` into one index for each of `extents`, outermost first.
   Values digitsOf(mlir::Value position, llvm::ArrayRef<mlir::Value> extents);
 
   /// A loop that carries `state`; `body` gets the index and the state, and returns the next state.
@@ -51,7 +51,8 @@ public:
   void loop(mlir::Value begin, mlir::Value end, std::int64_t step,
             llvm::function_ref<void(mlir::Value)> body);
   void when(mlir::Value condition, llvm::function_ref<void()> body);
-  /// Marks `condition` as likely, so that `rare` is laid out away from the loop.
+  /// `condition ? common() : rare()`, marked as likely true so that `rare` is laid out as cold
+  /// code.
   mlir::Value usually(mlir::Value condition, llvm::function_ref<mlir::Value()> common,
                       llvm::function_ref<mlir::Value()> rare);
   mlir::Value expect(mlir::Value condition, bool outcome);
@@ -64,18 +65,18 @@ public:
   mlir::Value lane(mlir::Value vector, std::int64_t position);
   /// The lanes of a vector of i1 as the bits of an integer.
   mlir::Value bitsOf(mlir::Value mask);
-  /// Converts between floats of two widths, or integers, which it extends with zeros.
+  /// Extends or truncates floats or integers to `element`. Integers are zero-extended.
   mlir::Value resize(mlir::Value value, mlir::Type element);
 
   mlir::Type pointerType() { return mlir::LLVM::LLVMPointerType::get(getContext()); }
   static std::int64_t bytesOf(mlir::Type element);
   mlir::Value address(mlir::Value pointer, mlir::Type element, mlir::Value index);
-  /// These move values as they are in memory: see `codegen::storageTypeOf`.
+  /// Loads and stores use storage types, without conversion: see `codegen::storageTypeOf`.
   mlir::Value load(mlir::Value pointer, mlir::Type type);
   void store(mlir::Value value, mlir::Value pointer);
 
   static constexpr std::int64_t cacheLine = 64;
-  /// The innermost cache to fill, as LLVM numbers them.
+  /// The innermost cache level to prefetch into (L2 or L1), as `llvm.prefetch` locality values.
   enum class Cache : std::uint8_t { Second = 2, First = 3 };
   /// Starts to fetch the line at `pointer`, which need not be valid.
   void prefetch(mlir::Value pointer, Cache cache, bool isWrite = false);

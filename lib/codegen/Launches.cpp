@@ -10,7 +10,7 @@ using namespace mlir;
 namespace atenc::codegen {
 namespace {
 
-/// The tensors from outside that `op` uses, in the order in which its code takes them.
+/// The tensors from outside that `op` uses, in the order of the generated code's arguments.
 SmallVector<Value> buffersOf(Operation *op) {
   auto group = dyn_cast<kernel::GroupOp>(op);
   return group ? group.getCaptures() : llvm::to_vector(op->getOperands());

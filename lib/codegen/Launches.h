@@ -14,7 +14,7 @@ struct Phase {
   SymInt tasks, cycles;
 };
 
-/// What an emitter says about running its code. `kernel.launch` explains the fields.
+/// How to launch an emitter's code. `kernel.launch` documents the fields.
 struct Launch {
   std::vector<Phase> phases;
   Shape sizes;
@@ -24,7 +24,7 @@ struct Launch {
 /// The module of `device`'s code, which is added to `root` if it is not there yet.
 mlir::ModuleOp codeModuleOf(mlir::ModuleOp root, llvm::StringRef device);
 
-/// The ops in that module, one for each distinct kernel. Empty if there is no such module.
+/// The ops in `device`'s code module, one per distinct kernel. Empty if that module does not exist.
 template <typename Op>
 std::vector<Op> kernelModulesOf(mlir::ModuleOp root, llvm::StringRef device) {
   std::vector<Op> modules;
@@ -33,18 +33,18 @@ std::vector<Op> kernelModulesOf(mlir::ModuleOp root, llvm::StringRef device) {
   return modules;
 }
 
-/// Erases `op`, which is a call, a group or a library call.
+/// Replaces `op` (a call, a group or a library call) with a `kernel.launch`, and erases it.
 void replaceWithLaunch(mlir::Operation *op, const Launch &launch);
 
-/// Emit the code of one op. `name` is unique among the device's kernels.
+/// A target's callbacks that emit the code of one op. `name` is unique among the device's kernels.
 struct Emitters {
-  /// The launch's sizes start with `kernel::sizesUsedBy`. Its `flops` and `bytes` are filled in.
+  /// The launch's sizes start with `kernel::sizesUsedBy`. The caller fills in `flops` and `bytes`.
   llvm::function_ref<Launch(kernel::CallOp, const std::string &name)> call;
   llvm::function_ref<Launch(kernel::LibraryCallOp, const std::string &name)> routine;
 };
 
-/// Replaces the calls and library calls on `device`. Of those that can share their code, only the
-/// first is emitted. Throws `Error`.
+/// Replaces the calls and library calls on `device` with launches. Identical kernels are emitted
+/// once and share that code. Throws `Error`.
 void lowerToLaunches(mlir::ModuleOp root, llvm::StringRef device, const Emitters &emit);
 
 /// Throws the `Error` for a library call that the device has no routine for.

@@ -10,13 +10,13 @@ class Module;
 class TargetMachine;
 } // namespace llvm
 
-/// The last steps of each target whose code LLVM generates.
+/// The final code generation steps, shared by the LLVM-based targets.
 namespace atenc::codegen {
 
 enum class CodeFormat : std::uint8_t { LlvmText, Assembly, Object };
 
-/// Shared by the threads that run LLVM's passes. The linker takes it for itself, since it is not
-/// reentrant and writes to the options that passes read.
+/// Threads that run LLVM passes hold a shared lock. The linker holds an exclusive one, since it is
+/// not reentrant and writes to global options that passes read.
 std::shared_mutex &llvmMutex();
 
 /// `pipeline` is in the syntax of `opt -passes`.

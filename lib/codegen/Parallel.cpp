@@ -16,8 +16,8 @@
 namespace atenc::codegen {
 namespace {
 
-/// The address space that a thread takes: its stack, the 128 MiB from which glibc cuts its heap,
-/// and the memory of its own steps.
+/// The address space that one thread needs: its stack, the 128 MiB that glibc maps for its heap,
+/// and the working memory of its compile steps.
 constexpr std::int64_t threadBytes = 192 << 20;
 
 class InlineExecutor final : public llvm::ThreadPoolInterface {
@@ -40,7 +40,7 @@ public:
   void run(std::size_t threads) {
     std::vector<std::thread> helpers;
     helpers.reserve(threads);
-    // The helpers that have started may finish a short loop before all have.
+    // Stop spawning helper threads once those already running have claimed every index.
     while (helpers.size() + 1 < threads && next_ < count_ &&
            canSpare((std::ssize(helpers) + 1) * threadBytes)) {
       if (!guarded([&] { helpers.emplace_back(&ParallelLoop::work, this); }))

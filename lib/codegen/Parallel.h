@@ -9,8 +9,8 @@ namespace mlir {
 class MLIRContext;
 }
 
-/// The threads of a compile. LLVM's own pool would abort if it could not start one, and would leave
-/// the calling thread, which alone can be interrupted, asleep until all the work is done.
+/// Multithreading for a compile. LLVM's thread pool would abort if it could not start a thread, and
+/// would block the calling thread, the only interruptible one, until all the work is done.
 namespace atenc::codegen {
 
 /// Makes `context`, in which multithreading is disabled, safe to use from `forEachInParallel`.
@@ -18,13 +18,13 @@ namespace atenc::codegen {
 void allowThreads(mlir::MLIRContext &context);
 
 /// Calls `body` for each index below `count`, with a `checkpoint` before each. If `context` allows
-/// threads, as many help the caller as there are CPUs and memory for; they end with the loop.
-/// An `Error` stops the loop, and that of the lowest index is thrown.
+/// threads, helper threads join the caller, as many as CPUs and memory permit, and end with the
+/// loop. An `Error` stops the loop; the one with the lowest index is rethrown.
 void forEachInParallel(mlir::MLIRContext &context, std::size_t count,
                        llvm::function_ref<void(std::size_t)> body);
 
-/// The same for a step of code generation, which fails only by a bug in atenc. The `Error` then has
-/// the diagnostics that it emitted.
+/// `forEachInParallel` for a code generation step, which can fail only through a bug in atenc. On
+/// failure it throws an `Error` with the diagnostics that were emitted.
 void generateInParallel(mlir::MLIRContext &context, std::size_t count,
                         llvm::function_ref<llvm::LogicalResult(std::size_t)> step);
 

@@ -20,7 +20,7 @@ using namespace mlir;
 namespace atenc::compiler {
 namespace {
 
-/// A copy of a model on its way through the stages, which are called in order.
+/// Takes a copy of a model through the compilation stages. Call the stage methods in order.
 class Compilation {
 public:
   Compilation(const Model &model, Weights weights, const CompileOptions &options, bool mayReuseCode)
@@ -38,7 +38,7 @@ public:
       if (!llvm::is_contained(optionalPasses(), name))
         fail(StatusCode::InvalidArgument, "cannot disable the pass '", name,
              "'; those that are optional are: ", llvm::join(optionalPasses(), ", "));
-    // Threads are still allowed in a child that was forked in the middle of a compile.
+    // In a child process forked in the middle of a compile, multithreading is still enabled.
     source_.context->disableMultithreading();
     codegen::allowThreads(*source_.context);
   }
@@ -81,7 +81,7 @@ public:
     codegen::checkpoint();
     runtime::Program program = buildProgram(*module_, weights_, pipeline_);
     program.warnings = warnings_;
-    // An example says nothing of how a partial input's terms would be.
+    // Example inputs are dropped if any input is partial: its per-rank terms cannot be derived.
     if (auto parts =
             guarded([&] { return runtime::partsOfInputs(program, source_.exampleInputs); }))
       program.exampleInputs = *std::move(parts);

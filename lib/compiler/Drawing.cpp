@@ -22,7 +22,7 @@ constexpr StringLiteral hostStyle = "fillcolor=lightblue";
 constexpr StringLiteral deviceStyle = "fillcolor=palegreen";
 constexpr StringLiteral movementStyle = "shape=hexagon fillcolor=orange";
 
-/// A DOT string. Graphviz would also read `&lt;` and `\N` in a name as commands.
+/// An escaped DOT label. Graphviz would otherwise interpret `&lt;` and `\N` in a name.
 std::string labelOf(const Lines &lines) {
   std::string text;
   for (const std::string &line : lines) {
@@ -35,7 +35,7 @@ std::string labelOf(const Lines &lines) {
   return concat("label=\"", text, "\"");
 }
 
-/// The user's ops that have a part in `op`, each once.
+/// The user's source ops that were fused into `op`, without duplicates.
 Lines originsOf(Operation *op) {
   Lines lines;
   op->walk([&](Operation *part) {
@@ -62,7 +62,7 @@ public:
       add(&op);
     for (auto [position, output] : llvm::enumerate(function.front().back().getOperands()))
       addEdges(output, addNode({concat("output_", position)}, boundaryStyle));
-    // Last, since an edge inside a cluster would pull both of its nodes into it.
+    // Edges come last, since an edge inside a cluster would pull both of its nodes into it.
     text_ << edges_.str() << "}\n";
     return text_.str();
   }
@@ -79,7 +79,7 @@ private:
       return addGroup(group);
     if (op->getNumRegions() && !isa<kernel::CallOp>(op))
       return addControlFlow(op);
-    // The rest are checks on sizes, which move no data.
+    // The ops skipped here are checks on sizes, which move no data.
     if (op->getNumOperands() || isa<kernel::CallOp>(op)) {
       bool isOnDevice =
           op->getNumResults() && kernel::deviceOf(op->getResult(0)) != aten::hostDevice;
@@ -101,7 +101,7 @@ private:
       makers_[result] = makers_.lookup(given);
   }
 
-  /// One node stands for the op: what its regions take leaves it, and what they give returns to it.
+  /// Draws the op as one node, with edges out for region arguments and back in for yielded values.
   void addControlFlow(Operation *op) {
     size_t node = nodes_;
     add(op, {op->getName().getStringRef().str()}, "shape=diamond fillcolor=white");

@@ -18,14 +18,14 @@ using atenc::aten::Expr;
 namespace atenc::compiler {
 namespace {
 
-/// The results made from a weight may take this many times its bytes.
+/// The folded constants derived from a weight may total this many times the weight's bytes.
 constexpr int64_t maxGrowth = 2;
-/// What all results together may take beyond that, not counting the tiny ones.
+/// `spareBytes` is a shared budget beyond `maxGrowth`. Results up to `tinyBytes` are not counted.
 constexpr int64_t spareBytes = 4 << 20, tinyBytes = 16 << 10;
-/// About a second's work. A longer kernel would hold up the compile.
+/// The most iterations of a folded kernel: about a second's work. More would stall the compile.
 constexpr int64_t maxSteps = int64_t{1} << 31;
 
-/// Of a value with static sizes.
+/// `value` must have a static shape.
 int64_t byteSizeOf(Value value) {
   return (Expr(value).numel() * bytesOf(Expr(value).dtype())).offset();
 }
@@ -59,7 +59,7 @@ public:
     std::vector<std::string> keys = freshKeys();
     if (weights_) {
       Result<std::vector<Tensor>> results = evaluate();
-      // A check that fails here fails in every run, and it is for the run to report it.
+      // A check that fails here would fail in every run, so skip folding and let the run report it.
       if (!results)
         return;
       for (auto [key, data] : llvm::zip_equal(keys, *results))
@@ -82,7 +82,7 @@ private:
     }
   }
 
-  /// Last to first, so that a kernel is judged after those that use its result.
+  /// Picks the kernels to fold, in reverse order so that each is decided after its users.
   void choose() {
     for (Operation *op : llvm::reverse(constants_)) {
       if (!isa<kernel::CallOp>(op))
@@ -97,8 +97,8 @@ private:
     }
   }
 
-  /// What is returned or written needs memory of its own, and only kernels read a number as they
-  /// do a tensor.
+  /// A result that is returned or written in place needs its own memory. A number can become a
+  /// weight only if all its users are kernels, since other ops do not read it as a tensor.
   static bool canBeWeight(Value result) {
     if (Expr(result).isNumber())
       return llvm::all_of(result.getUsers(), llvm::IsaPred<kernel::CallOp>);
@@ -106,7 +106,8 @@ private:
            llvm::none_of(result.getUsers(), llvm::IsaPred<func::ReturnOp>);
   }
 
-  /// Charges the result to the weights that it is made from, and the rest to the spare bytes.
+  /// Charges the result's bytes to the growth budgets of its source weights, and any excess to
+  /// `spareBytes_`. Returns false if the result does not fit.
   bool makeRoomFor(Value result) {
     int64_t owed = byteSizeOf(result);
     if (owed <= tinyBytes)
@@ -131,7 +132,7 @@ private:
     return true;
   }
 
-  /// A function of the folded kernels and all that they need, which returns the stored results.
+  /// Outlines the folded kernels and their dependencies into a function that returns `stored_`.
   void outlineInto(ModuleOp module) {
     DenseSet<Operation *> needed(folded_.begin(), folded_.end());
     for (Operation *op : llvm::reverse(constants_))
@@ -169,7 +170,7 @@ private:
     return runtime::LoadedProgram::load(std::move(program)).run({});
   }
 
-  /// One for each stored result.
+  /// An unused weight key for each value in `stored_`.
   std::vector<std::string> freshKeys() {
     std::set<std::string> taken;
     for (auto weight : function_.getOps<aten::WeightOp>())
@@ -181,7 +182,7 @@ private:
     return keys;
   }
 
-  /// A weight says that it is row-major whatever its layout, which is in the kernels' indices.
+  /// New weights are declared row-major; their real layout is encoded in the kernels' indices.
   void replace(ArrayRef<std::string> keys) {
     aten::FunctionState state(function_);
     for (auto [result, key] : llvm::zip_equal(stored_, keys)) {
@@ -201,7 +202,7 @@ private:
   const FoldConstantsOptions &options_;
   /// The weights and calls whose results are the same in every run, in the function's order.
   llvm::SetVector<Operation *> constants_;
-  /// The calls that no run will make, and those of their results that runs need.
+  /// The calls to remove, and the subset of their results that must be stored as weights.
   DenseSet<Operation *> folded_;
   SmallVector<Value> stored_;
   DenseMap<Value, int64_t> charged_;

@@ -34,7 +34,7 @@ std::string shortestText(FloatAttr number) {
           std::to_chars(digits.begin(), digits.end(), number.getValueAsDouble()).ptr};
 }
 
-/// The code of the host, or that of the device.
+/// The compiled code of the host or of the device, with an index of its entry points.
 class CodeTable {
 public:
   explicit CodeTable(runtime::Code code) : code_(std::move(code)) {
@@ -182,7 +182,7 @@ private:
         .onDevice = op.getDevice() != aten::hostDevice,
         .flops = op.getFlops(),
         .bytes = op.getBytes(),
-        // Beside a device, a step that allocates the next result would come between the two.
+        // With a device, an `Allocate` step for the next result would separate the two launches.
         .runsWithNext = !device_ && op->hasAttr(kernel::runsWithNextAttr)};
     for (OpResult result : op.getResults())
       launch.buffers.push_back(addResult(result));
@@ -219,7 +219,7 @@ private:
     steps_.emplace_back(std::move(branch));
   }
 
-  /// One buffer stands for a carried value in the test, in the body and after the loop.
+  /// Each loop-carried value uses a single buffer in the test, in the body and after the loop.
   void add(aten::WhileLoopOp loop) {
     for (auto [result, tested, carried] : llvm::zip(
              loop.getResults(), loop.getTest().getArguments(), loop.getBody().getArguments())) {
@@ -248,7 +248,7 @@ private:
         addBuffer(value, runtime::AllocatedBuffer()));
   }
 
-  /// Gives memory to the result of a launch or of a collective.
+  /// Assigns a buffer to the result of a launch or a collective: in the arena, or else allocated.
   runtime::BufferId addResult(OpResult result) {
     if (std::optional<SymInt> offset = kernel::arenaOffsetOf(result);
         offset && (!device_ || isOnDevice(result)))
@@ -270,13 +270,12 @@ private:
   CodeTable host_;
   std::optional<CodeTable> device_;
   runtime::Program program_;
-  /// Of the region that is being planned.
+  /// The steps of the region being planned.
   Steps steps_;
   DenseMap<Value, runtime::BufferId> buffers_;
-  /// The allocated buffers that nothing needs after an op.
+  /// For each op, the allocated buffers whose last use it is.
   DenseMap<Operation *, BufferIds> lastUsedBy_;
-  /// By address, length, whether they are written and where they are, so that tied weights are
-  /// stored once.
+  /// Keyed by (address, bytes, is written, is on device), so that tied weights are stored once.
   std::map<std::tuple<void *, int64_t, bool, bool>, size_t> constants_;
 };
 

@@ -23,7 +23,7 @@ std::string lineOf(const Parts &...parts) {
   return "  " + printable(concat(parts...)) + "\n";
 }
 
-/// Each part is whole lines.
+/// Each string holds complete, newline-terminated lines.
 struct Report {
   std::string inputs, outputs;
   std::map<std::string, Range> symbols;
@@ -72,7 +72,7 @@ std::string describe(const Item &item, const importer::Graph &graph, importer::S
   return value ? concat("int ", *value) : "int";
 }
 
-/// Why the passes that need no weights fail, if they do.
+/// The error from running the passes that need no weights; empty if they succeed.
 std::string verdictOn(std::shared_ptr<const Source> source) {
   Result<std::string> text = emitStage(Source::intoModel(std::move(source)), "aten", {});
   return text ? "" : text.status().message() + "\n";

@@ -88,7 +88,7 @@ Status compiler::saveModel(const Model &model, const std::filesystem::path &path
     std::string text = printModel(model);
     AtomicFile file(path);
     file.write(std::as_bytes(std::span(text)));
-    // Even if none has data, or the text would be read with the weights of an earlier model.
+    // Write the file even if no weight has data, or a stale one would be loaded with this text.
     if (!importer::functionOf(*source.module).getOps<aten::WeightOp>().empty())
       importer::writeWeights(source.weights, weightsPath);
     file.commit();

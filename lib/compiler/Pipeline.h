@@ -4,8 +4,8 @@
 
 namespace atenc::compiler {
 
-/// The passes of a compile, in parts that follow each other. `atenc-opt` has the first two as
-/// `--aten-TARGET-pipeline`, and the last two as `--kernel-TARGET-pipeline`.
+/// The passes of a compile, as consecutive segments. `atenc-opt` exposes the graph and kernel
+/// passes as `--aten-TARGET-pipeline`, and scheduling and lowering as `--kernel-TARGET-pipeline`.
 class Pipeline {
 public:
   /// Throws `Error`, as `createTarget` does.
@@ -15,14 +15,14 @@ public:
   /// Null if the target's device is the host.
   const Target *host() const { return host_.get(); }
 
-  /// From a graph as exported to primitives on the target. With a `rank`, the function has a mesh,
-  /// and the passes give that rank's part of it.
+  /// Lowers an exported graph to primitives on the target. With a `rank`, the function must have a
+  /// mesh, and is partitioned into that rank's program.
   void addGraphPasses(mlir::OpPassManager &passes,
                       std::optional<std::int64_t> rank = std::nullopt) const;
-  /// To kernels whose memory is planned.
+  /// Fuses primitives into kernels and plans their memory.
   void addKernelPasses(mlir::OpPassManager &passes) const;
   void addSchedulingPasses(mlir::OpPassManager &passes) const;
-  /// To launches, and the code that they run.
+  /// Lowers kernels to launches and the code that they run.
   void addLoweringPasses(mlir::OpPassManager &passes) const;
 
   /// The end of `addKernelPasses`, for a function that is already fused and placed.

@@ -8,8 +8,8 @@ using namespace mlir;
 namespace atenc::compiler {
 namespace {
 
-/// Stands between the pass manager and its passes. A context has one handler of actions, so that of
-/// the outermost run serves the nested ones too.
+/// Intercepts each pass to run a checkpoint and skip disabled passes. A context has only one action
+/// handler, so the outermost `runPasses` installs it and nested runs share it.
 class Interceptor {
 public:
   Interceptor(MLIRContext &context, ArrayRef<std::string> disabled)
@@ -30,7 +30,7 @@ public:
       context_.registerActionHandler(nullptr);
   }
 
-  /// The failure of a checkpoint, which cannot be thrown through MLIR. No pass has run since.
+  /// A checkpoint's failure, stored as it cannot be thrown through MLIR. Later passes are skipped.
   const Status &stop() const { return stop_; }
 
 private:

@@ -8,7 +8,7 @@ namespace atenc::compiler {
 struct PassRunOptions {
   /// The names of passes to leave out.
   std::vector<std::string> disabled;
-  /// Whether to verify the IR after each pass. That takes long once kernels are lowered.
+  /// Whether to verify the IR after each pass, which is slow once kernels are lowered.
   bool verifies = true;
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 using Kind = Placement::Kind;
 
-/// An input or a weight. Tied weights are one, with several names.
+/// An input or a weight. Tied weights share one entry with several names.
 struct Named {
   Value value;
   std::vector<std::string> names;
@@ -61,7 +61,7 @@ llvm::GlobPattern globOf(const std::string &pattern) {
        llvm::join(ArrayRef(names).take_front(shown), ", "));
 }
 
-/// Empty if the tensor lacks the dimension.
+/// Validates `placement` and wraps a negative dimension. Empty if the tensor lacks that dimension.
 std::optional<Placement> fitted(Placement placement, const Named &named) {
   Expr tensor(named.value);
   if (placement.kind == Kind::Shard) {
@@ -80,7 +80,7 @@ std::optional<Placement> fitted(Placement placement, const Named &named) {
   return Placement::partial(placement.reduction);
 }
 
-/// Returns whether any tensor that the rule names can have its placement.
+/// Returns whether the rule's placement fits at least one matching tensor.
 bool applyRule(const Sharding::Rule &rule, std::vector<Named> &named) {
   llvm::GlobPattern glob = globOf(rule.pattern);
   bool matches = false, fits = false;

@@ -5,17 +5,17 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
-/// What the driver adds for a sharded program. These throw `Error`.
+/// The compiler driver's support for sharded programs. These functions throw `Error`.
 namespace atenc::compiler {
 
-/// Gives an imported function its mesh, and the inputs and weights that the rules name their
-/// placements. Returns warnings.
+/// Attaches the mesh to an imported function, and a placement to each input and weight that a rule
+/// matches. Returns warnings.
 std::vector<std::string> placeByName(mlir::func::FuncOp function, const Sharding &sharding);
 
-/// Of no ranks, unless the function has been partitioned.
+/// The function's mesh; empty unless the function has been partitioned.
 runtime::Mesh meshOfProgram(mlir::func::FuncOp function);
 
-/// The step for a collective, without its buffers and its origin.
+/// The runtime step for a collective. The caller fills in its buffers and origin.
 runtime::Collective collectiveStep(mlir::Operation *collective);
 
 } // namespace atenc::compiler

@@ -21,15 +21,15 @@ struct Source {
   std::unique_ptr<mlir::MLIRContext> context;
   /// Holds one function, verified.
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  /// Lacks a weight that has no data, as in an archive of fake tensors.
+  /// Weights without data, as in an archive of fake tensors, have no entry.
   mutable Weights weights;
   std::vector<Tensor> exampleInputs;
-  /// Held while the context is in use, because its diagnostics have one handler.
+  /// Held while the context is in use, because all its users share one diagnostic handler.
   mutable runtime::SafepointMutex mutex;
 
   static Model intoModel(std::shared_ptr<const Source> source) { return Model(std::move(source)); }
   static const Source &of(const Model &model) { return *model.source_; }
-  /// The model's weights, which it gives up if it has no other copy.
+  /// Moves the weights out of `model` if it is their sole owner, and otherwise copies the map.
   static Weights takeWeights(Model &model);
 };
 

@@ -7,17 +7,17 @@
 
 namespace atenc::compiler {
 
-/// What the passes that all targets share need to know of one.
+/// What the target-independent passes need to know about a target.
 struct TargetTraits {
   /// The device that the graph is moved to, as tensor types name it.
   std::string device;
   /// The target that compiles the kernels that stay on the host. Empty if the device is the host.
   std::string host;
-  /// The ops that one of these library routines can compute stay whole, such as `attention`.
+  /// The target's library routines, such as `attention`. Ops that they compute are not decomposed.
   std::vector<std::string> routines;
   /// The most tensors that a kernel may read; 0 for any number.
   unsigned maxKernelInputs = 0;
-  /// Whether kernels take scalars on the host as arguments, so that none needs a transfer.
+  /// Whether kernels take host scalars by value, so that those scalars need no transfer.
   bool takesHostScalars = false;
 };
 
@@ -27,9 +27,9 @@ enum class Stage : std::uint8_t {
   Primitives,
   /// After fusion, and before memory is planned. These passes may add and remove kernels.
   Kernels,
-  /// These decide how each kernel runs, and record that in attributes.
+  /// These passes decide how each kernel runs, and record that in attributes.
   Schedules,
-  /// These replace the device's kernels with `kernel.launch` ops, and add the code that those run.
+  /// These passes replace the device's kernels with `kernel.launch` ops, and emit their code.
   Lowering,
 };
 
@@ -43,11 +43,11 @@ public:
   /// `passes` runs on the module.
   virtual void addPasses(Stage stage, mlir::OpPassManager &passes) const = 0;
 
-  /// The device's code in a lowered module. The driver adds to its entries any other that a launch
-  /// names, such as a routine of the runtime.
+  /// Extracts the device's code from a lowered module. The driver appends any further entry points
+  /// that launches name, such as runtime routines.
   virtual runtime::Code translate(mlir::ModuleOp module) const = 0;
 
-  /// The same as text, in a form such as `asm`.
+  /// The device's code as text, in a form such as `asm`.
   virtual std::string print(mlir::ModuleOp module, std::string_view form) const = 0;
 };
 
@@ -63,9 +63,9 @@ struct TargetDefinition {
   std::unique_ptr<Target> (*create)(const TargetOptions &options) = nullptr;
   /// Makes the target's dialects and passes known to `atenc-opt`. May be null.
   void (*registerPasses)(mlir::DialectRegistry &dialects) = nullptr;
-  /// Those that `CompileOptions::disabledPasses` may name.
+  /// The passes that `CompileOptions::disabledPasses` may name.
   std::vector<std::string> optionalPasses;
-  /// A form of text that no other back end prints, so that asking for it chooses this target.
+  /// An output form unique to this target, such as `ptx`. Requesting that form selects the target.
   std::string ownForm;
   bool takesMachineFile = false;
 };

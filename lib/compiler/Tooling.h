@@ -15,8 +15,8 @@ struct Program;
 /// What the command line and the Python extension need beyond the public API. No MLIR type appears.
 namespace atenc::compiler {
 
-/// A model from the JSON of an archive's `models/model.json`. It views `weights`, as may the
-/// programs that are compiled from it. A weight that is not among them has no data.
+/// Imports a model from the JSON of an archive's `models/model.json`. The model aliases `weights`
+/// without copying, as may programs compiled from it. A weight missing from the map has no data.
 Result<Model> importGraph(std::string_view json,
                           const std::map<std::string, Tensor, std::less<>> &weights = {});
 
@@ -24,11 +24,11 @@ Result<Model> importGraph(std::string_view json,
 Result<Executable> compileAndThen(Model model, const CompileOptions &options,
                                   const std::function<void(runtime::Program &)> &beforeLoading);
 
-/// For a program's `main`: an allocation that fails, which LLVM answers by aborting, then ends the
-/// process with a message and exit status 1.
+/// For a program's `main`: makes a failed allocation print a message and exit with status 1, where
+/// LLVM would abort.
 void exitWhenOutOfMemory();
 
-/// As `Model::load`, but a weight that has no data gets memory without values, which is enough for
+/// As `Model::load`, but a weight that has no data gets uninitialised memory, which is enough for
 /// `Profile::estimateOnly`.
 Result<Model> loadWithBlankWeights(const std::filesystem::path &path);
 
@@ -38,7 +38,7 @@ bool hasOp(std::string_view name);
 /// The model as `aten` dialect text, as it was exported.
 std::string printModel(const Model &model);
 
-/// Writes that text to `path`, and any weights beside it with the extension `.safetensors`.
+/// Writes `printModel`'s text to `path`, and any weights beside it in a `.safetensors` file.
 Status saveModel(const Model &model, const std::filesystem::path &path);
 
 /// A report on a `.pt2` or `.mlir`: its signature, its ops and all that atenc lacks. It reads no

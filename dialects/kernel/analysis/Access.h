@@ -8,7 +8,7 @@ namespace atenc::kernel {
 struct Access {
   mlir::Value buffer;
   SymInt position;
-  /// The values that `position` names, such as an index that was loaded.
+  /// The SSA values bound to symbols in `position`, such as an index loaded from memory.
   llvm::SmallVector<std::pair<llvm::StringRef, mlir::Value>, 1> data;
   mlir::Value predicate;
   /// Null for an operand of a contraction.
@@ -16,18 +16,18 @@ struct Access {
 
   /// `op` is a load or a store.
   static Access of(mlir::Operation *op);
-  /// Of the value that a load or a store takes as its index.
+  /// An access with only `position` and `data` set, from the index operand of a load or a store.
   static Access at(mlir::Value index);
 
   mlir::Type element() const { return llvm::cast<BufferType>(buffer.getType()).getElementType(); }
   std::int64_t bytes() const { return llvm::divideCeil(element().getIntOrFloatBitWidth(), 8); }
   bool isStore() const { return llvm::isa_and_present<StoreOp>(op); }
 
-  /// How far the position moves for one step of `loop`. Empty if it is not linear in the loop, or
-  /// names a value for which `varies` holds.
+  /// The stride of `position` along `loop`. Empty if `position` is not linear in the loop, or if
+  /// `varies` holds for any value in `data`.
   std::optional<SymInt> strideOf(llvm::StringRef loop,
                                  llvm::function_ref<bool(mlir::Value)> varies) const;
-  /// The same for a position that names no value, if it is equal at every point of `loops`.
+  /// The stride along `loop`, if `data` is empty and the stride is invariant in all of `loops`.
   std::optional<SymInt> uniformStrideOf(const Loop &loop, const Loops &loops) const;
 };
 using Accesses = llvm::SmallVector<Access, 0>;

@@ -2,17 +2,16 @@
 
 #include "dialects/kernel/Kernel.h"
 
-/// What memory planning and the host plan both know of the values of a fused function.
+/// Buffer analyses of a fused function, shared by memory planning and the host plan.
 namespace atenc::kernel {
 
-/// The last op of the value's own block that uses its memory, which calls that write into it pass
-/// on.
+/// The last op in the value's block that uses its memory, following in-place (`into`) calls.
 mlir::Operation *lastUseOf(mlir::Value value);
 
-/// The symbols that get their values from data, during a run.
+/// The data-dependent symbols, whose values become known only during a run.
 Shape lateSymbolsOf(mlir::Operation *function);
 
-/// Empty for a result that the runtime allocates.
+/// The result's offset in the arena. Empty if the runtime allocates the result separately.
 std::optional<SymInt> arenaOffsetOf(mlir::OpResult result);
 void setArenaOffset(mlir::OpResult result, const SymInt &offset);
 

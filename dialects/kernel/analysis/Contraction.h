@@ -10,19 +10,19 @@ inline bool hasContraction(CallOp call) { return !call.getOps<ContractOp>().empt
 struct Contraction {
   explicit Contraction(CallOp call);
 
-  /// Swaps the operands, and the rows with the columns. A target does so to have the columns run
-  /// along the result's memory.
+  /// Swaps LHS with RHS and rows with columns. Targets use this to make the column loop the one
+  /// along which the result is contiguous.
   void transpose();
 
-  /// Whether neither operand moves along `loop`, which is then among the batch's.
+  /// Whether neither operand's index depends on `loop`. Such loops count as batch loops.
   bool isBroadcast(const Loop &loop) const {
     return !lhs.position.dependsOn(loop.name) && !rhs.position.dependsOn(loop.name);
   }
 
   ContractOp contract;
   Access lhs, rhs;
-  /// The domain's loops, each kind in the domain's order. Only `lhs` moves along the rows, and only
-  /// `rhs` along the columns.
+  /// The domain's loops by role, each list in domain order. Only `lhs` depends on the row loops,
+  /// and only `rhs` on the column loops.
   Loops batch, rows, columns;
   Loop depth;
   /// Whether `lhs` is the op's right operand.

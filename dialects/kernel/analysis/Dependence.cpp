@@ -11,8 +11,7 @@ Dependence::Dependence(CallOp call) {
 
 void Dependence::visit(Operation *op, Value output) {
   llvm::StringSet<> loops;
-  bool always =
-      isa<ScanOp, ContractOp>(op) || llvm::is_contained(op->getOperands(), output);
+  bool always = isa<ScanOp, ContractOp>(op) || llvm::is_contained(op->getOperands(), output);
   auto inherit = [&](Operation *source) {
     loops.insert_range(loops_.at(source).keys());
     always |= always_.contains(source);
@@ -28,7 +27,7 @@ void Dependence::visit(Operation *op, Value output) {
       visit(&nested, output);
       inherit(&nested);
     }
-    // Whatever order its steps depend on is over when it ends.
+    // Order dependence between a sweep's iterations does not extend to the sweep's result.
     always = false;
     for (const Loop &loop : sweep.getLoops())
       loops.erase(loop.name);
@@ -41,9 +40,8 @@ void Dependence::visit(Operation *op, Value output) {
 }
 
 std::optional<SymInt> Dependence::strideOf(const Access &access, StringRef loop) const {
-  return access.strideOf(loop, [&](Value data) {
-    return data.getDefiningOp() && varies(data.getDefiningOp(), loop);
-  });
+  return access.strideOf(
+      loop, [&](Value data) { return data.getDefiningOp() && varies(data.getDefiningOp(), loop); });
 }
 
 bool isCostly(Operation *op) {

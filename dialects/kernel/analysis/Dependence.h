@@ -18,7 +18,7 @@ public:
     return always_.contains(op) || loops_.at(op).contains(loop);
   }
 
-  /// How far an access moves for one step of `loop`; empty if that is not a fixed amount.
+  /// The stride of an access along `loop`; empty if the access has no fixed stride.
   std::optional<SymInt> strideOf(const Access &access, llvm::StringRef loop) const;
   std::optional<SymInt> strideOf(mlir::Value index, llvm::StringRef loop) const {
     return varies(index.getDefiningOp(), loop) ? strideOf(Access::at(index), loop) : 0;
@@ -28,7 +28,8 @@ private:
   void visit(mlir::Operation *op, mlir::Value output);
 
   llvm::DenseMap<mlir::Operation *, llvm::StringSet<>> loops_;
-  /// Ops that depend on order: scans, accesses to the result, and what uses them.
+  /// Order-dependent ops, which vary with every loop: scans, contractions, accesses to the result
+  /// buffer, and their users.
   llvm::DenseSet<mlir::Operation *> always_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "dialects/kernel/Kernel.h"
 
-/// What a kernel has to do, however it is scheduled.
+/// Cost measures of a kernel that do not depend on its schedule.
 namespace atenc::kernel {
 
 /// The multiplies and adds of its contraction; 0 if it has none.

@@ -52,7 +52,7 @@ public:
     std::string text;
     for (StringRef code :
          compileModules(kernelsIn(module), isPtx ? CodeFormat::Assembly : CodeFormat::LlvmText))
-      // Without their headers, the later modules make one with the first.
+      // Strip the PTX header from all modules but the first, so that the text is one module.
       text += isPtx && !text.empty() ? code.split(".address_size 64\n").second : code;
     return text;
   }

@@ -12,10 +12,10 @@ namespace atenc::hpu {
 using runtime::hpu::Machine;
 
 inline constexpr llvm::StringLiteral deviceName = "hpu";
-/// Sorting by counting takes the square of a row's length, so the host sorts longer rows.
+/// Sorting by counting is quadratic in the row length, so the host sorts longer rows.
 inline constexpr std::int64_t maxSortLength = 2048;
 
-/// What a launch calls the recipe at `position` among those of the module.
+/// The entry name by which a launch refers to the module's recipe at `position`.
 inline std::string entryOfRecipe(std::size_t position) {
   return "recipe" + std::to_string(position);
 }

@@ -31,7 +31,8 @@ CodeGenerator::CodeGenerator(const Processor &processor) : processor_(processor)
   llvm::Triple triple("x86_64-unknown-linux-gnu");
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  // The name is for tuning only: it would bring features that a virtual machine may have hidden.
+  // Pass explicit features, and use the CPU name only for tuning: the name would imply features
+  // that a virtual machine may have hidden.
   std::string features = llvm::join(
       llvm::map_range(processor.features, [](const std::string &name) { return "+" + name; }), ",");
   target_.reset(findTarget(triple).createTargetMachine(triple, "x86-64", features, options,

@@ -13,7 +13,7 @@ namespace atenc::cpu {
 
 using codegen::CodeFormat;
 
-/// Compiles one module after another, on one thread. Reusing it saves building LLVM's tables.
+/// Compiles modules one at a time, on one thread. Reuse it to avoid rebuilding LLVM's tables.
 class CodeGenerator {
 public:
   explicit CodeGenerator(const Processor &processor);

@@ -20,7 +20,7 @@ static Processor describe(llvm::StringRef name, const llvm::StringMap<bool> &fea
       processor.features.push_back(feature.str());
   llvm::sort(processor.features);
 
-  // Without these two, AVX-512 lacks narrow lanes and masks on short vectors.
+  // Without BW and VL, AVX-512 lacks 8- and 16-bit lanes, and masks on shorter vectors.
   if (features.lookup("avx512bw") && features.lookup("avx512vl"))
     processor.registerBytes = 64;
   else if (features.lookup("avx2"))
@@ -61,7 +61,7 @@ static Processor describeProcessor(llvm::StringRef name) {
          triple.getArchName().str());
   if (!name.empty() && name != "native")
     return describeNamed(name);
-  // Every pass asks, and a virtual machine is slow to answer.
+  // Cached, because every pass asks and CPU detection is slow in a virtual machine.
   static const auto *native = new Processor(describeNative());
   return *native;
 }

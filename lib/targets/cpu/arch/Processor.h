@@ -13,16 +13,16 @@ struct Processor {
   std::string name;
   std::vector<std::string> features;
   std::int64_t registerBytes = 16;
-  /// What kernels are scheduled for. LLVM splits a vector that is wider than a register.
+  /// The vector size that kernels are scheduled for. LLVM splits vectors wider than a register.
   std::int64_t vectorBytes = 16;
   std::int64_t vectorRegisters = 16;
   bool hasFma = false;
-  /// Whether products of bf16 take two steps at once, with AVX-512 BF16 or its emulation.
+  /// Whether bf16 matmuls do two K steps per instruction, with AVX-512 BF16 or its emulation.
   bool multipliesPairs = false;
   std::int64_t l1Bytes = 32 << 10;
   std::int64_t l2Bytes = 512 << 10;
 
-  /// Of a vector of 32-bit elements, which kernels use for every element type.
+  /// The lane count for 32-bit elements. Kernels use this count for every element type.
   std::int64_t lanes() const { return vectorBytes / 4; }
 
   /// The CPU of that name in LLVM, where `native` is this machine. An empty name stands for the

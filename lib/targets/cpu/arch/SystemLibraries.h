@@ -7,7 +7,7 @@
 /// development files are needed.
 namespace atenc::cpu {
 
-/// The paths of libmvec, libm and libc, as far as they exist.
+/// The paths of libmvec, libm and libc, omitting any that is missing.
 const std::vector<std::string> &systemLibraryPaths();
 
 /// Whether libmvec defines `symbol`. It gained most of its functions in glibc 2.35.

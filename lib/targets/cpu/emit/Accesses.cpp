@@ -1,4 +1,4 @@
-// Loads, stores and checks, for each form that their lanes can have.
+// Emits loads, stores and checks, specialised for each form of `Lanes`.
 
 #include "lib/targets/cpu/emit/BodyEmitter.h"
 
@@ -22,7 +22,7 @@ Value BodyEmitter::emitLoad(kernel::LoadOp load) {
 
   if (index.isUniform()) {
     Value address = code_.address(pointer, element, index.base);
-    // What matters is that the address is good, not which lanes want it.
+    // A uniform load needs only a valid address, so test the bound and ignore the predicate.
     if (load.getPredicate())
       address = code_.select(code_.test(Test::ult, index.base, extent), address, frame_.decoy);
     return code_.load(address, element);
@@ -34,14 +34,14 @@ Value BodyEmitter::emitLoad(kernel::LoadOp load) {
   }
   if (!index.isWindow())
     return loadEachLane(pointer, element, index, predicate);
-  // Lanes that are not wanted may be read too, if they are inside the buffer.
+  // Masked-off lanes may be read too, as long as they are inside the buffer.
   return code_.usually(
       windowFits(index, extent), [&] { return loadWindow(pointer, element, index); },
       [&] { return loadAtEdge(pointer, element, index, predicate); });
 }
 
-/// For a long stream. The hardware's prefetcher stops at each page's end, and is idle while a later
-/// sweep over a row computes.
+/// Prefetches one page ahead in a long sequential stream. The hardware prefetcher stops at page
+/// boundaries, and is idle while a later sweep computes on the same row.
 void BodyEmitter::prefetchAhead(Value index, Value address, Type element, bool isWrite) {
   constexpr int64_t pageBytes = 4096;
   auto position = index.getDefiningOp<kernel::IndexOp>();
@@ -59,7 +59,8 @@ void BodyEmitter::prefetchAhead(Value index, Value address, Type element, bool i
                    Code::Cache::First, isWrite);
 }
 
-/// Spares memory the rows that a select is about to replace whole, as a mask of rows does.
+/// Redirects a load to `decoy` when a uniform select will discard the whole vector, as with a row
+/// mask. This saves memory traffic.
 Value BodyEmitter::unlessDiscarded(kernel::LoadOp load, Value address) {
   auto select = load->hasOneUse() ? dyn_cast<arith::SelectOp>(*load->user_begin()) : nullptr;
   auto condition = select ? emitted_.find(select.getCondition()) : emitted_.end();
@@ -84,7 +85,8 @@ Value BodyEmitter::loadWindow(Value pointer, Type element, const Lanes &window) 
   return code_.resize(vector::FromElementsOp::create(code_, wide.getType(), lanes), stored);
 }
 
-/// A window can lie outside its buffer for long, as it does before a mask's first true.
+/// Loads a window that is not wholly inside the buffer. That can last many iterations, as before a
+/// mask's first true element, so the case of no active lane has a fast path.
 Value BodyEmitter::loadAtEdge(Value pointer, Type element, const Lanes &window,
                               const Lanes &predicate) {
   auto eachLane = [&] { return loadEachLane(pointer, element, window, predicate); };

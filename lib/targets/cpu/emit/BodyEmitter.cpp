@@ -26,7 +26,7 @@ SmallVector<int64_t> widthsFor(const SymInt &extent, int64_t lanes, int64_t wide
   SmallVector<int64_t> widths;
   SymInt left = extent;
   for (int64_t width : {widest, lanes, lanes / 2, int64_t{1}}) {
-    // Each width is another copy of the body, and half a vector pays only where it surely runs.
+    // Each width duplicates the body, so add the half-vector loop only if it is certain to run.
     bool isHalf = width == lanes / 2;
     if ((isHalf ? ge(left, width).isTrue() : !ge(left, width).isFalse()) &&
         !llvm::is_contained(widths, width)) {
@@ -181,7 +181,7 @@ Lanes BodyEmitter::emitArithmetic(Operation *op) {
   return Lanes::of(result);
 }
 
-/// Shifting and comparing a window need no vector of i64.
+/// Adds a constant to a window, or compares it with a scalar, without building a vector of i64.
 std::optional<Lanes> BodyEmitter::keepWindow(Operation *op, const Lanes &lhs, const Lanes &rhs) {
   if (!lhs.isWindow() || !rhs.isUniform())
     return std::nullopt;
@@ -203,7 +203,7 @@ std::optional<Lanes> BodyEmitter::keepWindow(Operation *op, const Lanes &lhs, co
   return shifted;
 }
 
-/// `ult` is the test that an index is in range, so its bound is not negative.
+/// `ult` is used only for bounds checks, so its bound is assumed to be non-negative.
 Value BodyEmitter::compareWindow(Test test, const Lanes &window, Value bound) {
   if (test == Test::ult) {
     Type mask = Code::widened(code_.getI1Type(), width_);

@@ -5,14 +5,15 @@
 
 namespace atenc::cpu {
 
-/// One value of a kernel in all lanes of a vector step, in the most telling form that is known.
+/// A kernel value across the lanes of one vector iteration, in the most specific form known:
+/// uniform (`base`), affine (`base`, `step`), a window (`base`, `offsets`) or a general `vector`.
 struct Lanes {
-  /// The value of lane 0, or null if only `vector` is known. Alone, it is that of every lane.
+  /// Lane 0's value, or null if only `vector` is known. Uniform without `step` and `offsets`.
   mlir::Value base;
-  /// An i64 by which each lane exceeds the one before.
+  /// The i64 stride from one lane to the next.
   mlir::Value step;
-  /// Or i32s, each less than the width, by which the lanes exceed the base. A running count of
-  /// flags has this form, so a load at it is one plain load and a permute.
+  /// Instead of `step`: per-lane i32 offsets from `base`, each less than the vector width. A prefix
+  /// sum of a mask has this form, so a load at that index is one contiguous load and a permute.
   mlir::Value offsets;
   mlir::Value vector;
 
@@ -22,11 +23,11 @@ struct Lanes {
   }
   bool isUniform() const { return base && !step && !offsets; }
   bool isContiguous() const;
-  /// Whether the lanes lie within one vector's width from the base.
+  /// Whether all lanes lie in [base, base + vector width).
   bool isWindow() const { return offsets || isContiguous(); }
 };
 
-/// A value whose elements along a loop wait in scratch memory, at `pointer` plus the loop's index.
+/// A value precomputed along a loop into scratch memory: iteration `i` is at `pointer[i]`.
 struct StagedRow {
   mlir::Value value, pointer;
 };
@@ -34,18 +35,18 @@ struct StagedRow {
 /// A pass over a sweep's loops.
 struct SweepPass {
   kernel::SweepOp sweep;
-  /// The value to combine, if any.
+  /// The value to reduce, if any.
   mlir::Value reduced;
   kernel::Combiner combiner = kernel::Combiner::Add;
   mlir::Type accumulator;
-  /// Whether to make the sweep's stores and checks.
+  /// Whether to emit the sweep's stores and checks.
   bool hasEffects = true;
-  /// The scans to run, each with the value that it starts from.
+  /// The scans to run, each with its initial value.
   llvm::SmallVector<std::pair<kernel::ScanOp, mlir::Value>> scans;
-  /// A part of the first loop, or null for all of it.
+  /// A subrange of the outermost loop, or null for the whole loop.
   mlir::Value begin, end;
 
-  /// All that the sweep does, inside a vector step of `width`.
+  /// A pass that does all of the sweep's work, inside an outer loop vectorised by `width`.
   static SweepPass whole(Code &code, kernel::SweepOp sweep, std::int64_t width);
 };
 
@@ -53,39 +54,39 @@ struct SweepPass {
 mlir::Type accumulatorTypeOf(mlir::Operation *aggregate);
 
 /// Calls `step(index, width, state)` in loops that cover [begin, end), widest first. The range is
-/// all of `extent`, or a part that starts at a multiple of every width.
+/// the whole extent given to `widthsFor`, or a part that starts at a multiple of every width.
 Values
 emitVectorLoops(Code &code, mlir::Value begin, mlir::Value end, llvm::ArrayRef<std::int64_t> widths,
                 mlir::ValueRange state,
                 llvm::function_ref<Values(mlir::Value, std::int64_t, mlir::ValueRange)> step);
 
-/// The widths, from `widest` down to 1, that a loop of `extent` can need.
+/// The vector widths, from `widest` down to 1, for the main and remainder loops over `extent`.
 llvm::SmallVector<std::int64_t> widthsFor(const SymInt &extent, std::int64_t lanes,
                                           std::int64_t widest);
 
-/// Emits a kernel's ops on demand, for one point of the loops around them. A copy is the emitter
-/// for a nested loop: it knows what was emitted outside, and what it emits ends with it.
+/// Emits a kernel's ops on demand, for one iteration of the enclosing loops. Copy it to enter a
+/// nested loop: the copy reuses values emitted outside, and its own values do not leak out.
 class BodyEmitter {
 public:
   BodyEmitter(TaskFrame &frame, const Dependence &dependence, const kernel::Loops &loops = {},
               llvm::ArrayRef<mlir::Value> point = {});
 
   const Bindings &bindings() const { return bindings_; }
-  /// A copy for `width` steps of `loop` at once, from `index`.
+  /// A copy of this emitter for `width` iterations of `loop` at once, starting at `index`.
   BodyEmitter inside(const kernel::Loop &loop, mlir::Value index, std::int64_t width = 1) const;
 
-  /// Gives `value` from elsewhere, in place of emitting its op.
+  /// Binds `value` to `emitted`, so that its defining op is not emitted.
   void define(mlir::Value value, mlir::Value emitted) { emitted_[value] = Lanes::of(emitted); }
   void skip(mlir::Operation *op) { done_.insert(op); }
 
   /// Emits `block` for [begin, end) of `loop`, in vectors of up to `widest`.
   void emitRow(mlir::Block &block, const kernel::Loop &loop, mlir::Value begin, mlir::Value end,
                std::int64_t widest, llvm::ArrayRef<StagedRow> staged = {});
-  /// Emits here the ops of `block` that do not vary with `loop`, which is about to be opened.
+  /// Emits the ops of `block` that are invariant in `loop`. Call it before opening the loop.
   void hoist(mlir::Block &block, const kernel::Loop &loop, bool withEffects = true);
   /// Emits the stores, checks and sweeps of `block`, and all that they need.
   void emitEffects(mlir::Block &block);
-  /// Returns the combined value in its accumulator's type, if there is one.
+  /// Returns the reduction's result in its accumulator type, or null if there is no reduction.
   mlir::Value emitSweep(const SweepPass &pass);
 
 private:
@@ -132,7 +133,7 @@ private:
   std::int64_t width_ = 1;
   llvm::DenseMap<mlir::Value, Lanes> emitted_;
   llvm::DenseSet<mlir::Operation *> done_;
-  /// What each running scan has combined before this step, and once emitted, after it.
+  /// Each active scan's carry: its total before this iteration, updated when the scan is emitted.
   llvm::DenseMap<mlir::Operation *, mlir::Value> carries_;
 };
 

@@ -48,7 +48,7 @@ void InterleavedTiles::emit(TaskFrame &frame, Value firstRow, Value staging,
   Values extents = llvm::map_to_vector(
       rowLoops_, [&](const Loop &loop) { return code.evaluate(loop.extent, frame.sizes); });
   code.loop(code.i64(0), code.i64(tileRows_), 1, [&](Value place) {
-    // The last row fills the last tile.
+    // Pad the last tile by repeating the last row.
     Value row = code.min(code.add(firstRow, place), last);
     TaskFrame staged = frame;
     staged.buffers.back() = code.address(staging, element_, code.mul(code.sub(place, row), length));

@@ -12,8 +12,8 @@ public:
   SymInt bytesInTile() const { return tileRows_ * depth_ * Code::bytesOf(element_); }
   SymInt cycles(const Processor &processor) const;
 
-  /// Computes the rows from `firstRow` on into `staging`, which has room for a tile, and
-  /// interleaves them from there into `destination`. `frame` is the call's.
+  /// Computes the tile that starts at `firstRow` into `staging`, which has room for one tile, and
+  /// then transposes it into `destination`. `frame` must be the frame of this call.
   void emit(TaskFrame &frame, mlir::Value firstRow, mlir::Value staging,
             mlir::Value destination) const;
   void addPhase(KernelModule &kernel) const;

@@ -18,7 +18,7 @@ struct TaskFrame {
   Values buffers;
   Bindings sizes;
   mlir::Value sharedScratch, threadScratch, failure;
-  /// Zeros enough for any vector, which a load reads in place of a bad address.
+  /// A zeroed buffer big enough for any vector. Loads read it in place of an invalid address.
   mlir::Value decoy;
   /// Whether tasks visit the points of the kernel's loops in order, so that prefetching pays.
   bool walksInOrder = false;
@@ -29,7 +29,8 @@ struct TaskFrame {
   std::int64_t lanes() const { return processor.lanes(); }
 };
 
-/// The indices of part number `part` of `loop`, when each has `size`. The last ones may be empty.
+/// The [begin, end) of chunk `part` when `loop` is cut into chunks of `size`. Trailing chunks may
+/// be empty.
 std::pair<mlir::Value, mlir::Value> partOf(TaskFrame &frame, const kernel::Loop &loop,
                                            mlir::Value part, const SymInt &size);
 
@@ -47,14 +48,14 @@ public:
   /// Adds a phase with one task for each point of `grid`. `emitTask` gets the point.
   void addPhase(const Shape &grid, const SymInt &cycles,
                 llvm::function_ref<void(TaskFrame &, llvm::ArrayRef<mlir::Value>)> emitTask);
-  /// The same, but `emitGroup` gets a number of tasks too, from 1 to `most`, which follow the point
-  /// along the grid's last dimension.
+  /// As `addPhase`, but runs up to `most` tasks together, consecutive along the grid's last
+  /// dimension. `emitGroup` gets the first task's point and the number of tasks.
   void addGroupedPhase(
       const Shape &grid, const SymInt &cycles, std::int64_t most,
       llvm::function_ref<void(TaskFrame &, llvm::ArrayRef<mlir::Value>, mlir::Value)> emitGroup);
 
 private:
-  /// `emitRange` gets the grid's extents, the first task and the end.
+  /// `emitRange` gets the grid's extents and the range [begin, end) of tasks to run.
   void addFunction(
       const Shape &grid, const SymInt &cycles,
       llvm::function_ref<void(TaskFrame &, const Values &, mlir::Value, mlir::Value)> emitRange);

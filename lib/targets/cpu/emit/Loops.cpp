@@ -13,8 +13,8 @@ using atenc::kernel::Loops;
 namespace atenc::cpu {
 namespace {
 
-/// A tile that is transposed. It is tall because its rows run along the source's memory, and the
-/// hardware prefetches only long reads; a row of it fills whole cache lines of the result.
+/// The tile size for transposes. Tiles are tall because the source is contiguous along the row
+/// index, and the hardware prefetches only long reads. A tile row fills whole result cache lines.
 constexpr int64_t tileRows = 256;
 constexpr int64_t tileColumns = 128;
 
@@ -56,7 +56,7 @@ private:
               });
   }
 
-  /// A task for each point, whose sweeps run in vectors.
+  /// One task per point of the domain, with vectorised sweeps.
   void emitPoints() {
     kernel_.addPhase(extentsOf(domain_), cycles_, [&](TaskFrame &frame, ArrayRef<Value> point) {
       frame.walksInOrder = true;
@@ -64,7 +64,7 @@ private:
     });
   }
 
-  /// A task for each run of the last loop.
+  /// One task per chunk of the innermost loop, which is vectorised.
   void emitRuns() {
     Loops outer(domain_.begin(), domain_.end() - 1);
     const Loop &last = domain_.back();
@@ -82,7 +82,7 @@ private:
     });
   }
 
-  /// The loads that would go lane by lane, but are contiguous along `row`.
+  /// The loads that are strided along the innermost loop, but contiguous along `row`.
   SmallVector<kernel::LoadOp> loadsToTranspose(const Loop &row) {
     const Loop &column = domain_.back();
     SmallVector<kernel::LoadOp> loads;
@@ -101,7 +101,8 @@ private:
     return loads;
   }
 
-  /// A task for each tile of `rowPosition` and the last loop, which first transposes `loads`.
+  /// One task per 2-d tile of the loop at `rowPosition` and the innermost loop. Each task first
+  /// transposes the data of `loads` into scratch memory.
   void emitTiles(size_t rowPosition, ArrayRef<kernel::LoadOp> loads) {
     constexpr int64_t tileBytes = tileRows * tileColumns * 8;
     const Loop &row = domain_[rowPosition];

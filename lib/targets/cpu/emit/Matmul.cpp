@@ -1,8 +1,8 @@
-// A task is one panel of columns in one block of rows. Neighbouring tasks run as a group, a slab of
-// the depth at a time, so that the rows' slab stays in the second cache while each panel's stays in
-// the first. The epilogue then runs on the group's sums. Every sum is taken in one order, however
-// the tasks are grouped. If the body gives the rows, a task is a whole block, which it computes
-// first.
+// The CPU matmul. A task is one RHS panel (a strip of columns) times one block of LHS rows.
+// Neighbouring tasks run as a group, one slab (a block of the K dimension) at a time, so that the
+// LHS slab stays in L2 while each panel's slab stays in L1. The epilogue then runs on the group's
+// accumulators. The summation order does not depend on how tasks are grouped. If the LHS producer
+// is nested in the matmul, a task is a whole row block, and first computes that block of the LHS.
 
 #include "lib/targets/cpu/emit/BodyEmitter.h"
 #include "lib/targets/cpu/emit/InterleavedTiles.h"
@@ -20,14 +20,14 @@ namespace {
 
 constexpr int64_t cacheLine = Code::cacheLine;
 constexpr int64_t unrolling = 4;
-/// Enough rows to pay for packing a panel, and few enough that a slab of them fits a cache.
+/// Enough rows to amortise packing a panel, and few enough that an LHS slab fits in cache.
 constexpr int64_t maxBlockRows = 240;
-/// Where a task computes its rows and packs nothing, small blocks leave the cache to the weights.
+/// With a nested LHS producer and a prepacked RHS, small blocks leave the cache to the weights.
 constexpr int64_t maxComputedRows = 48;
-/// With fewer independent sums than this, a tile waits for its own multiply-adds.
+/// With fewer independent accumulators than this, a tile is bound by multiply-add latency.
 constexpr int64_t minAccumulators = 8;
 
-/// Equal parts of `extent` of at most about `most`, each a multiple of `unit`.
+/// The part size that splits `extent` evenly: at most about `most`, and a multiple of `unit`.
 SymInt equalParts(const SymInt &extent, int64_t most, int64_t unit) {
   return ceilDiv(max(extent, 1), max(ceilDiv(extent, most), 1) * unit) * unit;
 }
@@ -40,7 +40,7 @@ int64_t mostRowsInBlock(MatmulShape &shape, const Processor &processor) {
                   shape.isPacked ? maxComputedRows : maxBlockRows);
 }
 
-/// How a product is cut to fit the caches.
+/// The cache blocking of a matmul.
 struct Blocking {
   Blocking(MatmulShape &shape, const Processor &processor)
       : rows(equalParts(shape.row.extent, mostRowsInBlock(shape, processor), shape.tileRows)),
@@ -51,7 +51,7 @@ struct Blocking {
         shape.row.extent.isConstant() ? rows.offset() : mostRowsInBlock(shape, processor);
     int64_t panelRowBytes = shape.panelColumns * Code::bytesOf(shape.byPanels.element());
     int64_t most = processor.l2Bytes / 2 / (typicalRows * Code::bytesOf(shape.byRows.element()));
-    // A panel that is packed on the spot is written and read while it is in the first cache.
+    // A panel that is packed at run time must stay in L1 between being written and being read.
     if (!shape.isPacked)
       most = std::min(most, processor.l1Bytes / 2 / panelRowBytes);
     depth = equalParts(shape.depth.extent, std::max<int64_t>(most, 64), 8);
@@ -66,8 +66,8 @@ struct Blocking {
 
   SymInt rows, depth;
   bool hasSlabs = false;
-  /// The thread's scratch holds the group's sums, a panel if it must be packed, and if the body
-  /// gives the rows, a tile to stage them in and their block.
+  /// Per-thread scratch holds, in order: the group's accumulators, one panel if the RHS is packed
+  /// at run time, and with a nested LHS producer, a staging tile and the LHS block.
   int64_t sumsPitch;
   SymInt sumsBytes, rowsOffset, threadBytes;
 };
@@ -88,7 +88,7 @@ public:
   void emit() {
     if (kernel::CallOp producer = shape_.rowProducer())
       emitRows(producer);
-    // Even a depth of 0 has one slab, which clears the sums.
+    // Even K = 0 runs one slab, which zeroes the accumulators.
     SymInt slabs = blocking_.hasSlabs ? max(ceilDiv(shape_.depth.extent, blocking_.depth), 1) : 1;
     code_.loop(code_.i64(0), evaluate(slabs), 1, [&](Value slab) {
       std::tie(firstStep_, endStep_) =
@@ -141,7 +141,7 @@ private:
                                    code_.sub(column, firstColumn_)));
   }
 
-  /// One slab of one panel, for all the rows.
+  /// Multiplies the current K slab of one RHS panel by all rows of the block.
   void emitPanel(Value column) {
     column_ = column;
     panel_ = addressOf(shape_.byPanels, firstRow_, column, firstStep_);
@@ -155,8 +155,8 @@ private:
   void emitTiles() {
     int64_t tileRows = shape_.tileRows;
     SymInt left = mod(shape_.row.extent, tileRows);
-    // Where the number of rows left over is unknown, the last one is repeated to fill a tile, but
-    // a single row, as in decoding, has a tile of its own.
+    // If the row remainder is dynamic, it runs as a full tile padded by repeating the last row. A
+    // remainder of one row, as in decoding, gets a one-row tile instead.
     bool padsLastTile = !left.isConstant() && shape_.isInterleaved;
     Value rows = code_.add(code_.sub(endRow_, firstRow_), padsLastTile ? tileRows - 2 : 0);
     Value endOfTiles = code_.add(firstRow_, code_.roundDown(rows, tileRows));
@@ -186,7 +186,7 @@ private:
     tile.columns = code_.i64(pitch);
     if (mod(shape_.column.extent, pitch) != 0) {
       tile.columns = code_.min(code_.sub(endColumn_, column_), tile.columns);
-      // The spare columns are never stored, but subnormals left in them would be slow.
+      // Zero the padding columns. Their results are never stored, but subnormals would be slow.
       code_.when(code_.test(Code::Test::slt, tile.columns, code_.i64(pitch)), [&] {
         Value zeros = arith::ConstantOp::create(
             code_, code_.getZeroAttr(codegen::storageTypeOf(Code::widened(element, pitch))));
@@ -218,7 +218,7 @@ private:
           sumsAt(firstRow, column_), type_,
           code_.i64((sum / vectors * blocking_.sumsPitch) + (sum % vectors * shape_.lanes))));
 
-    // A small tile has several sets of sums, which take the steps in turn.
+    // A small tile gets several sets of accumulators, which take K steps round-robin.
     int64_t sets = 1, atOnce = shape_.isPaired ? 2 : 1;
     while (sets * atOnce < unrolling && sets * count < minAccumulators)
       sets *= 2;
@@ -244,7 +244,7 @@ private:
     }
   }
 
-  /// Zeros, but for the first set, which goes on from the slab before if there is one.
+  /// Initial accumulators: zeros, except that the first set resumes from the previous slab, if any.
   Values initialSums(ArrayRef<Value> places, int64_t sets) {
     Type vector = Code::widened(type_, shape_.lanes);
     Values sums(sets * places.size(), codegen::identityOf(code_, kernel::Combiner::Add, vector));
@@ -256,7 +256,7 @@ private:
     return sums;
   }
 
-  /// sums[row] += rows[row][k] * panel[k], and for k + 1 too if the steps are paired.
+  /// sums[row] += lhs[row][k] * panel[k], and likewise for k + 1 if K steps are paired.
   void emitStep(ArrayRef<Value> rowStarts, Value k, Value *sum) {
     auto load = [&](const MatmulShape::Operand &operand, Value start, Value index, int64_t width) {
       Type element = operand.element();
@@ -299,8 +299,8 @@ private:
                             codegen::combine(code_, kernel::Combiner::Mul, lhs, rhs));
   }
 
-  /// The tile's part of the result and of any residual. The epilogue does too little to hide its
-  /// own waits for memory.
+  /// Prefetches the tile's part of the result and of any residual input. The epilogue computes too
+  /// little to hide its own memory latency.
   void prefetchEpilogue(Value firstRow, int64_t rows) {
     Bindings at = emitter_.inside(shape_.row, firstRow).inside(shape_.column, column_).bindings();
     auto prefetch = [&](Value buffer, Value index, bool isWrite) {
@@ -329,7 +329,7 @@ private:
       prefetch(store.getBuffer(), store.getIndex(), true);
   }
 
-  /// The panel and slab that come next: in this group, or at the start of the one after it.
+  /// Sets `nextPanel_` to the next panel slab: in this group, or the first of the next group.
   void findNextPanel() {
     Value following = code_.add(column_, shape_.panelColumns);
     Value isLastPanel = code_.test(Code::Test::sge, following, endColumn_);
@@ -341,8 +341,8 @@ private:
     nextPanel_ = addressOf(shape_.byPanels, firstRow_, column, step);
   }
 
-  /// Weights come from memory, once each. The tiles share the work of fetching the next panel, so
-  /// that it arrives at an even pace while this one is in use.
+  /// Each weight is read once, from main memory. The row tiles split the prefetching of the next
+  /// panel between them, so that it arrives at a steady rate while the current panel is in use.
   void prefetchNextPanel(Value firstRow, Value k) {
     int64_t bytes = Code::bytesOf(shape_.byPanels.element());
     int64_t tiles = std::max<int64_t>(
@@ -353,7 +353,7 @@ private:
       code_.prefetch(code_.address(nextPanel_, code_.getI8Type(), offset), Code::Cache::Second);
     };
     if (shape_.isPacked) {
-      // A lone tile reads its panels as one stream, which the hardware follows.
+      // With a single row tile, the panels are one sequential stream that the hardware prefetches.
       int64_t bytesPerStep = std::min(llvm::divideCeilSigned(shape_.panelColumns * bytes, tiles),
                                       tiles > 1 ? cacheLine : cacheLine / unrolling);
       Value start = code_.mul(code_.add(code_.mul(tile, steps()), k), bytesPerStep);
@@ -361,7 +361,7 @@ private:
         prefetch(code_.add(start, offset));
       return;
     }
-    // Each tile takes some of the runs that are contiguous: columns, or else steps.
+    // Each tile prefetches a share of the RHS's contiguous runs: columns, or else K steps.
     bool isByColumns = shape_.byPanels.stepOf(shape_.depth) == 1;
     Value along = code_.mul(k, evaluate(shape_.byPanels.stepOf(shape_.depth) * bytes));
     Value across =
@@ -381,9 +381,10 @@ private:
   Type type_;
   BodyEmitter emitter_;
   Value firstColumn_, endColumn_, firstRow_, endRow_;
-  /// If the body gives the rows: where all would start, of which only the block's are there.
+  /// With a nested LHS producer: the base address of the whole LHS. Only rows [firstRow_, endRow_)
+  /// are in memory.
   Value rows_;
-  /// Of the current slab and panel.
+  /// The current slab's K range, the current panel's first column and address, and the next panel.
   Value firstStep_, endStep_, column_, panel_, nextPanel_;
 };
 

@@ -12,7 +12,7 @@ static codegen::Launch launchOf(kernel::AttentionAttr attention, mlir::ValueRang
   Shape extents = attention.getExtents();
   SymInt heads = extents[0] * extents[1] * extents[2];
   const SymInt &queries = extents[3], &keys = extents[4];
-  // A block reads all the keys and values, so it should be as large as leaves tasks to share out.
+  // Each query block reads all keys and values, so blocks grow as long as enough tasks remain.
   SymInt queryBlock = 64 * min(max(floorDiv(heads * queries, 2048), 1), 4);
 
   auto dtypeOf = [&](std::size_t input) {
@@ -47,7 +47,7 @@ static codegen::Launch launchOf(kernel::AttentionAttr attention, mlir::ValueRang
 }
 
 static codegen::Launch launchOf(kernel::SortAttr sort, aten::Expr rows) {
-  // About what comparing and moving one element costs, over all of its turns.
+  // Rough costs of comparing and moving one element, summed over the whole sort.
   constexpr std::int64_t cyclesPerElement = 4, cyclesPerResult = 100;
   SymInt length = rows.size(-1), count = sort.getCount();
   SymInt tasks = numel(Shape(rows.shape().begin(), rows.shape().end() - 1));

@@ -30,7 +30,7 @@ public:
     kernel_.launch().sharedBytes = std::ssize(aggregates_) * kernel::volumeOf(domain_) * chunks * 8;
     for (size_t known = 0; known < aggregates_.size(); ++known)
       emitPartials(known);
-    // The last phase makes the stores. Its first chunk also makes those outside the sweep.
+    // The last phase does the stores. Its chunk 0 also does the stores outside the sweep.
     auto sweeps = llvm::to_vector(body_.getOps<kernel::SweepOp>());
     kernel::SweepOp storing = sweeps.back().getResult() ? nullptr : sweeps.back();
     addPhase(storing, aggregates_.size(), [&](Task &task) {
@@ -49,7 +49,7 @@ private:
     TaskFrame &frame;
     BodyEmitter emitter;
     Value chunk;
-    /// This chunk of the phase's sweep, with the scans whose partials are known.
+    /// Covers this chunk of the phase's sweep, and runs the scans whose partial results are known.
     SweepPass pass;
   };
 
@@ -69,7 +69,8 @@ private:
              });
   }
 
-  /// A phase over the chunks of `sweep`, if any, in which the first `known` aggregates are known.
+  /// Adds a phase with a task per chunk of `sweep`, which may be null. Earlier phases have computed
+  /// the partial results of the first `known` aggregates.
   void addPhase(kernel::SweepOp sweep, size_t known, function_ref<void(Task &)> body) {
     Shape grid = extentsOf(domain_);
     grid.emplace_back(sweep ? chunks : 1);
@@ -127,7 +128,7 @@ private:
   const Dependence &dependence_;
   Block &body_;
   Loops domain_;
-  /// The reductions and the scans, each after those that it uses.
+  /// The reductions and scans, in dependency order.
   SmallVector<Operation *> aggregates_;
 };
 

@@ -1,5 +1,5 @@
-// Reductions and scans. Either the sweep's last loop runs in vectors, whose lanes are combined, or
-// a loop outside it does, and each lane has a sweep of its own.
+// Reductions and scans. Either the sweep's innermost loop is vectorised and the lanes are then
+// combined, or an enclosing loop is vectorised and each lane runs an independent sweep.
 
 #include "lib/targets/cpu/emit/BodyEmitter.h"
 
@@ -13,18 +13,18 @@ using atenc::kernel::Combiner;
 
 namespace atenc::cpu {
 
-/// What the loops carry: an accumulator for each width, if there is a reduction, and then the
-/// carry of each scan.
+/// The layout of the loop-carried state: an accumulator per vector width if there is a reduction,
+/// and then the carry of each scan.
 struct BodyEmitter::SweepState {
   kernel::Loops loops;
   SmallVector<int64_t> widths;
-  /// The flags, if the reduction counts them across lanes; its accumulators are then scalars.
+  /// The mask, if the reduction is a popcount across lanes. The accumulators are then scalars.
   Value counted;
 };
 
 namespace {
 
-/// `flag`, if `value` is 1 where it is true and 0 elsewhere, and is being added.
+/// The i1 `flag` if `value` is `zext(flag)` to i64 and is being summed; otherwise null.
 Value flagOf(Value value, Combiner combiner) {
   auto extension = value.getDefiningOp<arith::ExtUIOp>();
   bool counts = combiner == Combiner::Add && extension &&
@@ -34,8 +34,8 @@ Value flagOf(Value value, Combiner combiner) {
 
 Value flagOf(kernel::ScanOp scan) { return flagOf(scan.getValue(), scan.getCombiner()); }
 
-/// As `codegen::combine`. An extreme of floats keeps a NaN but leaves the sign of a zero open, as
-/// eager's reductions do, which takes two instructions in place of five.
+/// As `codegen::combine`, but a float max or min propagates NaN and ignores the sign of zero, as
+/// eager's reductions do. That takes two instructions in place of five.
 Value fold(Code &code, Combiner combiner, Value total, Value term) {
   bool isExtreme = combiner == Combiner::Max || combiner == Combiner::Min;
   if (!isExtreme || !isa<FloatType>(getElementTypeOrSelf(term)))
@@ -47,7 +47,7 @@ Value fold(Code &code, Combiner combiner, Value total, Value term) {
                      code.select(wins, term, total));
 }
 
-/// By halves, so that the order is fixed and no fast-math flag is needed.
+/// A horizontal reduction by repeated halving: the order is fixed, so no fast-math flag is needed.
 Value combineLanes(Code &code, Combiner combiner, Value value) {
   auto type = dyn_cast<VectorType>(value.getType());
   if (!type)
@@ -83,7 +83,7 @@ SweepPass SweepPass::whole(Code &code, kernel::SweepOp sweep, int64_t width) {
   for (auto scan : sweep.getOps<kernel::ScanOp>())
     pass.scans.emplace_back(scan,
                             codegen::identityOf(code, scan.getCombiner(),
-                                                 Code::widened(accumulatorTypeOf(scan), width)));
+                                                Code::widened(accumulatorTypeOf(scan), width)));
   return pass;
 }
 
@@ -125,8 +125,7 @@ Value BodyEmitter::emitSweep(const SweepPass &pass) {
   if (!pass.reduced)
     return nullptr;
 
-  Value result =
-      codegen::identityOf(code_, pass.combiner, Code::widened(pass.accumulator, width_));
+  Value result = codegen::identityOf(code_, pass.combiner, Code::widened(pass.accumulator, width_));
   for (auto [position, accumulator] :
        llvm::enumerate(ArrayRef(state).take_front(layout.widths.size()))) {
     Value part = width_ == 1 ? combineLanes(code_, pass.combiner, accumulator) : accumulator;
@@ -147,15 +146,15 @@ Values BodyEmitter::emitSweepLoops(const SweepPass &pass, const SweepState &layo
     });
 
   Block &body = *kernel::SweepOp(pass.sweep).getBody();
-  // A load that stands before an empty loop could read from an empty buffer.
+  // Hoist only if the loop is known to run: otherwise a load could read from an empty buffer.
   if (gt(loop.extent, 0).isTrue())
     hoist(body, loop, pass.hasEffects);
   Value flag = width_ == 1 && pass.scans.size() == 1 ? flagOf(pass.scans[0].first) : nullptr;
   if (!flag || !emitted_.contains(flag))
     return emitLastLoop(pass, layout, begin, end, state);
 
-  // The count rises by one in every step of this row, or in none. With a loop for each case, what
-  // is read at the count is a plain run, or a single element.
+  // The flag is loop-invariant, so the running count rises by one in every iteration or in none.
+  // Unswitching on it makes loads indexed by the count contiguous or uniform.
   auto branch = scf::IfOp::create(code_, state.getTypes(), get(flag).base, /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(code_);
   for (bool holds : {true, false}) {
@@ -223,7 +222,7 @@ Lanes BodyEmitter::emitScan(kernel::ScanOp scan) {
     running = codegen::combine(
         code_, combiner, vector::ShuffleOp::create(code_, identity, running, shifted), running);
   }
-  // The carry waits for one scalar op, not for the whole vector.
+  // Update the carry from the last lane, so that the loop-carried dependency is one scalar op.
   carries_[scan] = codegen::combine(code_, combiner, carry, code_.lane(running, width_ - 1));
   running = codegen::combine(code_, combiner, code_.splat(carry, width_), running);
   return Lanes::of(code_.resize(running, scan.getType()));

@@ -67,7 +67,7 @@ void emitTileCopy(TaskFrame &frame, const StridedTile &source, Value destination
     });
   } else if (source.rowStride == 1) {
     Value wholeRows = code.roundDown(source.rows, side);
-    // Each column is too short a run for the hardware to prefetch.
+    // Prefetch in software: each column is too short a run for the hardware prefetcher.
     auto transposeBlock = [&](Value row, Value column) {
       Values columns;
       for (int64_t offset : llvm::seq(side)) {
@@ -115,7 +115,7 @@ void emitInterleaving(TaskFrame &frame, Value source, Type element, int64_t rows
         block.push_back(load(std::min(row, rows - 1), column, side));
       blocks.push_back(transposed(code, block));
     }
-    // Spare lanes fall where the next store goes, unless that is past the block.
+    // A store's excess lanes are overwritten by the next store, but must not run past the block.
     for (int64_t step : llvm::seq(side)) {
       for (auto [number, block] : llvm::enumerate(blocks)) {
         int64_t offset = (step * rows) + (static_cast<int64_t>(number) * side);

@@ -4,7 +4,7 @@
 
 namespace atenc::cpu {
 
-/// A matrix in memory. Its strides count elements, and depend on sizes alone.
+/// A matrix in memory. Its strides are in elements, and depend only on size symbols.
 struct StridedTile {
   mlir::Value pointer;
   mlir::Type element;

@@ -57,7 +57,7 @@ std::string buildIdOf(Function *function) {
   return search.id;
 }
 
-/// Tells apart the builds of all that generates code. Empty if atenc's own cannot be told.
+/// Identifies the builds of atenc, LLVM and MLIR. Empty if atenc itself has no build ID.
 const std::string &compilerIdentity() {
   static const std::string identity = [] {
     std::string own = buildIdOf(buildIdIn);
@@ -84,7 +84,7 @@ void rename(SymbolTable &symbols, Operation *function, StringRef name) {
   assert(succeeded(renamed) && "no other symbol has such a name");
 }
 
-/// Names the public functions by their positions, and returns what each new name stands for.
+/// Renames the public functions by position. Returns a map from each new name to the original.
 llvm::StringMap<StringRef> anonymize(ModuleOp module) {
   llvm::StringMap<StringRef> names;
   SymbolTable symbols(module);

@@ -7,11 +7,11 @@
 /// only in the names of their public functions share an entry.
 namespace atenc::cpu {
 
-/// Gives `module` a `CachedAttr`. If that has the object, the module is emptied.
+/// Attaches a `CachedAttr` to `module`. On a hit, it holds the object and the module is emptied.
 void findInCache(const ObjectCache &cache, mlir::ModuleOp module, const Processor &processor);
 
-/// The object that `findInCache` found, or else what `generator` compiles, which `cache` then has.
-/// The bytes are the same either way.
+/// Returns the object that `findInCache` found, or else compiles one and stores it in `cache`. The
+/// bytes are the same either way.
 std::optional<std::string> compileThrough(const ObjectCache &cache, CodeGenerator &generator,
                                           mlir::ModuleOp module);
 

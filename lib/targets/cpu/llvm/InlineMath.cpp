@@ -26,11 +26,11 @@ constexpr std::array erfExponent = {0.12837921F,    0.63661635F,   0.10281569F, 
 constexpr int mantissaBits = 23;
 constexpr int exponentBias = 127;
 constexpr double infinity = std::numeric_limits<double>::infinity();
-/// Short enough for its product with an exponent to be exact.
+/// ln(2) truncated to few enough bits that multiplying it by an exponent is exact.
 constexpr double ln2High = 0x1.62ep-1;
 constexpr double ln2Low = std::numbers::ln2 - ln2High;
 
-/// These keep NaN, and are one instruction each.
+/// These clamps propagate NaN, and are one instruction each.
 static Lanes atMost(Lanes x, double bound) { return select(x > bound, x.splat(bound), x); }
 static Lanes atLeast(Lanes x, double bound) { return select(x < bound, x.splat(bound), x); }
 
@@ -76,8 +76,8 @@ Lanes InlineMath::expm1(Lanes x) const {
 }
 
 Lanes InlineMath::exp(Lanes x) const {
-  // Beyond the bounds the result is 0 or infinite. 2^n may not be a normal float, but its two
-  // halves are, and the last product overflows or underflows as the result should.
+  // Outside the clamp, the result is 0 or infinite. 2^n may not be a normal float, so it is applied
+  // as two normal factors, and the last multiply overflows or underflows as it should.
   auto [exponent, fraction] = reduce(atMost(atLeast(x, -120), 90), 2 * exponentBias);
   Lanes half = exponent >> 1;
   Lanes scale = powerOfTwo(half);

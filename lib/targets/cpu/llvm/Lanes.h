@@ -26,7 +26,7 @@ public:
   /// A constant of this type. Integers may be given as their unsigned bits.
   Lanes splat(double number) const;
 
-  /// `Op` with this as its first operand.
+  /// Creates `Op` with this value as its first operand.
   template <typename Op, typename... Others>
   Lanes apply(Others... others) const {
     return {*builder_, Op::create(*builder_, value_, others.value()...)};
@@ -40,7 +40,7 @@ public:
   Lanes compare(mlir::arith::CmpFPredicate predicate, Lanes other) const;
   Lanes compare(mlir::arith::CmpIPredicate predicate, Lanes other) const;
 
-  /// The same bits, as integers and as floats.
+  /// Bitcasts to integers or floats of the same width.
   Lanes asInt() const;
   Lanes asFloat() const;
   /// `count` lanes from `first` on, wrapping around at the end of the vector.
@@ -61,7 +61,7 @@ Lanes operator|(Lanes a, Lanes b);
 Lanes operator<(Lanes a, Lanes b);
 Lanes operator==(Lanes a, Lanes b);
 Lanes operator<<(Lanes a, int count);
-/// Shifts zeros in.
+/// A logical shift.
 Lanes operator>>(Lanes a, int count);
 
 inline Lanes operator+(Lanes a, double b) { return a + a.splat(b); }

@@ -28,7 +28,7 @@ namespace {
   fail(StatusCode::Io, "cannot exchange data with the linker: ", llvm::sys::StrError());
 }
 
-/// Owns the result of a system call that opens something.
+/// Owns a file descriptor. Throws `Error` if given the -1 of a failed system call.
 class Descriptor {
 public:
   explicit Descriptor(int number) : number_(number) {
@@ -40,14 +40,14 @@ public:
   ~Descriptor() { close(number_); }
 
   int number() const { return number_; }
-  /// lld takes nothing but paths.
+  /// A path to the descriptor, since lld accepts only paths.
   std::string path() const { return concat("/proc/self/fd/", number_); }
 
 private:
   int number_;
 };
 
-/// One archive takes one descriptor, however many kernels there are.
+/// Bundles the objects in an archive, so that any number of kernels needs only one descriptor.
 void writeArchive(const Descriptor &file, std::span<const std::string> objects) {
   std::vector<llvm::NewArchiveMember> members;
   for (const std::string &object : objects)
@@ -63,8 +63,8 @@ void writeArchive(const Descriptor &file, std::span<const std::string> objects) 
   }
 }
 
-/// Reads until `done` is signalled and the pipe is empty. The end of the file might never come,
-/// since a process forked meanwhile keeps the pipe open.
+/// Reads until `done` is signalled and the pipe is empty. EOF might never come, since a process
+/// forked in the meantime keeps the pipe open.
 std::string drain(const Descriptor &pipe, const Descriptor &done) {
   std::string bytes;
   std::array<char, 1 << 14> chunk{};
@@ -81,11 +81,11 @@ std::string drain(const Descriptor &pipe, const Descriptor &done) {
   }
 }
 
-/// What `writeTo` writes to the path it gets. That is a pipe, because lld installs signal handlers
-/// when it creates a regular file.
+/// Returns the bytes that `writeTo` writes to the path it is given. The path names a pipe, because
+/// lld installs signal handlers when it creates a regular file.
 std::string captureFile(llvm::function_ref<void(const std::string &)> writeTo) {
   std::array<int, 2> ends{};
-  // lld opens the path anew, so its end does block.
+  // lld reopens the pipe by path, so its writes still block despite O_NONBLOCK.
   if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
     failWithErrno();
   Descriptor readEnd(ends[0]);

@@ -13,8 +13,8 @@ using namespace mlir;
 
 namespace atenc::cpu {
 
-/// x86 converts to 32 or 64 bits, and gives the lowest integer for what does not fit. To LLVM that
-/// is poison; freezing it would still let a constant operand fold to any number.
+/// x86 converts to 32 or 64 bits, and returns INT_MIN when out of range. In LLVM that case is
+/// poison, and freezing it would still let a constant operand fold to any number.
 static Lanes convertToSigned(Lanes x, Type integer) {
   int bits = integer.getIntOrFloatBitWidth() > 32 ? 64 : 32;
   double limit = std::ldexp(1.0, bits - 1);
@@ -37,7 +37,8 @@ static Lanes extremum(Lanes a, Lanes b, bool isMaximum) {
 }
 
 static std::optional<Lanes> lowerExtremum(Lanes a, Lanes b, bool isMaximum) {
-  // LLVM does better when it knows an operand, and scalars would move to integer registers.
+  // Leave these to LLVM: it does better with a constant operand, and `extremum` would move scalars
+  // to integer registers.
   if (a.size() == 1 || matchPattern(a.value(), m_Constant()) ||
       matchPattern(b.value(), m_Constant()))
     return std::nullopt;
@@ -49,7 +50,7 @@ static std::optional<Lanes> lowerReduction(ImplicitLocOpBuilder &builder, vector
   if (!isMaximum && op.getKind() != vector::CombiningKind::MINIMUMF)
     return std::nullopt;
   Lanes x(builder, op.getVector());
-  // Rotating keeps the last steps in a whole register. A lane seen twice does no harm.
+  // Rotating keeps the last steps a full register wide. Duplicate lanes do not affect min or max.
   auto count = static_cast<std::int64_t>(llvm::PowerOf2Ceil(x.size()));
   for (std::int64_t half = count / 2; half > 0; half /= 2) {
     std::int64_t kept = std::max<std::int64_t>(half, 128 / x.element().getIntOrFloatBitWidth());

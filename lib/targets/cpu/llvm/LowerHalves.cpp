@@ -1,5 +1,5 @@
-// LLVM converts halves with helpers that libgcc may lack, and calls them even for a select or a
-// shuffle of bf16. So it gets to see integers only, apart from the instructions made for halves.
+// LLVM converts f16 and bf16 with runtime helpers that libgcc may lack, and calls them even for a
+// select or a shuffle of bf16. So halves reach LLVM as i16, except at native half instructions.
 
 #include "lib/targets/cpu/llvm/Lanes.h"
 #include "lib/targets/cpu/llvm/Lowering.h"
@@ -16,7 +16,7 @@ namespace atenc::cpu {
 namespace {
 
 constexpr std::uint32_t f32Infinity = 0x7f800000;
-/// The difference between the exponent biases of f32 and f16, in the place of f32's exponent.
+/// The difference between the exponent biases of f32 and f16, shifted to f32's exponent field.
 constexpr std::uint32_t biasDifference = (127 - 15) << 23;
 
 bool isHalf(Type type) { return isa<Float16Type, BFloat16Type>(getElementTypeOrSelf(type)); }
@@ -25,7 +25,7 @@ bool touchesHalves(Operation *op) {
   return llvm::any_of(op->getOperandTypes(), isHalf) || llvm::any_of(op->getResultTypes(), isHalf);
 }
 
-/// As opposed to moving or converting values.
+/// Whether `op` does arithmetic, as opposed to moving or converting values.
 bool computes(Operation *op) {
   if (isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp, arith::ExtFOp, arith::TruncFOp>(op))
     return false;
@@ -92,7 +92,7 @@ Lanes extendF16(Lanes half) {
 
 Lanes roundToF16(Lanes x) {
   Lanes magnitude = abs(x);
-  // From 0.5 to 1, f32 is spaced as f16's subnormals are, so the addition does the rounding.
+  // In [0.5, 1), f32's ulp equals that of f16's subnormals, so the addition does the rounding.
   Lanes subnormal = (magnitude + 0.5).asInt() - x.splat(0.5).asInt();
   Lanes normal = roundOff(magnitude.asInt() - biasDifference, 13);
   Lanes finite = select(magnitude < 0x1p-14, subnormal, normal);
@@ -108,8 +108,8 @@ Lanes extend(Lanes bits, Type half, bool hasF16c) {
   return half.isF16() ? extendF16(wide) : extendBf16(wide);
 }
 
-/// Hides where `x` comes from. LLVM would otherwise narrow that op to f16, or round straight from
-/// f64, which takes a helper.
+/// An optimisation barrier. Without it LLVM would narrow the op that defines `x` to f16, or round
+/// directly from f64, which needs a runtime helper.
 Lanes fence(Lanes x) {
   ImplicitLocOpBuilder &builder = x.builder();
   auto call = LLVM::CallIntrinsicOp::create(
@@ -124,7 +124,7 @@ Lanes round(Lanes x, Type half, bool hasF16c) {
       .cast<arith::TruncIOp>(x.builder().getI16Type());
 }
 
-/// The instruction, or its formula where the CPU lacks it. The operands are i16 by now.
+/// Emits `dpbf16ps`, or emulates it if the CPU lacks it. The operands are already retyped to i16.
 Lanes addPairProducts(ImplicitLocOpBuilder &builder, LLVM::CallIntrinsicOp call, bool isNative) {
   Lanes sum(builder, call.getArgs()[0]);
   Lanes lhs(builder, call.getArgs()[1]), rhs(builder, call.getArgs()[2]);
@@ -156,7 +156,7 @@ void lowerHalves(ModuleOp module, const Processor &processor) {
   if (!hasHalves)
     return;
 
-  // Retyping forgets which kind of half a conversion has.
+  // Record whether each conversion is for f16 or bf16, since retyping to i16 erases that.
   DenseMap<Operation *, Type> halfOf;
   module.walk([&](Operation *op) {
     if (isa<arith::ExtFOp, arith::TruncFOp>(op) && touchesHalves(op))
@@ -176,7 +176,7 @@ void lowerHalves(ModuleOp module, const Processor &processor) {
     Lanes x(builder, op->getOperand(0));
     if (isa<arith::ExtFOp>(op))
       return extend(x, half, hasF16c).cast<arith::ExtFOp>(getElementTypeOrSelf(op->getResult(0)));
-    // Eager rounds f64 twice, too.
+    // Round f64 through f32. Eager does the same double rounding.
     return round(x.cast<arith::TruncFOp>(builder.getF32Type()), half, hasF16c);
   });
 }

@@ -35,7 +35,7 @@ static std::optional<Lanes> expandInline(Operation *op, Lanes x, InlineMath form
       .Default(std::nullopt);
 }
 
-/// By repeated squaring. A negative power rounds toward zero, which leaves only those of 1 and -1.
+/// Repeated squaring. A negative exponent truncates to 0 unless the base is 1 or -1.
 static Lanes integerPower(Lanes base, Lanes exponent) {
   ImplicitLocOpBuilder &builder = base.builder();
   auto count = [&](int value) { return arith::ConstantIntOp::create(builder, value, 32); };
@@ -64,7 +64,7 @@ static Lanes isNormal(Lanes x) {
   return abs(x).compare(arith::CmpFPredicate::OGE, x.splat(smallest)) & x.apply<math::IsFiniteOp>();
 }
 
-/// The ops that are short for others, and that MLIR does not convert itself.
+/// Expands the composite math ops that MLIR's own conversions do not handle.
 static std::optional<Lanes> expandComposite(Operation *op, ArrayRef<Lanes> operands,
                                             const Processor &processor) {
   Lanes x = operands[0];

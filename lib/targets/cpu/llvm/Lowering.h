@@ -9,7 +9,7 @@
 /// `vector` and `llvm` ops, on scalars and 1-d vectors of any length.
 namespace atenc::cpu {
 
-/// Adds to each of 16 floats the products of a pair of bf16 from each of two vectors.
+/// `vdpbf16ps`: adds the dot product of two bf16 pairs to each of 16 f32 accumulators.
 inline constexpr llvm::StringLiteral pairProductsIntrinsic = "llvm.x86.avx512bf16.dpbf16ps.512";
 
 /// Leaves no arithmetic on f16 and bf16: their values become i16, and their ops work in f32.

@@ -17,11 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Each first byte of a key has a folder with its share of the bound, so that making room never
-/// lists more than a few hundred files.
+/// Entries are sharded into folders by the key's first byte, each with an equal share of the size
+/// limit, so that eviction never lists more than a few hundred files.
 constexpr std::int64_t shards = 256;
 
-/// An entry is this and then the object. With the key in it, a misplaced entry fails too.
+/// An entry is this checksum and then the object. Hashing the key also rejects a misplaced entry.
 std::string checksumOf(const ObjectCache::Key &key, llvm::StringRef object) {
   llvm::BLAKE3 hash;
   hash.update(key);

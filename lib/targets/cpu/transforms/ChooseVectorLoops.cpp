@@ -42,9 +42,9 @@ public:
     return cost;
   }
 
-  /// The cheapest of `loops`, the last among equals, and its cost.
+  /// The position and cost of the loop that is cheapest to vectorise. Ties go to the innermost.
   std::pair<size_t, double> best(Block &block, const Loops &loops) const {
-    // Each loop but the last has to win clearly, since its rows lie further apart in memory.
+    // An outer loop must win by a margin, since its rows lie further apart in memory.
     constexpr double handicap = 1.5;
     std::pair best(loops.size() - 1, costOf(block, loops.back()));
     for (size_t loop = 0; loop + 1 < loops.size(); ++loop)
@@ -96,7 +96,7 @@ void chooseVectorLoops(kernel::CallOp call, const Processor &processor) {
   if (!domain.empty()) {
     auto [loop, cost] = model.best(*call.getBody(), domain);
     if (sweepChoices.empty() || cost < costInSweeps) {
-      // Without sweeps, a tiled transpose does better than another order of the loops.
+      // Without sweeps, a tiled transpose beats loop interchange, unless the last loop is short.
       if (!sweepChoices.empty() || kernel::typicalValue(domain.back().extent) < processor.lanes())
         call.setDomainAttr(aten::encode(context, kernel::withLast(domain, loop)));
       kernel::decide(call, VectorizeAttr::get(context, Vectorize::Domain));

@@ -1,5 +1,5 @@
-// A tile reads one element of each of its rows at every step. With the rows of each tile
-// interleaved in memory, that is one sequential stream, which is worth 5% to 15% of a product.
+// A matmul tile reads one element from each of its LHS rows per K step. Interleaving each tile's
+// rows in memory makes that one sequential stream, which is worth 5% to 15% of the matmul.
 
 #include "dialects/aten/Expr.h"
 #include "lib/codegen/Code.h"
@@ -19,9 +19,9 @@ using atenc::kernel::Loops;
 namespace atenc::cpu {
 namespace {
 
-/// A copy costs a few percent of a product with this many columns.
+/// With this many columns, copying the LHS costs only a few percent of the matmul.
 constexpr int64_t minColumnsForCopy = 256;
-/// With fewer in a block, the panels would be read too often.
+/// With fewer row tiles per block, the RHS panels would be re-read too often.
 constexpr int64_t minNestedTiles = 8;
 
 SymInt interleavedSize(const SymInt &rows, const SymInt &depth, int64_t tileRows) {
@@ -62,8 +62,8 @@ public:
   }
 
 private:
-  /// Whether the rows outgrow the second cache, while a block of them fits it and is read by one
-  /// task. Nothing may write what the producer reads before that task does.
+  /// Whether to nest `producer` in the matmul: the whole LHS exceeds L2, but a row block fits and
+  /// is read by a single task. The producer then runs later, so nothing may write to its inputs.
   bool gainsByNesting(CallOp producer, CallOp matmul, const MatmulShape &shape) const {
     int64_t rowBytes = kernel::typicalValue(shape.depth.extent) *
                        Code::bytesOf(shape.contract->getResult(0).getType());
@@ -90,8 +90,8 @@ private:
     producer->moveBefore(&body->front());
   }
 
-  /// Has a kernel that exists for this product alone, such as a convolution's patches, write them
-  /// interleaved. Its outer loops must count the rows.
+  /// If `source` comes from a kernel that feeds only this matmul, such as a convolution's im2col,
+  /// makes that kernel write it interleaved. The kernel's outer loops must enumerate the rows.
   static Value adaptProducer(Value source, MatmulShape &shape) {
     auto producer = source.getDefiningOp<CallOp>();
     if (!producer || !source.hasOneUse() || !shape.byRows.buffer.hasOneUse() ||
@@ -116,7 +116,7 @@ private:
     return nullptr;
   }
 
-  /// Products of the same rows, such as the projections of an attention, share one copy.
+  /// An interleaved copy of `source`, shared by matmuls with the same LHS, such as Q, K and V.
   Value copyOf(Value source, MatmulShape &shape, CallOp matmul) {
     Loops domain{{"i0", shape.row.extent}, {"i1", shape.depth.extent}};
     SymInt index = shape.byRows.position.substitute([&](const Atom &atom) -> std::optional<SymInt> {

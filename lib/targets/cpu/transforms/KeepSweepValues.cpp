@@ -1,4 +1,5 @@
-// The value is kept in the result's memory, which the last sweep overwrites anyway.
+// Avoids recomputing a costly value in the last sweep. An earlier sweep stores the value in the
+// result buffer, which the last sweep overwrites anyway.
 
 #include "lib/targets/cpu/Passes.h"
 #include "lib/targets/cpu/transforms/Dependence.h"
@@ -16,7 +17,7 @@ using namespace mlir;
 namespace atenc::cpu {
 namespace {
 
-/// For each value of `later`, the one of `earlier` that is computed in the same way.
+/// Maps each value of `later` to the value of `earlier` that is computed identically, if any.
 IRMapping matchValues(kernel::SweepOp later, kernel::SweepOp earlier) {
   IRMapping twins;
   for (Operation &op : *later.getBody()) {
@@ -34,7 +35,7 @@ IRMapping matchValues(kernel::SweepOp later, kernel::SweepOp earlier) {
   return twins;
 }
 
-/// Keeps the last costly value that the two sweeps share; returns whether there is one.
+/// Stores and reloads the last costly value that both sweeps compute. Returns whether one exists.
 bool keepSharedValue(kernel::SweepOp later, kernel::SweepOp earlier, kernel::StoreOp store) {
   IRMapping twins = matchValues(later, earlier);
   DenseSet<Value> costly;

@@ -49,7 +49,7 @@ void MatmulShape::take(Loop &part, StringRef name) {
 }
 
 void MatmulShape::chooseTile(const Processor &processor) {
-  // Two vectors a row, and as many rows as leave registers for the operands.
+  // Two accumulator vectors per row, and as many rows as still leave registers for the operands.
   tileRows = processor.vectorRegisters >= 32 ? 12 : 6;
   panelColumns = std::max<int64_t>(2 * lanes, 8);
   if (panelColumns > 2 * lanes)

@@ -7,12 +7,13 @@
 
 namespace atenc::cpu {
 
-/// The panels that a thread takes together.
+/// The maximum number of RHS panels that a thread processes as one group.
 inline constexpr std::int64_t maxGroupPanels = 8;
 
-/// A contraction as a batch of matrix products. A tile of the result stays in registers while
-/// scalars of one operand, by rows, are multiplied with vectors of the other, by panels of columns.
-/// Either operand may take either part, so that the vectors run along the result's memory.
+/// A contraction as a batched matmul. A tile of accumulators stays in registers while scalars of
+/// the LHS (`byRows`) are multiplied with vectors of the RHS (`byPanels`), which is read in panels
+/// of columns. The contraction's operands may swap roles, so that the vectors run along the
+/// result's contiguous dimension.
 struct MatmulShape {
   /// Follows the contraction's `TileAttr`. Without one, it chooses as `cpu-tile-matmuls` would.
   /// Throws `Error` for a tile that the processor cannot run.
@@ -28,9 +29,9 @@ struct MatmulShape {
   };
 
   TileAttr tile();
-  /// The weight that the panels come from, if no run changes it.
+  /// The weight that `byPanels` reads; null if it is not a weight or is written at run time.
   aten::WeightOp panelWeight();
-  /// The call in the body that gives the rows, if there is one.
+  /// The call nested in the matmul that computes the LHS, if there is one.
   kernel::CallOp rowProducer() const { return byRows.buffer.getDefiningOp<kernel::CallOp>(); }
   /// Makes the contraction read `index` of the dense `tensor` in place of `operand`.
   void replaceOperand(const Operand &operand, mlir::Value tensor, const SymInt &index);
@@ -41,17 +42,17 @@ struct MatmulShape {
   /// A loop that the kernel lacks has extent 1.
   kernel::Loop row{"row", 1}, column{"column", 1}, depth;
   std::int64_t tileRows = 0, panelColumns = 0, lanes = 0;
-  /// Whether `byPanels` already lies in memory panel by panel, each row-major and padded with 0.
+  /// Whether `byPanels` is prepacked: stored panel by panel, each row-major and zero-padded.
   bool isPacked = false;
-  /// Whether `byRows` lies in memory tile by tile, each transposed, and the last padded.
+  /// Whether `byRows` is stored tile by tile, with each tile transposed and the last one padded.
   bool isInterleaved = false;
-  /// Whether the rows are of bf16 that the machine could take two steps at a time.
+  /// Whether the operands are bf16 and the LHS layout allows two K steps per instruction.
   bool hasPairedRows = false;
-  /// Whether it does so. In a panel, each column's two elements for those steps are neighbours.
+  /// Whether K steps are actually paired. Each column's two elements are then adjacent in a panel.
   bool isPaired = false;
 
 private:
-  /// Moves the loop of the batch with the highest positive score, if there is one, to `part`.
+  /// Moves the highest-scoring loop from `batch` to `part`, if any loop has a positive score.
   void take(kernel::Loop &part, llvm::function_ref<std::int64_t(const kernel::Loop &)> score);
   void take(kernel::Loop &part, llvm::StringRef name);
   void chooseLoops(kernel::Contraction &matmul);

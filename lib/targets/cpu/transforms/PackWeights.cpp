@@ -15,14 +15,14 @@ using namespace mlir;
 namespace atenc::cpu {
 namespace {
 
-/// Where the matrices of a weight lie, in elements.
+/// The layout of a weight's matrices. Offsets and strides are in elements.
 struct Matrices {
   std::vector<int64_t> starts;
   int64_t depth = 0, columns = 0, depthStride = 0, columnStride = 0;
-  /// The steps whose elements lie together in each column of a panel.
+  /// How many consecutive K steps are adjacent within each column of a panel: 2 for bf16 pairs.
   int64_t group = 1;
 
-  /// By matrix, panel, step of the depth and column.
+  /// [matrix, panel, K, column within the panel].
   std::vector<int64_t> packedShape(int64_t pitch) const {
     return {std::ssize(starts), llvm::divideCeilSigned(columns, pitch), depth, pitch};
   }
@@ -138,7 +138,7 @@ void packOperand(kernel::CallOp call, aten::Weights *weights, const Processor &p
   kernel::decide(shape.contract, PackedAttr::get(call.getContext(), shape.column.name));
   if (!weight->use_empty())
     return;
-  // At once, so that the model is never in memory in both layouts.
+  // Free the unpacked weight right away, so that the model is never in memory in both layouts.
   if (--opsByKey[weight.getKey()] == 0 && weights)
     weights->erase(weight.getKey());
   weight.erase();

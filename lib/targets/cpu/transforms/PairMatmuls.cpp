@@ -1,6 +1,6 @@
-// Siblings are matmuls of the same rows, such as an attention's projections. They keep their own
-// weights, epilogues and results, so running them as one job copies nothing, and also serves
-// weights that change from run to run. Memory must be planned.
+// Siblings are matmuls with the same LHS, such as the Q, K and V projections. Each keeps its own
+// weight, epilogue and result, so running them as one job copies nothing, and also works for
+// weights that change between runs. Requires planned memory.
 
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/kernel/analysis/Buffers.h"
@@ -17,14 +17,15 @@ using namespace mlir;
 namespace atenc::cpu {
 namespace {
 
-/// The plan must have no step between two siblings, and none can report a failure.
+/// No host step, such as an allocation, may separate siblings, and they cannot report failures.
 bool canBeSibling(kernel::CallOp call) {
   return call && kernel::hasContraction(call) && !call.getInto() &&
          kernel::arenaOffsetOf(call->getResult(0)) && kernel::checksOf(call).empty() &&
          kernel::volumeOf(call.getDomain()) != 0;
 }
 
-/// If two kernels have the same, neither reads the other's result or the memory that it reuses.
+/// Inputs that other kernels produce. Kernels with equal sets are independent: neither reads the
+/// other's result, or memory which that result reuses.
 DenseSet<Value> computedInputsOf(kernel::CallOp call) {
   DenseSet<Value> computed;
   for (Value input : call.getInputs()) {
@@ -36,7 +37,7 @@ DenseSet<Value> computedInputsOf(kernel::CallOp call) {
   return computed;
 }
 
-/// If two kernels have the same, neither is empty without the other.
+/// The domain's dynamic extents. Kernels with equal lists are either both empty or both non-empty.
 Shape varyingExtentsOf(kernel::CallOp call) {
   Shape extents = kernel::extentsOf(call.getDomain());
   llvm::erase_if(extents, std::mem_fn(&SymInt::isConstant));

@@ -16,8 +16,8 @@
 namespace atenc::cuda {
 namespace {
 
-/// The first round merges equal loads and calls, which is what keeps a row's values in registers
-/// from one unrolled sweep to the next.
+/// The first CSE merges identical loads and calls, which keeps a row's values in registers from one
+/// unrolled sweep to the next.
 constexpr llvm::StringLiteral pipeline =
     "function(early-cse,adce),nvvm-reflect,always-inline,globaldce,"
     "function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,early-cse,loop-mssa(licm),adce)";
@@ -47,7 +47,7 @@ bool isMissing(const llvm::Function &function) {
   return function.isDeclaration() && function.getName().starts_with("__nv_");
 }
 
-/// MLIR cannot say that a call has no effects.
+/// Marks libdevice calls and effect-free inline assembly as pure, which MLIR cannot express.
 void markPureCalls(llvm::Function &function) {
   for (llvm::Instruction &instruction : llvm::instructions(function)) {
     auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
@@ -62,7 +62,7 @@ void markPureCalls(llvm::Function &function) {
   }
 }
 
-/// Reads only the functions that are called.
+/// Loads libdevice lazily, linking only the functions that `module` calls.
 void linkLibdevice(llvm::Module &module, const std::string &path) {
   llvm::SMDiagnostic error;
   std::unique_ptr<llvm::Module> library =
@@ -81,7 +81,7 @@ void linkLibdevice(llvm::Module &module, const std::string &path) {
     function.removeFnAttr(llvm::Attribute::NoInline);
     function.addFnAttr(llvm::Attribute::AlwaysInline);
   }
-  // Its tables get names of this module's own, so that modules can be printed as one.
+  // Prefix libdevice's globals with the kernel's name, so that modules can be concatenated.
   auto kernel = llvm::find_if(module, isKernel);
   for (llvm::GlobalVariable &table : module.globals()) {
     table.setLinkage(llvm::GlobalValue::InternalLinkage);

@@ -4,7 +4,7 @@
 
 namespace atenc::cuda {
 
-/// Links in what `module` calls of libdevice, cleans it up and prints it. Throws `Error`.
+/// Links the libdevice functions that `module` calls, optimises it and emits it. Throws `Error`.
 std::string generateCode(llvm::Module &module, const std::string &libdevice, CodeFormat format);
 
 } // namespace atenc::cuda

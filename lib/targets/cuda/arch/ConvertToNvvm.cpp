@@ -35,7 +35,7 @@ LogicalResult convertToNvvm(Operation *module) {
   cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
   populateMathToLLVMConversionPatterns(types, patterns);
   ub::populateUBToLLVMConversionPatterns(types, patterns);
-  // With the least benefit, or they would call libdevice for what is one instruction.
+  // Lowest benefit, or these patterns would call libdevice for ops that are one instruction.
   populateGpuToNVVMConversionPatterns(types, patterns, /*benefit=*/0);
 
   LLVMConversionTarget target(*context);

@@ -58,7 +58,7 @@ Values DeviceCode::branch(Int condition, function_ref<Values()> ifTrue,
                           function_ref<Values()> ifFalse) {
   if (matchPattern(Value(condition), m_Constant()))
     return matchPattern(Value(condition), m_Zero()) ? ifFalse() : ifTrue();
-  // The types of the results are known only once a side is built.
+  // The result types of the `scf.if` are known only once a branch has been built.
   Region sides[2];
   Values results;
   for (auto [side, body] : llvm::zip(sides, std::array{ifTrue, ifFalse})) {

@@ -5,13 +5,13 @@
 namespace atenc::cuda {
 
 inline constexpr std::int64_t warpSize = 32;
-/// The most that one instruction moves between memory and a thread.
+/// The size of a thread's widest load or store instruction.
 inline constexpr std::int64_t vectorBytes = 16;
 
-/// Builds one kernel, in the words that a GPU's thread has beyond those of `Code`.
+/// Builds one GPU kernel. Extends `Code` with threads, warps, shared memory and atomics.
 class DeviceCode : public Code {
 public:
-  /// Adds an empty kernel to `module`, and stands in it.
+  /// Adds an empty kernel to `module`, and sets the insertion point inside it.
   DeviceCode(mlir::Operation *module, llvm::StringRef name, mlir::TypeRange parameters,
              std::int64_t threads);
   DeviceCode(const DeviceCode &) = delete;
@@ -28,7 +28,7 @@ public:
 
   // DeviceCode.cpp: threads and control flow.
 
-  /// These two are i32s.
+  /// `threadIdx.x` and `blockIdx.x`, as i32.
   Int threadInBlock() const { return thread_; }
   Int blockInGrid() const { return block_; }
   void barrier();
@@ -38,28 +38,28 @@ public:
 
   /// Which lane of the warp a shuffle reads: `lane ^ operand`, `lane - operand` or `operand`.
   enum class Partner { Opposite, Earlier, Numbered };
-  /// Every thread of the warp must take part in these two.
+  /// Every thread of the warp must take part in `shuffle` and `firstLaneWhere`.
   mlir::Value shuffle(mlir::Value value, Partner partner, Int operand);
   /// The first lane in which `flag` holds, or 32.
   Int firstLaneWhere(Int flag);
 
   Values branch(Int condition, llvm::function_ref<Values()> ifTrue,
                 llvm::function_ref<Values()> ifFalse);
-  /// As `loop`, in the type of `end`, with a step that need not be known.
+  /// As `loop`, but the index has the type of `end`, and the step may be a run-time value.
   Values count(Int begin, Int end, Int step, mlir::ValueRange state,
                llvm::function_ref<Values(Int, mlir::ValueRange)> body);
-  /// Runs `body` at least once. It returns whether to go on, and then the next state.
+  /// A do-while loop. `body` returns the condition to continue, followed by the next state.
   Values repeat(mlir::ValueRange state, llvm::function_ref<Values(mlir::ValueRange)> body);
 
-  // Memory.cpp. Values are in their storage types, and an address is aligned to all that moves.
+  // Memory.cpp. Values are in their storage types, and addresses are aligned to the whole access.
 
   mlir::Value allocateShared(std::int64_t bytes);
-  /// Shared memory that all callers in a kernel get, so each starts with a barrier.
+  /// A shared-memory buffer reused by all callers in a kernel; each use must start with a barrier.
   mlir::Value borrowShared(std::int64_t bytes);
 
   /// `ReadOnly` promises that nothing writes to the address while the kernel runs.
   enum class Memory { ReadOnly, Mutable };
-  /// Adjacent elements. A predicate is for global memory; where it is false, the elements are 0.
+  /// Loads contiguous elements. Only global memory takes a predicate; if false, the result is 0.
   Values read(mlir::Value address, mlir::Type element, std::int64_t count,
               Memory memory = Memory::Mutable, mlir::Value predicate = {});
   void write(mlir::Value address, mlir::ValueRange elements, mlir::Value predicate = {});
@@ -68,17 +68,18 @@ public:
                   llvm::ArrayRef<mlir::Value> predicates);
   void writeEach(mlir::Value address, mlir::ValueRange elements,
                  llvm::ArrayRef<mlir::Value> predicates);
-  /// Keeps LLVM from putting off the load of `value` until it is used.
+  /// Keeps LLVM from sinking the load of `value` to its first use.
   void demand(mlir::Value value);
 
   /// Relaxed atomics, which all blocks see.
   Int atomicLoad(mlir::Value address, mlir::Type type);
   void atomicStore(mlir::Value address, mlir::Value value);
   Int update(mlir::LLVM::AtomicBinOp operation, mlir::Value address, mlir::Value value);
-  /// Stores `value` if the word is 0, and returns whether it was.
+  /// Compare-and-swap of 0 with `value`. Returns whether it succeeded.
   Int claim(mlir::Value address, Int value);
 
-  /// Gives the whole block what `compute` gives thread 0. The first `computing` threads run it.
+  /// Runs `compute` on the first `computing` threads, and broadcasts thread 0's result to the
+  /// block.
   mlir::Value broadcast(mlir::Type type, std::int64_t computing,
                         llvm::function_ref<mlir::Value()> compute);
 
@@ -88,10 +89,10 @@ public:
   static mlir::Type registerTypeOf(mlir::Type type);
   /// Emits an `arith` or `math` op of a kernel.
   mlir::Value compute(mlir::Operation *op, mlir::ValueRange operands);
-  /// An f32, if `value` is a kernel's value of a 16-bit float `type`, and otherwise `value`.
+  /// Extends `value` to f32 if `type` is a 16-bit float, and otherwise returns it unchanged.
   mlir::Value widen(mlir::Value value, mlir::Type type);
   Int bitsIn(mlir::Value value);
-  /// From the low bits.
+  /// Reinterprets the low bits of `bits` as `type`.
   mlir::Value fromBits(Int bits, mlir::Type type);
 
 protected:

@@ -8,7 +8,7 @@ using codegen::Bindings;
 using codegen::Code;
 using codegen::Values;
 
-/// An unsigned integer or a flag in generated code, whose operators emit their ops. A C++ integer
+/// An unsigned integer or an i1 in generated code, with operators that emit ops. A C++ integer
 /// takes the type of the other operand.
 class Int {
 public:
@@ -41,7 +41,7 @@ public:
   friend Int operator<(Int lhs, Int rhs) { return compare(Code::Test::ult, lhs, rhs); }
   friend Int operator<=(Int lhs, Int rhs) { return compare(Code::Test::ule, lhs, rhs); }
 
-  /// For a flag.
+  /// `*this ? ifTrue : ifFalse`, for an i1.
   Int choose(Int ifTrue, Int ifFalse) const {
     return apply<mlir::arith::SelectOp>(ifTrue, ifFalse, value_);
   }

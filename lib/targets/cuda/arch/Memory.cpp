@@ -1,5 +1,5 @@
-// Elements move as up to four words. A predicated access is inline assembly: as a branch, it would
-// let LLVM move the first use next to the load, and the thread would wait for each load in turn.
+// Elements are packed into vector accesses of up to four words. A predicated access is inline
+// assembly: a branch would let LLVM move the first use next to the load, serialising the loads.
 
 #include "lib/targets/cuda/arch/DeviceCode.h"
 
@@ -49,7 +49,7 @@ Values unpack(DeviceCode &code, ValueRange words, Type element) {
   return elements;
 }
 
-/// How inline assembly spells `count` words, as its operands from `first` on.
+/// The inline assembly syntax for `count` words, as operands numbered from `first`.
 struct Spelling {
   Spelling(Type word, int64_t count, int64_t first)
       // No register is narrower than 16 bits.

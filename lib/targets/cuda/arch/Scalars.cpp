@@ -1,4 +1,4 @@
-// Arithmetic that gives what eager gives on the CPU.
+// Scalar arithmetic that matches the results of eager PyTorch on the CPU.
 
 #include "lib/targets/cuda/arch/DeviceCode.h"
 
@@ -33,7 +33,7 @@ Value DeviceCode::widen(Value value, Type type) {
   return value;
 }
 
-/// Eager rounds an f64 twice, too.
+/// Rounds an f64 through f32. Eager does the same double rounding.
 Value DeviceCode::narrow(Value value, Type type) {
   if (!isHalf(type))
     return value;
@@ -58,7 +58,7 @@ static Value floatConstant(Code &code, Type type, double value) {
   return arith::ConstantOp::create(code, code.getFloatAttr(type, value));
 }
 
-/// x86 gives the lowest integer for what does not fit, where a GPU would saturate.
+/// Matches x86, which returns INT_MIN when out of range; a GPU would saturate.
 static Value convertToSigned(DeviceCode &code, Value value, Type integer) {
   int bits = static_cast<int>(integer.getIntOrFloatBitWidth());
   Value fits =

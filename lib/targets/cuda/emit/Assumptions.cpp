@@ -4,7 +4,8 @@
 
 namespace atenc::cuda {
 
-/// The threads of the last blocks count past the end.
+/// The limit for 32-bit indices. It leaves headroom, as the last blocks' threads index past the
+/// end.
 static constexpr int64_t narrowLimit = (int64_t{1} << 31) - (1 << 26);
 
 static bool isNamed(const Atom &atom) { return !atom.name.empty(); }
@@ -27,8 +28,8 @@ bool Assumptions::assumeSmall(const SymInt &bound) {
   return true;
 }
 
-/// A bound on the absolute value that depends on extents alone. A symbol that is in none is a
-/// Python int, which could be large enough to overflow the bound itself.
+/// A bound on `|expression|` in terms of the extents. Empty if it uses a symbol that occurs in no
+/// extent: that is a Python int, which could be large enough to overflow the bound itself.
 std::optional<SymInt> Assumptions::magnitudeOf(const SymInt &expression) const {
   auto ofAtom = [&](const Atom &atom) -> std::optional<SymInt> {
     if (atom.range.min >= -1 && atom.range.max <= 1)
@@ -110,7 +111,7 @@ static SymInt valueOf(const Atom &atom) {
   llvm_unreachable("unknown kind of atom");
 }
 
-/// Whether the host can compute `atom` even for a launch that is empty.
+/// Whether `atom` never divides by zero, so that the host can evaluate it even for an empty launch.
 static bool cannotFail(const Atom &atom) {
   bool divides = atom.kind == Atom::Kind::FloorDiv || atom.kind == Atom::Kind::Mod;
   return (!divides || atom.rhs.range().min > 0) &&
@@ -122,7 +123,7 @@ static bool cannotFail(const Atom &atom) {
 }
 
 bool Assumptions::assumeMultiple(const SymInt &expression, int64_t divisor) {
-  // For each product of what varies within a launch, its stride.
+  // Group the terms by their factors that vary within a launch, as (factors, stride) pairs.
   std::vector<std::pair<SymInt, SymInt>> strides{{1, expression.offset()}};
   for (const Term &term : expression.terms()) {
     SymInt varying = 1, stride = term.coefficient;
@@ -140,7 +141,7 @@ bool Assumptions::assumeMultiple(const SymInt &expression, int64_t divisor) {
     SymInt remainder = mod(stride, divisor);
     if (remainder == 0)
       continue;
-    // Strides that differ by a constant cannot both be multiples.
+    // Two strides whose difference is a known non-multiple of `divisor` cannot both be multiples.
     if (!speculation_.onAlignment || eq(remainder, 0).isFalse() ||
         llvm::any_of(remainders, [&](const SymInt &known) {
           const Atom *atom = known.atom();

@@ -4,8 +4,8 @@
 
 namespace atenc::cuda {
 
-/// What one version of a kernel takes for granted about its sizes. What their ranges prove is free.
-/// A version that speculates may assume more, and the host tests that before each launch.
+/// What one variant of a kernel assumes about its sizes. Facts that the sizes' ranges prove need no
+/// test. A speculating variant may assume more, which the host tests before each launch.
 class Assumptions {
 public:
   struct Speculation {
@@ -21,15 +21,15 @@ public:
   bool isNarrow() const { return isNarrow_; }
   /// Whether i32 arithmetic gives the low 32 bits of `expression`.
   bool assumeNarrowParts(const SymInt &expression);
-  /// Whether it gives all of it.
+  /// Whether i32 arithmetic gives the exact value of `expression`.
   bool assumeNarrow(const SymInt &expression);
 
   /// Whether `expression` is a multiple of `divisor` for all values of its loops and data.
   bool assumeMultiple(const SymInt &expression, std::int64_t divisor);
-  /// What `assumeMultiple` would answer.
+  /// As `assumeMultiple`, but records no assumption.
   bool couldBeMultiple(const SymInt &expression, std::int64_t divisor) const;
 
-  /// All that has been assumed.
+  /// The conjunction of all assumptions made so far.
   SymInt condition() const;
 
 private:
@@ -41,7 +41,7 @@ private:
   std::vector<SymInt> sizes_;
   Speculation speculation_;
   bool isNarrow_ = false;
-  /// Each is assumed to be small, and to be 0.
+  /// `bounds_` are assumed to fit in i32, and `remainders_` to be zero.
   Shape bounds_, remainders_;
 };
 

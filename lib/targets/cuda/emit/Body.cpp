@@ -62,7 +62,7 @@ Walk Body::walkOver(const Loops &loops, ArrayRef<Access> accesses,
       widest = std::max(widest, access.bytes());
 
   for (int64_t width = std::min(vectorBytes / widest, mostPointsAtOnce_); width > 1; width /= 2) {
-    // Short groups leave threads idle.
+    // Skip a width that does not divide a short row: partial groups would leave threads idle.
     if (mod(last.extent, width) != 0 && last.extent.range().max < 8 * width)
       continue;
     int64_t together = 0, apart = 0;

@@ -10,17 +10,17 @@ using kernel::Accesses;
 using kernel::accessesIn;
 using kernel::withLast;
 
-/// An order in which to visit the points of some loops: in groups of `width` steps of the last.
+/// A traversal of a loop nest in groups: vectors of `width` consecutive innermost iterations.
 struct Walk {
   kernel::Loops loops;
   std::int64_t width = 1;
 
-  /// The groups along each loop. The last group of a row may be short.
+  /// The number of groups along each loop. The last group of a row may be partial.
   Shape extents() const;
   SymInt groups() const { return numel(extents()); }
 };
 
-/// A kernel's ops, and what schedules ask about them.
+/// A kernel's body, with the analyses that the schedules need.
 class Body {
 public:
   explicit Body(kernel::CallOp call);
@@ -32,20 +32,20 @@ public:
   bool varies(mlir::Operation *op, const kernel::Loop &loop) const {
     return op && dependence_.varies(op, loop.name);
   }
-  /// How far `access` moves for one step of `loop`; empty if that is not a fixed amount.
+  /// The stride of `access` along `loop`; empty if it has no fixed stride.
   std::optional<SymInt> strideOf(const Access &access, const kernel::Loop &loop) const;
-  /// If `access` is contiguous along `loop`: where it is at the loop's first step.
+  /// The position of `access` at iteration 0 of `loop`, if it is contiguous along that loop.
   std::optional<SymInt> startOfRun(const Access &access, const kernel::Loop &loop) const;
 
-  /// In groups as wide as one instruction can move, if most of `accesses` allow that.
+  /// Picks the widest group, up to one vector instruction, for which most of `accesses` vectorise.
   Walk walkOver(const kernel::Loops &loops, llvm::ArrayRef<Access> accesses,
                 const Assumptions &assumptions) const;
-  /// How well neighbouring threads share memory transactions if they step along `loop`.
+  /// A score of how well `accesses` coalesce if adjacent threads step along `loop`.
   std::int64_t coalescingAlong(const kernel::Loop &loop, llvm::ArrayRef<Access> accesses) const;
 
-  /// How many points a thread may work on at once, before its code or its registers run over.
+  /// How many points one thread may unroll within the budgets for code size and registers.
   std::int64_t mostPointsAtOnce() const { return mostPointsAtOnce_; }
-  /// Alignment always pays. 32-bit indices pay for a second variant where there are divisions.
+  /// Always speculates on alignment. 32-bit indices are worth a second variant only with divisions.
   Assumptions::Speculation speculation() const;
 
 private:

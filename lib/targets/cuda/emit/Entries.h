@@ -3,8 +3,8 @@
 #include "dialects/cuda/Cuda.h"
 #include "runtime/devices/cuda/Image.h"
 
-/// What the runtime needs to know of each phase waits in the IR, on its kernel's `gpu.module`,
-/// until that is translated.
+/// The runtime's metadata for each phase is kept as attributes of the kernel's `gpu.module` until
+/// translation.
 namespace atenc::cuda {
 
 EntryAttr toAttribute(mlir::MLIRContext *context, llvm::StringRef symbol,

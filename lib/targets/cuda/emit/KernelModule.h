@@ -7,7 +7,7 @@
 
 namespace atenc::cuda {
 
-/// The size of a block where nothing calls for another.
+/// The default number of threads per block.
 inline constexpr std::int64_t usualThreads = 256;
 /// Roughly how many blocks of that size keep a large GPU busy. Only speed depends on it.
 inline constexpr std::int64_t busyBlocks = 512;
@@ -31,7 +31,7 @@ public:
 
   /// The position of `size` among the launch's sizes. All must be added before the first variant.
   std::size_t addSize(const SymInt &size);
-  /// The variants that follow run only then.
+  /// Sets whether the variants added from now on run always, only with cuBLASLt, or only without.
   void setWhen(Entry::When when) { when_ = when; }
 
   /// Adds the phases that run if `condition` holds. If `emit` speculates on sizes, it is called
@@ -60,12 +60,12 @@ public:
   ThreadFrame(Variant &variant, llvm::StringRef name, std::int64_t threads);
 
   Assumptions &assumptions() const;
-  /// The type of positions in buffers and loops, and of these five.
+  /// The type of positions in buffers and loops, and of the five functions below.
   mlir::Type indexType() const { return indexType_; }
   Int index(std::int64_t value) { return integer(indexType_, value); }
   Int thread() const { return threadInBlock().to(indexType_); }
   Int block() const { return blockInGrid().to(indexType_); }
-  /// For an expression that is known to lie within a buffer or a loop nest.
+  /// Evaluates an expression that is known to be a valid position in a buffer or a loop nest.
   Int position(const SymInt &expression, const Bindings &bindings = {});
   /// As `position`, but 1 in place of 0.
   Int divisor(const SymInt &extent) { return position(atenc::max(extent, 1)); }
@@ -78,7 +78,7 @@ public:
   /// `offset` comes from `Variant::reserveScratch`.
   mlir::Value scratch(const SymInt &offset);
 
-  /// False if the kernel writes in place and an earlier launch has failed.
+  /// False if the kernel is an unordered in-place call and an earlier launch has failed.
   Int mayWrite() const { return mayWrite_; }
   void reportFailure(std::int64_t check, mlir::Value value, mlir::Value bound);
   bool reportsFailures() const { return reportsFailures_; }
@@ -94,7 +94,7 @@ private:
   bool reportsFailures_ = false;
 };
 
-/// Phases that run one after another, and their scratch memory.
+/// One version of a kernel, for given assumptions: a sequence of phases and their scratch memory.
 class Variant {
 public:
   Variant(KernelModule &kernel, Assumptions::Speculation speculation);
@@ -103,7 +103,7 @@ public:
   Assumptions &assumptions() { return assumptions_; }
   mlir::Type indexType() const;
 
-  /// Returns the offset of the bytes.
+  /// Returns the reserved range's byte offset in scratch memory.
   SymInt reserveScratch(const SymInt &bytes);
   /// Makes all scratch memory start as zeros.
   void clearScratch() { clearsScratch_ = true; }

@@ -1,5 +1,5 @@
-// Describes a contraction to cuBLASLt: with its epilogue if the library has that one, and otherwise
-// into scratch memory, from which a pointwise phase takes it.
+// Lowers a contraction to a cuBLASLt call. An epilogue that cuBLASLt supports is fused into the
+// call; otherwise the matmul writes to scratch memory, and a pointwise phase runs the epilogue.
 
 #include "lib/targets/cuda/emit/LibraryMatmul.h"
 #include "lib/targets/cuda/emit/Schedules.h"
@@ -15,7 +15,7 @@ using atenc::runtime::cuda::Matrix;
 namespace atenc::cuda {
 namespace {
 
-/// result = relu(product + bias + addend), of which any part but the product may be absent.
+/// result = relu(matmul + bias + addend), where the relu, the bias and the addend are optional.
 struct Epilogue {
   Access result;
   Accesses terms;
@@ -48,9 +48,10 @@ std::optional<Access> plainLoad(Value value) {
   return Access::of(load);
 }
 
-/// The library rounds once, so a half-precision result may be rounded only after all additions.
-/// It would also write in place after a failure.
-std::optional<Epilogue> matchEpilogue(const KernelModule &kernel, const kernel::Contraction &shape) {
+/// cuBLASLt rounds once, so a half-precision result may be rounded only after all additions.
+/// In-place calls do not match, because cuBLASLt would write even after an earlier failure.
+std::optional<Epilogue> matchEpilogue(const KernelModule &kernel,
+                                      const kernel::Contraction &shape) {
   kernel::CallOp call = kernel.call();
   kernel::StoreOp store = *call.getOps<kernel::StoreOp>().begin();
   Epilogue epilogue{Access::of(store)};
@@ -74,10 +75,11 @@ std::optional<Epilogue> matchEpilogue(const KernelModule &kernel, const kernel::
   return value.getDefiningOp() == shape.contract ? std::optional(epilogue) : std::nullopt;
 }
 
-/// The loops as one batch, one row and one column index, in each of which all matrices are linear.
+/// The loops collapsed into one batch, one row and one column index, with every matrix linear in
+/// each.
 class Layout {
 public:
-  /// Rows and columns that do not continue the others count as batches.
+  /// Row and column loops that cannot be collapsed with the others become batch loops.
   static std::optional<Layout> find(const kernel::Contraction &shape, const Shape &positions) {
     Loops all = shape.batch;
     for (const Loops &loops : {shape.rows, shape.columns, Loops{shape.depth}})
@@ -97,7 +99,7 @@ public:
     return unmerged.empty() ? std::optional(layout) : std::nullopt;
   }
 
-  /// Of a dense result.
+  /// The position in a dense [batch, rows, columns] result.
   SymInt densePosition() const {
     return (((kernel::positionIn(batch) * kernel::volumeOf(rows)) + kernel::positionIn(rows)) *
             kernel::volumeOf(columns)) +
@@ -108,7 +110,7 @@ public:
     return merged.empty() ? 0 : *position.strideOf(merged.back().name);
   }
 
-  /// Whether one of the two is contiguous, and the other may step over it.
+  /// Whether one dimension has stride 1, and the other's stride can be a leading dimension.
   static bool isMatrix(const SymInt &position, const Loops &down, const Loops &across) {
     auto fits = [&](const Loops &outer, const Loops &inner) {
       SymInt pitch = strideOf(position, outer);
@@ -126,7 +128,7 @@ public:
   Loops batch, rows, columns, depth;
 
 private:
-  /// The longest run of `loops` that steps as one; the others go to `rest`.
+  /// The largest chain of `loops` that collapses to one strided loop. The others go to `rest`.
   static Loops merge(const Loops &loops, const Shape &positions, Loops &rest) {
     auto continues = [&](const Loop &outer, const Loop &inner) {
       return llvm::all_of(positions, [&](const SymInt &position) {
@@ -159,7 +161,8 @@ DType dtypeOf(Type element) {
 
 class Describer {
 public:
-  Describer(KernelModule &kernel, const kernel::Contraction &shape) : kernel_(kernel), shape_(shape) {}
+  Describer(KernelModule &kernel, const kernel::Contraction &shape)
+      : kernel_(kernel), shape_(shape) {}
 
   std::optional<Gemm> withEpilogue(const Epilogue &epilogue) {
     Shape positions{epilogue.result.position};
@@ -249,7 +252,8 @@ private:
 
 } // namespace
 
-bool scheduleLibraryMatmul(KernelModule &kernel, const Body &body, const kernel::Contraction &shape) {
+bool scheduleLibraryMatmul(KernelModule &kernel, const Body &body,
+                           const kernel::Contraction &shape) {
   if (!isa<FloatType>(shape.lhs.element()) || shape.depth.extent == 0)
     return false;
   Describer describer(kernel, shape);

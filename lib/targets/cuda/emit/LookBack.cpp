@@ -10,8 +10,8 @@ namespace {
 
 enum Status : uint8_t { Missing, Own, Inclusive };
 
-/// An array of values with a status. Each word has the status beside 32 bits of the value, so
-/// words that agree belong together, and no fence is needed.
+/// An array of (status, value) slots that blocks publish to each other. Each 64-bit word holds the
+/// status and 32 bits of the value, so words with equal statuses are consistent without a fence.
 class Posts {
 public:
   static constexpr int64_t bytesEach = 16;
@@ -50,7 +50,7 @@ private:
   int64_t words_;
 };
 
-/// Each lane waits for one tile.
+/// Combines the totals of the earlier tiles in `tile`'s band. Each lane polls one tile.
 Value earlierInBand(ThreadFrame &frame, const Posts &tiles, Int tile, Combiner combiner,
                     Value identity) {
   Int lane = frame.thread();
@@ -64,7 +64,7 @@ Value earlierInBand(ThreadFrame &frame, const Posts &tiles, Int tile, Combiner c
   return Team{warpSize}.combine(frame, combiner, own).front();
 }
 
-/// Lane 0 watches the band before `band`, lane 1 the one before that, and so on.
+/// Combines the totals of the bands before `band`. Lane `i` polls band `band - 1 - i`.
 Value earlierBands(ThreadFrame &frame, const Posts &bands, Int band, Combiner combiner,
                    Value identity) {
   Int lane = frame.thread();
@@ -118,9 +118,8 @@ Value LookBack::totalBefore(ThreadFrame &frame, Int row, Int tile, Combiner comb
     Value ofBand = codegen::combine(frame, combiner, near, total);
     frame.when(closesBand, [&] { bands.put(band, Own, ofBand); });
     Value far = earlierBands(frame, bands, band, combiner, identity);
-    frame.when(closesBand, [&] {
-      bands.put(band, Inclusive, codegen::combine(frame, combiner, far, ofBand));
-    });
+    frame.when(closesBand,
+               [&] { bands.put(band, Inclusive, codegen::combine(frame, combiner, far, ofBand)); });
     return codegen::combine(frame, combiner, far, near);
   });
 }

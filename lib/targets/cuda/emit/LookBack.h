@@ -4,15 +4,17 @@
 
 namespace atenc::cuda {
 
-/// Numbers blocks in the order in which they start, counting on from the i64 at `counter`.
+/// Numbers thread blocks in the order in which they start, by incrementing the i64 at `counter`.
 Int takeTicket(ThreadFrame &frame, mlir::Value counter);
 
-/// Passes the totals of one scan from each tile of a row to the later ones, within one launch.
+/// A deterministic decoupled look-back: passes a scan's totals from each tile of a row to the later
+/// tiles, within one launch.
 ///
-/// Each tile posts its total, and adds up those before it in its band of 32 tiles by a fixed tree.
-/// The last tile of a band posts the band's total, and then the total of all bands so far. A tile
-/// takes the latest of those that is there, and adds the bands after it from left to right, which
-/// is how they were made too. So timing decides who does an addition, but never which are done.
+/// Tiles form bands of 32. Each tile publishes its total, and combines the earlier tiles of its
+/// band in a fixed tree. A band's last tile publishes the band's total, and then the inclusive
+/// prefix of all bands so far. A tile takes the latest available prefix and adds the later bands
+/// from left to right, the order in which the prefixes are computed too. So timing decides which
+/// block does an addition, but never which additions are done.
 class LookBack {
 public:
   /// Reserves scratch memory, which must start as zeros.

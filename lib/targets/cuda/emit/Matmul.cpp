@@ -13,11 +13,11 @@ namespace atenc::cuda {
 
 namespace {
 
-/// A thread's results come in runs of this many rows and columns: one read of shared memory each.
+/// A thread's accumulators come in runs of this many rows and columns: one shared-memory load each.
 constexpr int64_t run = 4;
 
-/// A block keeps a tile of the result in registers, and passes slabs of both operands through
-/// shared memory. It loads each slab while it multiplies the one before.
+/// A thread block keeps a tile of the result in registers, and stages slabs (blocks of the K
+/// dimension) of both operands in shared memory. It loads the next slab while multiplying this one.
 class TiledMatmul {
 public:
   TiledMatmul(Variant &variant, const Body &body, const kernel::Contraction &shape)
@@ -54,23 +54,23 @@ public:
   }
 
 private:
-  /// The rows with the left operand, or the columns with the right.
+  /// One operand with its result dimension: the LHS with the rows, or the RHS with the columns.
   struct Side {
     const Access &operand;
     Tile tile;
     bool isAlongDepth = false;
     int64_t size = 0;
-    /// The block's first row or column, and the first of this thread's in the tile.
+    /// The block's first row or column, and this thread's first one relative to the tile.
     Int first, own;
-    /// One line for each step of depth.
+    /// The slab in shared memory, with one line per K step.
     Value shared;
 
-    /// The padding spreads the stores of a transposed slab over the banks.
+    /// The padding avoids bank conflicts when a slab is stored transposed.
     int64_t pitch() const { return size + run; }
   };
   using Sides = std::array<Side, 2>;
 
-  /// With groups that keep to the row-major numbering of the loops' points.
+  /// A walk whose groups never pad a row, so that points keep their row-major numbers.
   Walk denseWalk(const Loops &loops, ArrayRef<Access> accesses, int64_t widest) const {
     Walk walk = body_.walkOver(loops, accesses, variant_.assumptions());
     walk.width = std::min(walk.width, widest);
@@ -94,12 +94,12 @@ private:
     return side;
   }
 
-  /// Of this thread's rows or columns, within the tile.
+  /// The position within the tile of this thread's `number`th row or column.
   Int placeOf(const Side &side, Int number) const {
     return side.own + (number / run * (side.size * run / each_)) + (number % run);
   }
 
-  /// This thread's share of both slabs from `depth` on, with zeros beyond the operands.
+  /// Loads this thread's share of both slabs at K = `depth`, with zeros out of bounds.
   static Values fetch(const Points &batch, const Sides &sides, Int depth) {
     Values values;
     for (const Side &side : sides)
@@ -141,7 +141,7 @@ private:
     }
   }
 
-  /// This thread's sums, row by row.
+  /// The main loop over K. Returns this thread's accumulators, in row-major order.
   Values multiply(const Points &batch, const Sides &sides) const {
     ThreadFrame &frame = batch.frame();
     size_t results = each_ * each_;
@@ -154,7 +154,7 @@ private:
       Values fetched = fetch(batch, sides, depth + slab_);
       for (Value value : fetched)
         frame.demand(value);
-      // The assembler unrolls this further, which costs it less than it would LLVM.
+      // ptxas unrolls this loop further, at less cost than LLVM would.
       constexpr int64_t linesAtOnce = 2;
       Values next = frame.count(0, frame.index(slab_), linesAtOnce, carried.take_front(results),
                                 [&](Int first, ValueRange before) {
@@ -171,8 +171,8 @@ private:
     return state;
   }
 
-  /// Registers have no index, so a loop over the runs of sums rotates them. The epilogue's code is
-  /// then there once.
+  /// Emits the epilogue once, in a loop over the runs of accumulators. Registers cannot be indexed,
+  /// so each iteration rotates the next run to the front.
   void finish(const Points &batch, const Sides &sides, const Values &sums) const {
     ThreadFrame &frame = batch.frame();
     Walk columns = denseWalk(shape_.columns, accessesIn(body_.block()), run);
@@ -194,7 +194,7 @@ private:
   const Body &body_;
   const kernel::Contraction &shape_;
   Type type_;
-  /// The tile's rows and columns, a thread's rows and columns, and the depth of a slab.
+  /// The tile's height and width, the rows and columns per thread, and the K extent of a slab.
   int64_t height_ = 0, width_ = 0, each_ = run, slab_ = 16;
   int64_t threads_ = 0;
 };
@@ -234,7 +234,7 @@ void scheduleMatmul(KernelModule &kernel, const Body &body) {
     shape.transpose();
   auto most = [](const Loops &loops) { return kernel::volumeOf(loops).range().max; };
   const Loops &thinner = most(shape.rows) <= most(shape.columns) ? shape.rows : shape.columns;
-  // A product with a vector is bound by memory, where no library can make up for a second launch.
+  // A matrix-vector multiply is memory-bound, so cuBLASLt could not make up for a second launch.
   if (most(thinner) > 1 && scheduleLibraryMatmul(kernel, body, shape))
     kernel.setWhen(KernelModule::Entry::When::WithoutLibrary);
   if (most(thinner) <= thickestThin)

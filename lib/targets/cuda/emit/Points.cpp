@@ -101,7 +101,7 @@ Values Points::emit(Operation *op) {
   return map(operands, [&](ValueRange own) { return frame_->compute(op, own); });
 }
 
-/// Each run of `step` points gets the value of its first.
+/// Evaluates the position of `access`. Each run of `step` points gets its first point's value.
 Values Points::evaluate(const Access &access, size_t step, bool isPosition) {
   SmallVector<StringRef> names;
   SmallVector<Values, 4> operands;
@@ -193,7 +193,7 @@ void Points::write(const Access &store, ArrayRef<Value> values) {
                     ArrayRef(bits).slice(first, width), ArrayRef(made).slice(first, width));
 }
 
-/// One branch for all points, in which the first that fails is reported.
+/// Emits a single branch for all points, which reports the first failing one.
 void Points::emitCheck(kernel::CheckOp check) {
   ThreadFrame &frame = *frame_;
   Values failed = map({get(check.getHolds()), active_}, [&](ValueRange own) -> Value {
@@ -223,7 +223,7 @@ void Points::emitEffect(Operation &op) {
 }
 
 void Points::emitEffects(Block &block) {
-  // A check ends a basic block, and no load should have to wait for one.
+  // Emit the stored values first: a check ends a basic block, and would delay any later load.
   for (auto store : block.getOps<kernel::StoreOp>())
     get(store.getValue());
   for (Operation &op : block)

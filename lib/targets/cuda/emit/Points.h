@@ -5,18 +5,18 @@
 
 namespace atenc::cuda {
 
-/// The points of a kernel that one thread works on at once. It emits each op on demand for all of
-/// them, so their loads are in flight together, and those of a group become one.
-/// What a copy emits is unknown to the original, so a copy serves for a loop or a branch.
+/// The iterations (points) of a kernel that one thread handles at once. Each op is emitted on
+/// demand for all points, so their loads are in flight together, and a group's loads merge into one
+/// vector load. Values that a copy emits stay local to it, so use a copy inside a loop or a branch.
 class Points {
 public:
   /// One point, outside all loops.
   Points(ThreadFrame &frame, const Body &body);
 
-  /// For each of `groups` of `walk`, each of these points, with each step of the group. A group's
-  /// number may be past the end unless it is `inRange`.
+  /// Enters the loops of `walk`. The new points are ordered by group, then existing point, then
+  /// step within the group. Group numbers are bounds-checked unless `inRange` is set.
   Points inside(const Walk &walk, llvm::ArrayRef<Int> groups, bool inRange = false) const;
-  /// The same points, of which those whose flag is false touch no memory and make no check.
+  /// A copy in which points whose flag is false are inactive: no memory accesses and no checks.
   Points onlyIf(llvm::ArrayRef<mlir::Value> flags) const;
 
   std::size_t size() const { return active_.size(); }
@@ -26,22 +26,22 @@ public:
   Values get(mlir::Value value);
   Values positions(const Access &access);
   Values positions(const SymInt &expression) { return positions(Access{.position = expression}); }
-  /// Active, and the access has no predicate that is false.
+  /// Whether each point performs `access`: it is active, and any predicate of the access holds.
   Values predicates(const Access &access);
-  /// 0 where it is not made.
+  /// Loads a value for each point, or 0 where the point does not perform the access.
   Values read(const Access &access);
-  /// The same from scratch memory, which an earlier phase has filled.
+  /// Loads from scratch memory that an earlier phase has filled.
   Values read(mlir::Value pointer, mlir::Type element, const SymInt &position);
 
   void write(const Access &store, llvm::ArrayRef<mlir::Value> values);
-  /// Gives `value` from elsewhere, in place of emitting its op.
+  /// Binds `value` to `emitted`, so that its defining op is not emitted.
   void define(mlir::Value value, Values emitted) { emitted_[value] = std::move(emitted); }
   /// Emits `op` if it is a store or a check.
   void emitEffect(mlir::Operation &op);
   void emitEffects(mlir::Block &block);
   void emitChecks(mlir::Block &block);
 
-  /// Calls `emit` with each point's `operands`, except where the point before has the same.
+  /// Calls `emit` with each point's `operands`, reusing the previous point's result if they match.
   Values map(llvm::ArrayRef<Values> operands,
              llvm::function_ref<mlir::Value(mlir::ValueRange)> emit) const;
 
@@ -58,7 +58,7 @@ private:
   Values active_;
   llvm::StringMap<Values> indices_;
   llvm::DenseMap<mlir::Value, Values> emitted_;
-  /// Each run of this many points steps along `groupLoop_`, from a multiple of it.
+  /// Points come in aligned groups of this many consecutive iterations of `groupLoop_`.
   std::int64_t groupWidth_ = 1;
   kernel::Loop groupLoop_;
 };

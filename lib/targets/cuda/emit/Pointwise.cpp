@@ -10,8 +10,8 @@ using atenc::kernel::Loops;
 namespace atenc::cuda {
 namespace {
 
-/// Loads that are contiguous along another loop than the stores. A block reads a tile of each along
-/// that loop, and turns it in shared memory.
+/// A tiled transpose, for loads that are contiguous along a different loop than the stores. A
+/// thread block reads a tile of each load along that loop, and transposes it in shared memory.
 class Transposition {
 public:
   explicit Transposition(const Body &body) : body_(body), outer_(body.domain()) {
@@ -118,7 +118,7 @@ void addPointwisePhase(Variant &variant, const Body &body, const Walk &walk,
                        function_ref<void(Points &)> emit) {
   SymInt groups = walk.groups();
   int64_t threads = blockSizeFor(groups);
-  // A thread takes several groups, to have more loads in flight, once there are blocks to spare.
+  // With enough blocks to fill the GPU, each thread takes several groups, for more loads in flight.
   int64_t each =
       std::clamp<int64_t>(body.mostPointsAtOnce() / walk.width, 1, walk.width > 1 ? 2 : 4);
   if (groups.range().max < each * threads * busyBlocks)

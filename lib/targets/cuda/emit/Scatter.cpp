@@ -1,5 +1,5 @@
-// An ordered call must give what its points give one after another. Only points that write to the
-// same element need an order, so the loops that keep points apart run in parallel in any case.
+// An ordered call (a scatter) must behave as if its points ran sequentially. Only points that write
+// the same element need ordering, so loops that cannot collide always run in parallel.
 
 #include "lib/targets/cuda/emit/Schedules.h"
 #include "lib/targets/cuda/emit/Sort.h"
@@ -11,7 +11,8 @@ using atenc::kernel::Loops;
 namespace atenc::cuda {
 namespace {
 
-/// Whether points that differ in `loop` write to different elements: it is a digit of `position`.
+/// Whether points that differ in `loop` write different elements, which holds if the loop's index
+/// is a mixed-radix digit of `position`.
 bool separates(const Loop &loop, const SymInt &position) {
   std::optional<SymInt> stride = position.strideOf(loop.name);
   if (!stride || stride->range().min < 0 || *stride == 0)
@@ -19,7 +20,7 @@ bool separates(const Loop &loop, const SymInt &position) {
   SymInt digits = floorDiv(position, *stride), rest = digits - loop.index();
   if (rest == 0)
     return true;
-  // The higher digits must be multiples of something that the loop stays below.
+  // The higher digits must be a multiple of some base that is at least the loop's extent.
   Shape bases{loop.extent};
   for (const SymInt &symbol : rest.symbols())
     if (std::optional<SymInt> base = rest.strideOf(symbol.atom()->name))
@@ -71,7 +72,7 @@ public:
   }
 
 private:
-  /// Whether `loop` bears on where a point writes, other than by its own stride, or on a check.
+  /// Whether `loop` affects the destination beyond a fixed stride, the predicate, or a check.
   bool steers(const Loop &loop) const {
     std::optional<SymInt> stride = body_.strideOf(target_, loop);
     return !stride ||
@@ -80,7 +81,7 @@ private:
                         [&](kernel::CheckOp check) { return body_.varies(check, loop); });
   }
 
-  /// Only for integers is the result the same in any order.
+  /// The atomic op for the combiner, if any. Only integer combiners are independent of order.
   std::optional<LLVM::AtomicBinOp> atomicCombiner() const {
     Operation *combiner = kernel::StoreOp(store_).getValue().getDefiningOp();
     if (!old_ || target_.bytes() < 4 || combiner->getOperand(0) != old_)
@@ -92,14 +93,14 @@ private:
         .Default(std::nullopt);
   }
 
-  /// Over `outer` and then the features, of which a group shares one destination.
+  /// A walk over `outer` and then `features_`, so that the points of a group share one `key_`.
   Walk walkWithFeatures(const Loops &outer, Variant &variant) const {
     Loops loops = joined(outer, features_);
     return features_.empty() ? Walk{loops}
                              : body_.walkOver(loops, accesses_, variant.assumptions());
   }
 
-  /// The points with the features at 0, which stand for all others in where they write.
+  /// `points` with the feature loops at 0. All other features have the same `key_`.
   Points atFirstFeature(const Points &points) const {
     return points.inside({features_}, points.frame().index(0), /*inRange=*/true);
   }
@@ -137,8 +138,8 @@ private:
       frame.when(isMade, [&] { emit(point, frame.wrap(positions[point])); });
   }
 
-  /// The last write wins. One phase clears a word for each element that is written, the next
-  /// leaves in it the last turn that writes there, and in the third only that turn does.
+  /// The last write wins. Phase 1 clears a scratch word for each destination, phase 2 records in it
+  /// the last turn that writes there, by atomic max, and in phase 3 only that turn stores.
   void writeWinners(Variant &variant) const {
     Type type = variant.indexType();
     SymInt elements = cast<kernel::BufferType>(target_.buffer.getType()).getExtent();
@@ -176,8 +177,8 @@ private:
     });
   }
 
-  /// Sorts the turns of each row by destination. The thread at the start of each destination's run
-  /// then combines the run in order.
+  /// Sorts each row's turns by destination. The thread at the start of each run of equal
+  /// destinations then combines that run in order.
   void combineSorted(Variant &variant) const {
     Type type = variant.indexType();
     SymInt rows = kernel::volumeOf(rows_), length = kernel::volumeOf(colliding_);
@@ -250,14 +251,14 @@ private:
   const Body &body_;
   kernel::StoreOp store_;
   Access target_;
-  /// Where a point writes, but for its features.
+  /// A point's destination with the feature loops at 0.
   Access key_;
   Accesses accesses_;
   SymInt isEmpty_;
-  /// The element that a combiner starts from.
+  /// The destination's previous value, if the body loads it to combine with.
   Value old_;
-  /// A turn is a step of the colliding loops. The other two separate points; the features only
-  /// shift the destination, and the rows may choose it.
+  /// Iterations of `colliding_`, called turns, may write the same element; those of the other loops
+  /// cannot. `features_` only offset the destination by a stride, while `rows_` may select it.
   Loops colliding_, rows_, features_;
 };
 

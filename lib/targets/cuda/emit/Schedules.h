@@ -10,12 +10,12 @@ inline std::int64_t powerOfTwoFor(std::int64_t count, std::int64_t most) {
   return static_cast<std::int64_t>(llvm::bit_ceil<std::uint64_t>(std::clamp(count, {1}, most)));
 }
 
-/// The size of a block for work that has at most `threads` in all.
+/// The thread block size for a launch that has at most `threads` threads in total.
 inline std::int64_t blockSizeFor(const SymInt &threads) {
   return std::max(warpSize, powerOfTwoFor(threads.range().max, usualThreads));
 }
 
-/// A phase that calls `emit` for the points of `walk`, a few groups to a thread.
+/// Adds a phase that calls `emit` for the points of `walk`, with a few groups per thread.
 void addPointwisePhase(Variant &variant, const Body &body, const Walk &walk,
                        llvm::function_ref<void(Points &)> emit);
 

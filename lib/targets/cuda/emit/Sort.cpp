@@ -1,4 +1,4 @@
-// An element is its key and its position. No two are equal, so any network is stable.
+// Elements compare as (key, position). No two are equal, so any sorting network is stable.
 
 #include "lib/targets/cuda/emit/Sort.h"
 
@@ -55,7 +55,7 @@ public:
     variant_.addPhase(ceilDiv(runs * run_, slots), usualThreads,
                       [&](ThreadFrame &frame) { sortRuns(frame, slots); });
 
-    // No memory holds a longer row.
+    // A longer row would not fit in memory.
     int64_t longest = std::min(sort_.length.range().max, int64_t{1} << 36);
     for (int64_t run = longestRun; run < longest; run *= 2) {
       SymInt blocks = gt(sort_.length, run) * mergingBlocks();
@@ -69,7 +69,7 @@ public:
 private:
   SymInt mergingBlocks() const { return ceilDiv(all_, usualThreads); }
 
-  /// Merges go back and forth between two copies.
+  /// One of the two ping-pong buffers that the merge rounds alternate between.
   Elements copy(ThreadFrame &frame, Int isSecond) const {
     auto pick = [&](const std::array<SymInt, 2> &offsets) {
       return frame.select(isSecond, frame.scratch(offsets[1]), frame.scratch(offsets[0]));
@@ -77,7 +77,8 @@ private:
     return {frame, pick(keys_), pick(positions_), sort_.keyType};
   }
 
-  /// Hands on an element of a sorted run that starts at `start`.
+  /// Outputs an element of the sorted run at `start`: to `take` if the run is the whole row, and
+  /// otherwise to a ping-pong buffer.
   void place(ThreadFrame &frame, Int isWholeRow, Int isSecond, Int row, Int start, Int rank,
              const Element &element) const {
     frame.when(rank < frame.position(sort_.count), [&] {
@@ -94,7 +95,7 @@ private:
     });
   }
 
-  /// A block sorts as many runs as fit in its `slots`.
+  /// Each thread block sorts as many runs as fit in its `slots` elements of shared memory.
   void sortRuns(ThreadFrame &frame, int64_t slots) const {
     Elements shared{frame, frame.allocateShared(slots * Code::bytesOf(sort_.keyType)),
                     frame.allocateShared(slots * Code::bytesOf(frame.indexType())), sort_.keyType};
@@ -113,7 +114,7 @@ private:
         };
 
     forEachSlot([&](Int slot, Int row, Int start, Int rank, Int exists) {
-      // Padding has the last key and a later position than any element.
+      // Padding sorts last: it has the maximum key and a later position than any element.
       Values key = frame.branch(
           exists, [&] { return Values{sort_.keyOf(frame, row, start + rank)}; },
           [&] { return Values{frame.integer(sort_.keyType, -1)}; });
@@ -131,7 +132,7 @@ private:
                  [&] { frame.write(frame.scratch(tickets_), frame.i64(0)); });
   }
 
-  /// The first exchange for each size mirrors the second half, so that all go in one direction.
+  /// The first exchange of each stage mirrors the second half, so that all comparisons ascend.
   static void sortBitonically(ThreadFrame &frame, const Elements &shared, int64_t slots, Int run) {
     frame.repeat({frame.index(2), frame.index(1)}, [&](ValueRange state) {
       Int size = frame.wrap(state[0]), distance = frame.wrap(state[1]);
@@ -154,8 +155,8 @@ private:
     frame.barrier();
   }
 
-  /// Each element finds its rank in the other run of its pair. All merges are one kernel, which
-  /// learns its round from how many blocks have started.
+  /// Merges pairs of runs: each element binary-searches the other run for its rank. All rounds
+  /// launch one kernel, which derives the round from the count of blocks started so far.
   void merge(ThreadFrame &frame) const {
     Int ticket = takeTicket(frame, frame.scratch(tickets_)).to(frame.indexType());
     Int blocks = frame.divisor(mergingBlocks()), length = frame.divisor(sort_.length);

@@ -25,7 +25,7 @@ OwningOpRef<kernel::CallOp> signatureOfSort(kernel::LibraryCallOp sort) {
   return call;
 }
 
-/// An unsigned integer that rises with the element. NaN is last, and the two zeros are equal.
+/// Maps an element to an unsigned key with the same order. NaN sorts last, and -0 equals +0.
 static Int orderOf(Int bits, DType dtype, Type element) {
   if (dtype == DType::Bool)
     return min(bits, 1);

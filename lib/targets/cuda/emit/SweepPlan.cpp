@@ -1,6 +1,6 @@
-// Neighbouring threads should touch neighbouring memory. If that is along a sweep, its points are
-// rows, and a team's members are neighbours. If it is along the domain, they are columns, and
-// neighbours belong to different teams.
+// Plans reductions and scans for coalesced accesses. If memory is contiguous along a sweep, each
+// point reduces a row, and a team's threads are adjacent. If it is contiguous along the domain,
+// each point reduces a column, and adjacent threads belong to different teams.
 
 #include "lib/targets/cuda/emit/SweepPlan.h"
 
@@ -15,7 +15,7 @@ namespace {
 
 constexpr int64_t largestTeam = 512;
 constexpr int64_t busyThreads = busyBlocks * usualThreads;
-/// What a thread takes in one step of a loop, where there is enough.
+/// The groups that a thread takes per loop iteration, if the sweep is long enough.
 constexpr int64_t usualGroups = 4;
 
 class Planner {
@@ -40,7 +40,7 @@ public:
   const SymInt &length() const { return length_; }
   bool hasColumns() const { return hasColumns_; }
 
-  /// Whether the points are too few to keep a GPU busy, and long enough to be worth more launches.
+  /// Whether the points are too few to fill a GPU, and the sweeps long enough for extra launches.
   SymInt wantsSplit() const {
     auto holds = [&](int64_t shortest, int64_t mostPoints) {
       return both(ge(length_, shortest), le(kernel::volumeOf(domain_), mostPoints));
@@ -67,7 +67,7 @@ public:
     for (SweepOp sweep : sweeps_)
       setPace(plan, plan.paces[sweep]);
     if (isSplit) {
-      // Each team of the next phase reads all chunks, so there are a few for each member at most.
+      // Every team of the next phase reads all chunks' partials, so cap the chunks per thread.
       constexpr int64_t chunksForAMember = 16;
       SymInt wanted = ceilDiv(2 * busyBlocks, max(plan.blocks(), 1));
       SymInt possible = ceilDiv(length_, 2 * usualGroups * width * plan.team.size);
@@ -87,7 +87,7 @@ private:
     return withLast(loops, best);
   }
 
-  /// Sweeps over the same loops walk them alike, so that a thread meets the same elements again.
+  /// The sweeps with `sweep`'s loops. They share a walk, so that a thread revisits its elements.
   auto sweepsLike(SweepOp sweep) const {
     return llvm::make_filter_range(
         sweeps_, [loops = sweep.getLoops()](SweepOp other) { return other.getLoops() == loops; });
@@ -110,7 +110,7 @@ private:
     Walk walk{loopsOf(sweep)};
     if (!byColumns)
       walk = body_.walkOver(walk.loops, accessesLike(sweep), assumptions);
-    // A scan within a group takes no shuffles, so it pays even if the accesses stay apart.
+    // Scanning within a group needs no shuffles, so groups pay even if accesses do not vectorise.
     if (!walk.loops.empty() && llvm::any_of(sweepsLike(sweep), hasScan))
       walk.width =
           std::max(walk.width, powerOfTwoFor(walk.loops.back().extent.range().max,
@@ -121,7 +121,7 @@ private:
   void formRowTeams(SweepPlan &plan, int64_t groups) const {
     int64_t rows = std::min(plan.points.groups().range().max, busyThreads);
     int64_t lean = powerOfTwoFor(llvm::divideCeilSigned(groups, usualGroups), largestTeam);
-    // With few rows, a row is soonest done by as many threads as it has work for.
+    // With few rows, it is fastest to give a row as many threads as it has work for.
     int64_t least = powerOfTwoFor(groups, rows * lean < busyThreads ? usualThreads : 8);
     plan.team.size = plan.isSplit ? usualThreads : std::max(lean, least);
     plan.threads = std::max(plan.team.size, blockSizeFor(rows * plan.team.size));
@@ -145,7 +145,7 @@ private:
     int64_t width = pace.walk.width * plan.points.width;
     int64_t most = std::max<int64_t>(body_.mostPointsAtOnce() / width, 1);
     int64_t needed = ceilDiv(groups, plan.team.size).range().max;
-    // One step leaves the row in registers. A row of unknown length would often leave it half idle.
+    // One step keeps the row in registers, but with a dynamic length it would often be half idle.
     bool isShort = !groups.isConstant() && plan.team.size <= warpSize && width > 1;
     int64_t usual = std::min(most, isShort ? usualGroups / 2 : usualGroups);
     bool isOneStep = !plan.isSplit && needed <= (groups.isConstant() ? most : usual);
@@ -170,7 +170,7 @@ void planSweeps(KernelModule &kernel, const Body &body,
   auto add = [&](const SymInt &condition, int64_t longest, bool isSplit) {
     if (condition.isFalse())
       return;
-    // Each variant costs time to compile, so only the likeliest plan gets a second.
+    // Variants cost compile time, so of the unsplit plans only the likeliest one speculates.
     auto speculation =
         std::exchange(isFirst, false) || isSplit ? body.speculation() : Assumptions::Speculation();
     speculation.onAlignment &= !isSplit || condition.isTrue();

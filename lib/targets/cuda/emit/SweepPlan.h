@@ -5,9 +5,9 @@
 
 namespace atenc::cuda {
 
-/// How the threads share a kernel that has sweeps. A team takes a group of points.
+/// How a kernel with sweeps maps to threads. Each team handles one group of the domain's points.
 struct SweepPlan {
-  /// How a team goes through one sweep: in steps in which each member takes some groups.
+  /// How a team traverses one sweep: in `steps` iterations, of `groupsEach` groups per thread.
   struct Pace {
     Walk walk;
     std::int64_t groupsEach = 1;
@@ -18,12 +18,12 @@ struct SweepPlan {
   Team team;
   std::int64_t threads = 0;
   std::map<mlir::Operation *, Pace> paces;
-  /// Whether many blocks share each sweep: `chunks` of them, or for a scan, one for each step.
+  /// Whether each sweep is split across thread blocks: `chunks` of them, or one per step of a scan.
   bool isSplit = false;
   SymInt chunks = 1;
 
   std::int64_t teamsInBlock() const { return threads / team.size; }
-  /// That it takes to give each group of points one team.
+  /// The thread blocks needed to give each group of points one team.
   SymInt blocks() const { return ceilDiv(points.groups(), teamsInBlock()); }
 };
 

@@ -15,7 +15,7 @@ using atenc::kernel::SweepOp;
 namespace atenc::cuda {
 namespace {
 
-/// The flag that a scan counts, if that is what it does.
+/// The i1 `flag` if the scan is a prefix sum of `zext(flag)` to i64; otherwise null.
 Value countedBy(ScanOp scan) {
   auto extension = scan.getValue().getDefiningOp<arith::ExtUIOp>();
   bool counts = scan.getCombiner() == Combiner::Add && scan.getType().isInteger(64) && extension &&
@@ -39,7 +39,7 @@ Type accumulatorTypeOf(SweepOp sweep, const SweepPlan &plan) {
   return type.isF32() && mayDrift ? Float64Type::get(type.getContext()) : type;
 }
 
-/// Where the phases of a split plan meet, in scratch memory.
+/// The scratch memory through which the phases of a split plan communicate.
 struct Exchange {
   DenseMap<Operation *, SymInt> partials;
   DenseMap<Operation *, LookBack> scans;
@@ -86,7 +86,7 @@ public:
 private:
   Values identities(SweepOp sweep) {
     return Values(points_.size(), codegen::identityOf(frame_, *sweep.getCombiner(),
-                                                       accumulatorTypeOf(sweep, plan_)));
+                                                      accumulatorTypeOf(sweep, plan_)));
   }
 
   Values reduce(SweepOp sweep) {
@@ -99,7 +99,7 @@ private:
     points_.define(sweep.getResult(), std::move(totals));
   }
 
-  /// Neighbouring threads read neighbouring partials.
+  /// The address of a partial result, laid out so that reads of the partials coalesce.
   Value partial(SweepOp sweep, int64_t point, Int chunk) {
     int64_t width = plan_.points.width;
     Int own = (group_ * width) + point;
@@ -133,8 +133,7 @@ private:
                                            identities(sweep), add));
   }
 
-  /// Takes this thread's part of `sweep`, and adds what that yields to `totals`, one for each
-  /// point.
+  /// Emits this thread's share of `sweep`, combining what it yields into `totals`, one per point.
   Values run(SweepOp sweep, Values totals) {
     const SweepPlan::Pace &pace = plan_.paces.at(sweep);
     if (pace.walk.groups() == 0)
@@ -144,7 +143,7 @@ private:
         points_.get(use->get());
     });
 
-    // After the totals come the scans' carries.
+    // The loop-carried state is the totals, followed by the scans' carries.
     Values state = totals;
     for (auto scan : sweep.getOps<ScanOp>())
       state.push_back(
@@ -185,7 +184,8 @@ private:
     step.emitEffects(*sweep.getBody());
   }
 
-  /// Starts the loads that need no scan, so that they are under way while threads wait for others.
+  /// Issues the loads that depend on no scan early, so that they overlap the scan's
+  /// synchronisation.
   void loadAhead(SweepOp sweep, Points &step) {
     DenseSet<Value> late;
     Values loaded;
@@ -222,7 +222,7 @@ private:
       total = codegen::combine(frame_, combiner, total, frame_.resize(sum, total.getType()));
   }
 
-  /// Scans each group, then the groups across the team, and then brings in all that came earlier.
+  /// Scans within each group, then across the team, and then adds the carry from earlier steps.
   Values emitScan(ScanOp scan, Points &step, int64_t width, Value &carry) {
     Combiner combiner = scan.getCombiner();
     auto combine = [&](Value lhs, Value rhs) {
@@ -261,7 +261,7 @@ private:
   const Exchange &exchange_;
   SweepOp last_;
   Points points_;
-  /// Of the domain's points, and of the sweep `last_`.
+  /// This team's group of domain points, and this block's chunk of the sweep `last_`.
   Int group_, chunk_;
 };
 

@@ -11,16 +11,16 @@ struct Team {
   std::int64_t size = 1, stride = 1;
 
   Int memberIn(ThreadFrame &frame) const { return frame.thread() / stride % size; }
-  /// Which of the block's teams it is.
+  /// The index of this thread's team within the block.
   Int numberIn(ThreadFrame &frame) const {
     return (frame.thread() / (stride * size) * stride) + (frame.thread() % stride);
   }
 
-  /// For each of `values`, which have one type, the combination of all members' values.
+  /// All-reduces each of `values`, which have one type, across the team.
   Values combine(ThreadFrame &frame, kernel::Combiner combiner, Values values) const;
 
   struct Scanned {
-    /// Of the members before this one, and of all.
+    /// The exclusive prefix for this thread, and the team's total.
     mlir::Value before, total;
   };
   llvm::SmallVector<Scanned> scan(ThreadFrame &frame, kernel::Combiner combiner,
@@ -28,7 +28,7 @@ struct Team {
 
 private:
   std::int64_t membersInWarp() const { return std::clamp(warpSize / stride, {1}, size); }
-  /// For each of `values`, those of the last member in each of the team's warps.
+  /// For each of `values`, its value in the last member of each of the team's warps.
   llvm::SmallVector<Values, 4> gatherFromWarps(ThreadFrame &frame, const Values &values) const;
 };
 

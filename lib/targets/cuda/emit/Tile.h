@@ -4,8 +4,8 @@
 
 namespace atenc::cuda {
 
-/// A rectangle of points that a block shares out, with neighbouring threads along `across`.
-/// Its sides are powers of two, and it has at least a group for each thread.
+/// A 2-d tile of points divided among a block's threads, with adjacent threads along `across`. Its
+/// sides are powers of two, and it has at least one group per thread.
 struct Tile {
   Walk across;
   kernel::Loops down;
@@ -21,7 +21,7 @@ struct Tile {
         .inside(across, group);
   }
 
-  /// Where one of those lies in the tile.
+  /// The column and row, within the tile, of this thread's point number `point`.
   Int columnOf(ThreadFrame &frame, std::int64_t point) const {
     return (frame.thread() % groupsAcross() * across.width) + (point % across.width);
   }
@@ -36,7 +36,7 @@ private:
   }
 };
 
-/// A block's place in a grid of tiles, which repeats for each point of some other loops.
+/// Maps thread blocks to a 2-d grid of tiles, repeated for each iteration of the `outer` loops.
 struct TileGrid {
   kernel::Loops outer;
   SymInt across, down;

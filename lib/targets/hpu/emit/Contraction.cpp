@@ -1,5 +1,5 @@
-// The matrix engine sees a kernel's domain as batches, rows and columns. Loops that step through
-// memory as one are folded into one dimension, and batches beyond its rank become turns of a loop.
+// Maps a kernel's domain to the matrix engine's batch, row and column dimensions. Loops with
+// compatible strides collapse into one dimension, and batches beyond the engine's rank are looped.
 
 #include "dialects/kernel/analysis/Contraction.h"
 #include "lib/targets/hpu/emit/Lowering.h"
@@ -13,10 +13,10 @@ using atenc::kernel::Loops;
 namespace atenc::hpu {
 namespace {
 
-/// Loops, outermost first, that step through every access as one.
+/// Loops, outermost first, that collapse into one strided dimension in every access.
 struct Dimension {
   Loops loops;
-  /// The steps of the outermost loop that a tile takes.
+  /// The tile size along the outermost loop.
   SymInt step = 1;
 
   SymInt innerVolume() const { return kernel::volumeOf(Loops(loops.begin() + 1, loops.end())); }
@@ -33,7 +33,7 @@ public:
         domain_(call.getDomain()), shape_(call) {}
 
   void run() {
-    // The domain's last loop is the one that an epilogue wants adjacent, so it gives the columns.
+    // The epilogue wants the domain's last loop contiguous, so make that loop the columns.
     if (!domain_.empty() && !shape_.rhs.position.dependsOn(domain_.back().name))
       shape_.transpose();
     accesses_ = {shape_.lhs, shape_.rhs};
@@ -80,7 +80,7 @@ private:
     return Access{store.getBuffer(), index.getExpression()};
   }
 
-  /// The most rows and columns of a tile: few enough that SRAM holds several tiles' operands.
+  /// The maximum rows and columns of a tile: few enough that SRAM holds several tiles' operands.
   int64_t tileEdge() const {
     constexpr int64_t operandsInSram = 12;
     int64_t pass = site_.machine.mme.arrays * site_.machine.mme.shapes.front()[0];
@@ -91,8 +91,8 @@ private:
     return fitting >= 2 * pass ? 2 * pass : pass;
   }
 
-  /// The longest dimension among `loops` that `side`, the rows or the columns, can have. It is
-  /// taken from `loops`.
+  /// Removes from `loops` and returns the largest collapsible chain that can serve as `side`, the
+  /// rows or the columns.
   Dimension takeDimension(Loops &loops, const Loops &side) const {
     Loops candidates;
     llvm::copy_if(loops, std::back_inserter(candidates), [&](const Loop &loop) {
@@ -128,8 +128,8 @@ private:
     dimensions_.insert(dimensions_.end(), {rows, columns});
   }
 
-  /// A tile has at most the square of the edge in it. With few rows it is wider, and what it still
-  /// has room for, it takes of the batches.
+  /// Chooses tile sizes, for at most `edge_`^2 elements per tile. A tile with few rows is wider,
+  /// and any capacity left over goes to the batch dimensions.
   void chooseSteps() {
     int64_t area = edge_ * edge_;
     SymInt volume = 1;
@@ -152,7 +152,7 @@ private:
     capacity_ = min(volume, area);
   }
 
-  /// The dimensions before this one are not the engine's: a tile takes one step of each.
+  /// The first dimension that the matrix engine handles. Earlier ones are tiled by 1.
   size_t firstOfEngine() const {
     size_t first = rowsAt();
     while (first > 0 && dimensions_.size() - first < maxRank &&
@@ -161,7 +161,7 @@ private:
     return first;
   }
 
-  /// Opens a loop over the dimension's tiles if it has several, and narrows it to the one at hand.
+  /// Opens a loop over the dimension's tiles if it has several, and narrows it to the current tile.
   void enterTile(Dimension &dimension) {
     Loop &outer = dimension.loops.front();
     if (dimension.step == outer.extent)
@@ -176,7 +176,7 @@ private:
     starts_[outer.name] = start;
   }
 
-  /// The tile of an access, in which `depthAt` stands for the contraction's own loop.
+  /// A view of the current tile of `access`, with the K loop in place of dimension `depthAt`.
   Value viewOf(const Access &access, std::optional<size_t> depthAt) {
     Shape sizes, strides;
     for (size_t dim = firstOfEngine(); dim < dimensions_.size(); ++dim) {
@@ -204,7 +204,7 @@ private:
     MmeOp::create(builder_, lhs, rhs,
                   ViewOp::create(builder_, sums, 0, sizes, rowMajorStrides(sizes)));
 
-    // What is left of the kernel, for one tile, with the sums as one more input.
+    // Rewrite the kernel as the epilogue of one tile, with the accumulators as an extra input.
     Loops domain;
     llvm::StringMap<SymInt> replacements;
     for (const Loop &loop : domain_) {
@@ -237,9 +237,9 @@ private:
 
   /// The batches, the rows and the columns.
   std::vector<Dimension> dimensions_;
-  /// The most sums in a tile.
+  /// The maximum number of accumulators in a tile.
   SymInt capacity_;
-  /// Where the tile starts in each loop that is cut.
+  /// The current tile's start in each tiled loop.
   llvm::StringMap<SymInt> starts_;
 };
 

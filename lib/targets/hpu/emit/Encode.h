@@ -8,7 +8,7 @@ namespace atenc::hpu {
 
 DType dtypeOf(mlir::Type elementType);
 
-/// Appends to `sizes` those that the program names.
+/// Appends the symbolic sizes that the program uses to `sizes`.
 runtime::hpu::VectorProgram encodeProgram(TpcOp op, Shape &sizes);
 
 /// Adds a synchronised recipe and its programs to `image`. `sizes` are the symbols of its launch.

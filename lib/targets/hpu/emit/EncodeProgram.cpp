@@ -24,7 +24,7 @@ DType dtypeOf(Type elementType) {
 
 namespace {
 
-/// For an op whose operands and result are all that its instruction needs.
+/// The opcode of an op that maps directly to one instruction.
 Opcode opcodeOf(Operation *op) {
   using enum Opcode;
   static const llvm::StringMap<Opcode> opcodes = [] {
@@ -54,7 +54,7 @@ Opcode opcodeOf(Operation *op) {
                                   {"shrui", ShiftRightUnsigned},
                                   {"floordivsi", FloorDiv},
                                   {"negf", Neg}};
-    // The others are named as their ops are.
+    // The remaining opcodes have the same mnemonics as their ops.
     for (auto [position, facts] : llvm::enumerate(runtime::hpu::opcodeFacts))
       table.try_emplace(facts.mnemonic, static_cast<Opcode>(position));
     return table;
@@ -104,7 +104,7 @@ private:
   }
 
   int64_t positionOf(const SymInt &size) {
-    // Equal sizes are not merged, so that programs that differ in nothing else are equal.
+    // Equal sizes are not merged, so that programs that differ only in sizes encode identically.
     sizes_.push_back(size);
     return std::ssize(sizes_) - 1;
   }
@@ -233,7 +233,8 @@ SmallVector<Register *> registersOf(Instruction &instruction) {
   return named;
 }
 
-/// Gives a register to another value after its last use, or after the loop that has that use.
+/// Register allocation: reuses a register after its value's last use, or, if the value is live into
+/// a loop, after that loop.
 void reuseRegisters(VectorProgram &program) {
   constexpr size_t unset = std::numeric_limits<size_t>::max();
   std::vector<size_t> first(program.registers, unset), last(program.registers), loops;

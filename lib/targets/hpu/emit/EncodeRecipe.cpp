@@ -112,7 +112,7 @@ private:
     return {formulaOf(count), commandsOf(*tiles.getBody())};
   }
 
-  /// The copy of a buffer that the turn at hand uses.
+  /// Which of a multi-buffered allocation's copies the current iteration uses.
   SymInt copyOf(Value buffer) const {
     auto alloc = buffer ? buffer.getDefiningOp<AllocOp>() : nullptr;
     return alloc ? mod(turns_.lookup(alloc->getParentOp()), static_cast<int64_t>(alloc.getCopies()))
@@ -160,9 +160,9 @@ private:
   Image &image_;
   Recipe recipe_;
   std::map<Formula, FormulaId> formulas_;
-  /// The launch's sizes, and what the loops around the op at hand define.
+  /// By name: the launch's sizes, and the symbols that the enclosing tile loops define.
   llvm::StringMap<FormulaId> named_;
-  /// For a loop, how many turns of its body came before the one at hand.
+  /// For each loop, how many times its body has run so far, across all outer iterations.
   DenseMap<Operation *, SymInt> turns_;
   size_t depth_ = 0;
 };

@@ -81,7 +81,7 @@ private:
       return 1;
     std::optional<SymInt> stride = laneStrideOf(load ? load.getIndex() : store.getIndex(),
                                                 *laneLoop, [&](Value in) { return varies(in); });
-    // A scatter that combines must see what its earlier lanes wrote.
+    // A combining scatter must see earlier lanes' writes, so its lanes must not collide.
     if (call_.getOrdered() && load && load.getBuffer() == call_.getOutputBuffer() &&
         !(stride && ne(*stride, 0).isTrue()))
       return forbidden;
@@ -97,7 +97,7 @@ private:
   DenseSet<Value> varying_;
 };
 
-/// As many as fill a vector with the narrowest tensor, not counting masks.
+/// The lanes in a vector of the kernel's narrowest element type (at most 4 bytes), ignoring masks.
 int64_t fullLanesOf(kernel::CallOp call) {
   int64_t narrowest = bytesOf(DType::F32);
   for (BlockArgument buffer : call.getBody()->getArguments())
@@ -122,7 +122,7 @@ LaneChoice chooseLanes(kernel::CallOp call, const Machine &machine) {
     }
   }
   Loops domain = call.getDomain();
-  // Lanes store in order, which keeps the order of the points only in the last loop.
+  // Lanes store in order, so an ordered call keeps its order only if its last loop is vectorised.
   for (size_t loop = domain.size(); loop-- > 0;)
     if (!call.getOrdered() || loop + 1 == domain.size())
       choices.push_back({.domainLoop = loop, .lanes = lanesFor(domain[loop])});

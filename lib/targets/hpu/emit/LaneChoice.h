@@ -4,11 +4,11 @@
 
 namespace atenc::hpu {
 
-/// Which loop of a kernel runs in the lanes of a vector. With neither, the program is scalar.
+/// Which loop of a kernel is vectorised. With neither option set, the program is scalar.
 struct LaneChoice {
-  /// A loop of the domain; each lane then runs the sweeps for itself.
+  /// Vectorise this loop of the domain; each lane then runs its own sweeps.
   std::optional<std::size_t> domainLoop;
-  /// The last loop of each sweep, which then reduces and scans across the lanes.
+  /// Vectorise the last loop of each sweep, which then reduces and scans across lanes.
   bool inSweeps = false;
   std::int64_t lanes = 1;
 };
@@ -16,8 +16,8 @@ struct LaneChoice {
 /// The choice that takes the fewest cycles at typical sizes.
 LaneChoice chooseLanes(kernel::CallOp call, const Machine &machine);
 
-/// The distance from lane to lane of a position, if `loop` runs in the lanes and the distance is
-/// known when the job is issued. `varies` tells which values differ from lane to lane.
+/// The stride of `position` between lanes when `loop` is vectorised, if it is known when the job is
+/// issued. `varies` tells which values differ between lanes.
 std::optional<SymInt> laneStrideOf(mlir::Value position, const kernel::Loop &loop,
                                    llvm::function_ref<bool(mlir::Value)> varies);
 

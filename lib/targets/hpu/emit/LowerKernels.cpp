@@ -24,8 +24,8 @@ void replaceLoops(CallOp call, const llvm::StringMap<SymInt> &replacements) {
 
 namespace {
 
-/// The matrix engine takes only floats. It is slow enough in f32 that the vector cores beat it
-/// where no element of a matrix is used twice.
+/// The matrix engine takes only floats. In f32 it is slow enough that the vector cores beat it if
+/// an operand has no reuse, as in a matrix-vector multiply.
 bool suitsMatrixEngine(kernel::ContractOp contract, const kernel::Loops &domain) {
   Type type = contract.getLhs().getType().getElementType();
   auto isUsedOnce = [&](const SymInt &index) {
@@ -98,7 +98,7 @@ public:
   }
 
 private:
-  /// What the body's arguments stand for.
+  /// The tensor bound to each of the body's arguments.
   static SmallVector<Value> tensorsOf(CallOp call) {
     SmallVector<Value> tensors(call.getInputs());
     tensors.push_back(call.getInto() ? call.getInto() : call.getResult());

@@ -46,7 +46,8 @@ Value ProgramBuilder::select(Value mask, Value value, Value otherwise) {
   return arith::SelectOp::create(*this, operands[0], operands[1], operands[2]);
 }
 
-/// A Python float that the program states is an f64 constant, which only conversions use.
+/// Folds a conversion of a Python float literal, which is an f64 constant that only conversions
+/// use.
 static TypedAttr convertConstant(Operation *op, APFloat value) {
   Type type = op->getResult(0).getType();
   bool isExact = false;
@@ -100,7 +101,7 @@ void Accumulator::add(ProgramBuilder &builder, Value value, MutableArrayRef<Valu
   Value corrected = builder.binary<arith::SubFOp>(value, error);
   Value before = std::exchange(total, builder.binary<arith::AddFOp>(total, corrected));
   error = builder.binary<arith::SubFOp>(builder.binary<arith::SubFOp>(total, before), corrected);
-  // An infinite total has no error, and must not become NaN.
+  // An infinite total would make the error term NaN, so reset that term to zero.
   Value zero = builder.binary<arith::SubFOp>(total, total);
   Value isFinite = arith::CmpFOp::create(builder, arith::CmpFPredicate::OEQ, zero, zero);
   error = builder.select(isFinite, error, identity(builder));
@@ -115,7 +116,7 @@ void tidyProgram(TpcOp program) {
         &loop.getRegion(),
         [](Value value, Region *body) { return !body->isAncestor(value.getParentRegion()); },
         [&](Operation *op, Region *) {
-          // A load cannot fault, so it may run even if the loop has no turns.
+          // A load cannot fault, so it is safe to hoist out of a zero-trip loop.
           auto load = dyn_cast<LoadOp>(op);
           return load ? load.getTensor() != written : !isa<LoopOp>(op) && isMemoryEffectFree(op);
         },

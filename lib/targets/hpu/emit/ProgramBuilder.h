@@ -17,7 +17,7 @@ public:
   }
 
   mlir::Value toVector(mlir::Value value);
-  /// Makes all of them vectors if one is, and returns whether.
+  /// If any of `values` is a vector, splats the scalars among them and returns true.
   bool unify(llvm::MutableArrayRef<mlir::Value> values);
   mlir::Value sizeOf(const SymInt &value);
   mlir::Value truth();
@@ -30,17 +30,17 @@ public:
     return createOrFold<Op>(operands[0], operands[1]);
   }
   mlir::Value combine(kernel::Combiner combiner, mlir::Value lhs, mlir::Value rhs);
-  /// `value` in the lanes of `mask`, which may be null for all.
+  /// `mask ? value : otherwise` per lane. A null `mask` is all true.
   mlir::Value select(mlir::Value mask, mlir::Value value, mlir::Value otherwise);
-  /// An op like the kernel's scalar `op`, on these operands.
+  /// Clones the kernel's scalar `op` with these operands, vectorising it if any is a vector.
   mlir::Value repeat(mlir::Operation *op, llvm::SmallVector<mlir::Value> operands);
 
 private:
   std::int64_t lanes_;
 };
 
-/// A running combination, as the values that its loops carry. A long sum of floats carries its
-/// rounding error too, as Kahan showed, because the device has no wider type to sum in.
+/// A reduction's or scan's accumulator, held in loop-carried values. A long float sum also carries
+/// an error term (Kahan summation), because the device has no wider type to accumulate in.
 class Accumulator {
 public:
   /// `type` is the element type of the values that it will be given.
@@ -49,7 +49,7 @@ public:
   kernel::Combiner combiner() const { return combiner_; }
   mlir::Value identity(ProgramBuilder &builder) const;
 
-  /// Appends its part of the state, of which the total comes first.
+  /// Appends the initial total, and any error term, to the loop-carried `state`.
   void start(ProgramBuilder &builder, bool inVectors, llvm::SmallVectorImpl<mlir::Value> &state);
   mlir::Value total(llvm::ArrayRef<mlir::Value> state) const { return state[position_]; }
   void add(ProgramBuilder &builder, mlir::Value value,
@@ -62,7 +62,7 @@ private:
   std::size_t position_ = 0;
 };
 
-/// Moves what a loop need not repeat out of it, and drops what is computed twice or not used.
+/// Runs dead code elimination, loop-invariant code motion and CSE.
 void tidyProgram(TpcOp program);
 
 } // namespace atenc::hpu

@@ -46,7 +46,7 @@ bool lowerTranspose(KernelSite &site, kernel::CallOp call) {
   if (!from || !to)
     return false;
 
-  // The loop along which a side's elements are adjacent, if they fill a good part of a line.
+  // Finds the loop along which `place` is contiguous, if it spans at least a quarter of a line.
   Shape sizes = kernel::extentsOf(loops);
   auto lineLoopOf = [&](const StridedPlace &place) -> std::optional<size_t> {
     size_t loop = llvm::find(place.strides, 1) - place.strides.begin();

@@ -1,5 +1,5 @@
-// A kernel's domain becomes an index space, and one loop runs in the lanes. What does not depend on
-// that loop stays scalar. Loads need no masks, because the hardware pads what is out of range.
+// A kernel's domain becomes a TPC index space, and one loop is vectorised. Values that do not
+// depend on that loop stay scalar. Loads need no masks, as the hardware pads out-of-range reads.
 
 #include "lib/codegen/Arithmetic.h"
 #include "lib/targets/hpu/emit/LaneChoice.h"
@@ -13,7 +13,7 @@ using atenc::kernel::Loops;
 namespace atenc::hpu {
 namespace {
 
-/// The domain with the lanes' loop last, and its outer loops folded into one if it has too many.
+/// The domain with the vectorised loop last, and outer loops collapsed if it exceeds `maxRank`.
 Loops indexSpaceOf(kernel::CallOp call, const LaneChoice &choice) {
   Loops loops = call.getDomain();
   if (choice.domainLoop)
@@ -47,10 +47,10 @@ public:
   }
 
 private:
-  /// What loops carry from turn to turn.
+  /// The loop-carried values.
   using State = SmallVector<Value>;
 
-  /// Runs `body` inside `loops`, of which the last may run in the lanes.
+  /// Emits `body` inside `loops`, vectorising the last loop if `inLanes`.
   void nest(ArrayRef<Loop> loops, bool inLanes, bool spread, State &state,
             function_ref<void(State &)> body) {
     if (loops.empty())
@@ -104,7 +104,7 @@ private:
     return llvm::map_to_vector(values, [&](Value value) { return values_.lookup(value); });
   }
 
-  /// Sums the terms from the outermost loop inwards, so that each can leave the loops inside it.
+  /// Sums the terms from the outermost loop inwards, so that partial sums can be hoisted.
   Value valueOf(kernel::IndexOp index, bool firstLaneOnly) {
     SymInt rest = index.getExpression();
     SmallVector<Value> terms;
@@ -148,7 +148,7 @@ private:
     for (auto [symbol, value] : llvm::zip_equal(symbols, values))
       named[symbol.atom()->name] = value;
     return codegen::lowerSymInt(builder_, expression, values.front().getType(),
-                                 [&](const Atom &atom) { return named.at(atom.name); });
+                                [&](const Atom &atom) { return named.at(atom.name); });
   }
 
   Value laneNumbers() {
@@ -228,7 +228,7 @@ private:
                 acrossLanes_ ? ReduceOp::create(builder_, *sweep.getCombiner(), total) : total);
   }
 
-  /// What a turn adds to an accumulator; lanes beyond the end of a sweep add nothing.
+  /// What one iteration adds to an accumulator. Lanes past the end of a sweep add the identity.
   Value contributionOf(Value value, const Accumulator &accumulator) {
     value = values_.lookup(value);
     return acrossLanes_
@@ -263,12 +263,12 @@ private:
   const bool sumsPlainly_;
   DenseMap<Operation *, Accumulator> accumulators_;
 
-  /// The loops around the op at hand, and their indices in the first lane.
+  /// The enclosing loops, each with its index in lane 0.
   SmallVector<std::pair<StringRef, Value>> open_;
-  /// The one of them that runs in the lanes, and the lanes inside its extent; null for all.
+  /// The vectorised enclosing loop, and the mask of its in-bounds lanes (null if all are).
   const Loop *laneLoop_ = nullptr;
   Value mask_;
-  /// Whether that is a loop of the sweep at hand.
+  /// Whether `laneLoop_` belongs to the current sweep.
   bool acrossLanes_ = false;
 };
 

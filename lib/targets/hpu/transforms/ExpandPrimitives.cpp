@@ -1,5 +1,5 @@
-// A kernel gives each scan or reduction to one core, so one that is long and alone is written as
-// several: one for each core's chunk, and a short one across the cores.
+// A kernel runs each scan or reduction on one core. So a long one with few independent results is
+// split in two levels: one chunk per core, and then a short scan or reduction across the cores.
 
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/Roles.h"
@@ -54,7 +54,7 @@ public:
 
   /// Each chunk's scan starts from the total of the chunks before it.
   Expr scan(Expr source, int64_t dim, DType dtype, const std::string &combiner) const {
-    // Two kernels read the chunks, and each gathers them for itself.
+    // A lambda, so that each of the two kernels that read the chunks gets its own gather.
     auto chunks = [&] { return widen(castTo(inChunks(source, dim, combiner), dtype)); };
     Expr totals = primScan(primReduce(chunks(), {dim + 1}, combiner), dim, combiner);
     std::vector<Expr> previous = indicesOf(totals.shape());
@@ -80,7 +80,7 @@ public:
   }
 
 private:
-  /// Splits `dim` into the cores and their chunks, which the combiner's identity fills up.
+  /// Splits `dim` into [cores, chunk], padded with the combiner's identity.
   Expr inChunks(Expr source, int64_t dim, const std::string &combiner) const {
     SymInt chunk = max(ceilDiv(source.size(dim), cores_), 1);
     Shape shape = withDimAfter(withSize(source.shape(), dim, cores_), dim, chunk);
@@ -93,7 +93,7 @@ private:
   int64_t cores_;
 };
 
-/// An element's place is the number of those that come before it.
+/// A rank sort: an element's sorted position is the number of elements that order before it.
 Expr sortByCounting(Expr rows, const SymInt &count, bool descending) {
   int64_t last = rows.rank() - 1;
   SymInt length = rows.size(last);

@@ -14,9 +14,9 @@ namespace {
 
 bool makesChecks(CallOp call) { return !kernel::checksOf(call).empty(); }
 
-/// Whether an op that follows the calls of `run` may come before them, and so need not end it.
+/// Whether `op` can be hoisted above the calls of `run`, so that it need not end the group.
 bool mayPrecede(Operation *op, ArrayRef<CallOp> run) {
-  // Of two failures, the earlier is the one to report.
+  // Keep failures in program order, since the first one is reported.
   if (isa<aten::AssertScalarOp>(op))
     return llvm::none_of(run, makesChecks);
   if (auto call = dyn_cast<CallOp>(op))
@@ -26,7 +26,7 @@ bool mayPrecede(Operation *op, ArrayRef<CallOp> run) {
   return isa<aten::WeightOp, aten::NoneOp>(op);
 }
 
-/// The tensor in whose memory `value` is.
+/// The tensor that owns `value`'s memory, following in-place calls.
 Value ownerOf(Value value) {
   auto call = value.getDefiningOp<CallOp>();
   return call && call.getInto() ? ownerOf(call.getInto()) : value;

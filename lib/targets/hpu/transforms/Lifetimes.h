@@ -4,17 +4,17 @@
 
 namespace atenc::hpu {
 
-/// The jobs and the loops that are directly in a recipe. Memory is planned and ordered in these.
+/// A recipe's stages: its top-level jobs and loops, the units of memory planning and ordering.
 llvm::SmallVector<mlir::Operation *> stagesOf(RecipeOp recipe);
 
-/// In and under `op`.
+/// The jobs in and under `op`.
 llvm::SmallVector<mlir::Operation *> jobsIn(mlir::Operation *op);
 
 /// The first and the last stage that use a buffer, by their positions.
 struct Lifetime {
   std::int64_t first = 0, last = 0;
 
-  /// Whether they overlap once one is `margin` stages longer at each end.
+  /// Whether the lifetimes overlap after extending one by `margin` stages at each end.
   bool isNear(const Lifetime &other, std::int64_t margin) const {
     return first <= other.last + margin && other.first <= last + margin;
   }

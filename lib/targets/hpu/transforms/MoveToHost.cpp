@@ -1,4 +1,4 @@
-// After this pass, the only f64 that a device op reads is a number that the program states.
+// After this pass, the only f64 values that device ops read are literals.
 
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ControlFlow.h"
@@ -42,7 +42,7 @@ public:
       : function_(function), state_(function), mover_(function) {}
 
   LogicalResult run() {
-    // Inference refuses an op once some of its operands have moved and others have not.
+    // Infer common dtypes up front: inference rejects an op once only some operands have moved.
     if (failed(aten::forEachOp(function_, [&](Operation *op) {
           if (aten::isElementary(op))
             commonDTypes_[op] = aten::infer(aten::Arguments(op)).commonDType;
@@ -74,7 +74,7 @@ private:
   using Names = llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>;
 
   void visit(Operation *op) {
-    // The host's ops have their operands there already, but for those that cross.
+    // Skip host ops, whose operands are on the host already, unless the op crosses devices.
     auto isOnHost = [](Value value) { return Expr(value) && Expr(value).device() == hostDevice; };
     if (isa<aten::NumberOp, aten::PrimBindOp>(op) ||
         (llvm::any_of(op->getResults(), isOnHost) &&
@@ -112,14 +112,14 @@ private:
     for (OpOperand &operand : op->getOpOperands()) {
       if (!isF64(operand.get()))
         continue;
-      // Widening is exact, so the number of a device's float need not leave the device.
+      // Widening to f64 is exact, so an `item()` of a device tensor can be converted on the device.
       Value item = items_.lookup(operand.get());
       operand.set(item ? aten::toCopy(aten::view(item, {}), dtype).value()
                        : toDevice(aten::toCopy(operand.get(), dtype, hostDevice.str()).value()));
     }
   }
 
-  /// Scalars that the host has anyway, and Python's own arithmetic, are not worth a warning.
+  /// Whether moving `op` merits a warning. Host scalars and Python's own arithmetic do not.
   static bool computesForDevice(Operation *op) {
     if (isa<aten::WeightOp>(op) || llvm::none_of(op->getResults(), isOnDevice))
       return false;
@@ -163,7 +163,8 @@ private:
       return original;
     if (!Expr(value) || isF64(value) || Expr(value).literal())
       return value;
-    // Fusion would compute a number wherever its sources are, and an iota is not worth a transfer.
+    // Recompute numbers and iotas on the host: fusion would compute a number on its operands'
+    // device, and an iota is not worth a transfer.
     Operation *producer = value.getDefiningOp();
     if (producer && aten::schemaOf(producer) &&
         (Expr(value).isNumber() || isa<aten::PrimIotaOp>(producer))) {
@@ -193,7 +194,7 @@ private:
   aten::FunctionState state_;
   aten::Mover mover_;
   DenseMap<Operation *, std::optional<DType>> commonDTypes_;
-  /// For a copy on the device, the host's value; and for a number, the device's tensor.
+  /// `originals_` maps a device copy to its host value; `items_` maps an `item()` to its tensor.
   DenseMap<Value, Value> originals_, items_;
   Names needF64_, longSorts_;
 };

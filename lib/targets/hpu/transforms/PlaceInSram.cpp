@@ -1,5 +1,5 @@
-// SRAM goes first to the sums of tiles, then to the results that stay inside a recipe, and last to
-// copies of the matrix engine's operands. What does not fit at its largest stays in HBM.
+// SRAM goes first to tile accumulators, then to a recipe's intermediate results, and last to copies
+// of the matrix engine's operands. A buffer whose maximum size does not fit stays in HBM.
 
 #include "dialects/aten/Diagnostics.h"
 #include "lib/targets/hpu/Passes.h"
@@ -22,7 +22,7 @@ double typicalVolume(const Shape &sizes) {
   return volume;
 }
 
-/// The instructions that all cores execute together, at typical sizes.
+/// The total number of vector instructions over all cores, at typical sizes.
 double vectorOpsIn(Block &block) {
   double count = 0;
   for (Operation &op : block) {
@@ -54,7 +54,7 @@ double secondsOf(Operation *stage, const Machine &machine) {
   return isJob(stage) ? machine.jobSeconds + seconds : 0;
 }
 
-/// The outermost loop around `job` that `view` does not change in, or else the job.
+/// The outermost loop around `job` in which `view` is invariant, or else `job` itself.
 Operation *outermostWithSame(ViewOp view, Operation *job) {
   Shape expressions = view.getSizes();
   expressions.push_back(view.getOffset());
@@ -96,13 +96,13 @@ private:
     Lifetime lifetime;
   };
 
-  /// Takes the lowest address that is free, if there is one.
+  /// Places `alloc` at the lowest free SRAM address. Returns false if it does not fit.
   bool place(AllocOp alloc, Lifetime lifetime) {
     if (alloc.getType().getExtent().range().max > machine_.sram.bytes)
       return false;
     alloc.setInSram(true);
     int64_t bytes = alloc.getBytes().offset();
-    // Memory that has been free for a while lets an engine run ahead of the others.
+    // Prefer memory that has been free for a while, so that one engine can run ahead of the others.
     for (int64_t margin : {recipe_.getOverlapped() ? 24 : 0, 0}) {
       int64_t address = 0;
       for (const Tenant &tenant : tenants_)
@@ -119,8 +119,8 @@ private:
     return false;
   }
 
-  /// The DMA engine is slower than the matrix engine's own reads from HBM. So it copies what would
-  /// be read more than once, and what it can fetch while earlier jobs are at work.
+  /// The DMA engine is slower than the matrix engine's own reads from HBM. So an operand is copied
+  /// to SRAM only if it is read more than once, or if the copy can overlap earlier jobs.
   void copyIfWorthIt(OpOperand &operand, MmeOp product, Lifetime lifetime) {
     ViewOp view = viewOf(operand.get());
     if (auto alloc = view.getBuffer().getDefiningOp<AllocOp>(); alloc && alloc.getInSram())
@@ -143,7 +143,7 @@ private:
       idleDmaSeconds_ = std::max(idleDmaSeconds_ - seconds, 0.0);
   }
 
-  /// The copy has no gaps, and keeps the order of the dimensions in memory.
+  /// Copies the operand densely into SRAM, keeping the memory order of its dimensions.
   bool copy(OpOperand &operand, const Shape &sizes, Operation *before, Lifetime lifetime) {
     ViewOp view = viewOf(operand.get());
     Shape strides = view.getStrides();
@@ -176,9 +176,9 @@ private:
 
   RecipeOp recipe_;
   Machine machine_;
-  /// By address.
+  /// The SRAM allocations so far, sorted by address.
   std::vector<Tenant> tenants_;
-  /// How long the DMA engine has had nothing to do when the stage at hand begins.
+  /// The DMA engine's accumulated idle time before the current stage.
   double idleDmaSeconds_ = 0;
 };
 

@@ -18,7 +18,7 @@ void planWorkspace(RecipeOp recipe) {
     SymInt address, bytes;
     Lifetime tenant;
   };
-  // Memory that is reused at once would make one engine wait for another.
+  // Reusing memory immediately would make one engine wait for another.
   int64_t margin = recipe.getOverlapped() ? 4 : 0;
   std::vector<Slot> slots;
   SymInt end = 0;

@@ -18,7 +18,7 @@ struct Use {
   StringRef engine;
   Value buffer;
   bool writes = false;
-  /// For a buffer in the workspace, its slot; for one in SRAM, its bytes.
+  /// A workspace buffer is identified by its slot, and an SRAM buffer by its byte range.
   Attribute slot;
   int64_t begin = 0, end = 0;
 
@@ -70,8 +70,8 @@ public:
   }
 
 private:
-  /// An engine waits for the latest stage of each other engine with which it conflicts. Signals
-  /// stand outside the loops, which may have no turns.
+  /// An engine waits for each other engine's latest conflicting stage. Signals are placed outside
+  /// the loops, which may run zero times.
   void orderAfterEarlierStages(size_t stage) {
     for (size_t earlier = stage; earlier-- > 0;) {
       for (const Use &before : uses_[earlier]) {
@@ -92,7 +92,7 @@ private:
   }
 
   /// Inside a loop, the writer of a buffer and its reader each wait for the other's latest use of
-  /// the same copy. For the writer, that is in an earlier turn.
+  /// the same copy. For the writer, that use is in an earlier iteration.
   void orderTurns(const std::vector<Use> &uses) {
     for (const Use &write : uses) {
       for (const Use &read : uses) {
@@ -112,9 +112,9 @@ private:
 
   SmallVector<Operation *> stages_;
   std::vector<std::vector<Use>> uses_;
-  /// For an engine and another, the number of stages in which it has waited for that one's jobs.
+  /// For (waiter, signaller) engines: how many leading stages the waiter has already waited for.
   std::map<std::pair<StringRef, StringRef>, size_t> awaitedStages_;
-  /// The object that an engine sets at the end of a stage.
+  /// For (stage, engine): the sync object that the engine signals at the end of that stage.
   std::map<std::pair<size_t, StringRef>, int64_t> signals_;
   int64_t nextObject_ = 0;
 };
