@@ -39,9 +39,9 @@ struct Sharding {
 
   /// Null for a program that is not sharded.
   std::shared_ptr<Communicator> ranks;
-  /// The last that matches a tensor holds. An input that none matches is replicated.
+  /// The last rule that matches a tensor wins. An input that no rule matches is replicated.
   std::vector<Rule> rules;
-  /// Whether a rule for a dimension that all of its tensors lack is a warning, not an error.
+  /// If true, it is only a warning when no tensor that a rule matches has the rule's dimension.
   bool allowsIdleRules = false;
 };
 
@@ -52,8 +52,8 @@ struct CompileOptions {
   /// For `hpu-sim`: a JSON file that describes another machine than the default.
   std::filesystem::path machine;
   Sharding sharding;
-  /// The processor that is to run the program, such as `x86-64-v3` or `znver4`; empty for this one.
-  /// If this one lacks its features, the executable can be saved, but not run.
+  /// The CPU to compile for, such as `x86-64-v3` or `znver4`; empty for the host's. If the host
+  /// lacks that CPU's features, the executable can be saved, but not run.
   std::string cpu;
 };
 
@@ -61,8 +61,8 @@ struct CompileOptions {
 /// of a sharded program call this together, and fail together.
 Result<Executable> compile(const Model &model, const CompileOptions &options = {});
 
-/// If `model` has no other copy, this frees each of its weights once the executable has it in
-/// another layout, so that the two are not in memory together.
+/// If `model` has no other copy, frees each weight as soon as the executable has repacked it, so
+/// that both layouts are not in memory together.
 Result<Executable> compile(Model &&model, const CompileOptions &options = {});
 
 } // namespace atenc

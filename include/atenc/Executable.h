@@ -21,11 +21,11 @@ class LoadedProgram;
 struct TensorSpec {
   std::string name;
   DType dtype = DType::F32;
-  /// Empty where a size varies from run to run.
+  /// A dynamic dimension is `nullopt`.
   std::vector<std::optional<std::int64_t>> shape;
   /// An input that a run writes to.
   bool mutated = false;
-  /// In a sharded program, where `shape` is that of this rank's part.
+  /// How a sharded program distributes the tensor. `shape` is then that of this rank's shard.
   Placement placement;
 };
 
@@ -70,13 +70,13 @@ public:
   /// was saved without `keepExampleInputs`.
   const std::vector<Tensor> &exampleInputs() const;
 
-  /// What a user should know of how it was compiled, such as ops that run on a device's host.
+  /// Compilation warnings for the user, such as about ops that fall back to the host.
   const std::vector<std::string> &warnings() const;
 
-  /// Runs on `inputs`, in the order of `inputs()`, with any strides. Mutated inputs are updated
-  /// in place. Outputs own their memory, except one that the program returns from its inputs.
-  /// If an input is in `Memory::Cuda`, what the GPU computes stays there too, and is ready in the
-  /// order of `options.cudaStream`, which may be after this returns.
+  /// Runs on `inputs`, in the order of `inputs()`, with any strides. Mutated inputs are updated in
+  /// place. Outputs own their memory, except an input that the program returns. If any input is in
+  /// `Memory::Cuda`, the outputs that the GPU computes stay there too. They are stream-ordered on
+  /// `options.cudaStream`, so they may not be ready when this returns.
   Result<std::vector<Tensor>> run(std::span<const Tensor> inputs,
                                   const RunOptions &options = {}) const;
 

@@ -18,7 +18,7 @@ struct Placement {
     Replicate,
     /// Rank r holds the r-th of `torch.chunk`'s slices along `dim`, which may be short or empty.
     Shard,
-    /// It is the `reduction` of the ranks' tensors.
+    /// The full tensor is the `reduction` of the ranks' tensors.
     Partial,
   };
   enum class Reduction : std::uint8_t { Sum, Avg, Product, Max, Min };
@@ -50,7 +50,7 @@ public:
   virtual Status exchange(std::span<const std::span<const std::byte>> send,
                           std::span<const std::span<std::byte>> receive) = 0;
 
-  /// Says that this rank has fallen out of step, so nothing may wait for the others any more.
+  /// Marks this rank as out of sync with the others, so nothing may block on them any more.
   virtual void abandon() noexcept {}
 };
 
@@ -58,7 +58,7 @@ public:
 /// initialised Open MPI, this loads and initialises it, and finalises it at exit.
 Result<std::shared_ptr<Communicator>> mpiWorld();
 
-/// All ranks call it together, and get the same: the failure of the lowest rank that has one.
+/// A collective: every rank gets the failure of the lowest rank that failed, if any did.
 Status shareStatus(Communicator &communicator, const Status &own);
 
 } // namespace atenc

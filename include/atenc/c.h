@@ -42,8 +42,8 @@ typedef struct AtencError {
 
 /// A view of memory on the host.
 typedef struct AtencTensor {
-  /// An input with a name is the model's input of that name. One without, or with the name of an
-  /// output, is the input at its own position.
+  /// A named input is matched to the model's input of that name. An unnamed one, or one with the
+  /// name of an output, is matched by position.
   const char *name;
   void *data;
   int32_t dtype;
@@ -64,12 +64,12 @@ typedef struct AtencExecutable AtencExecutable;
 /// Reads an `.atenc` file. It holds machine code, so trust it as you would a library.
 AtencError *atencLoad(const char *path, AtencExecutable **executable);
 
-/// The same, but leaves the weights in the file, where processes share them, and does not check
-/// them. Nothing may write to the file or shorten it until the executable is freed.
+/// Like `atencLoad`, but memory-maps the weights, so processes share them, and does not check them.
+/// Nothing may write to the file or shorten it until the executable is freed.
 AtencError *atencMap(const char *path, AtencExecutable **executable);
 
-/// What a run takes, in order, with no data and with -1 for a size that varies. It lasts as long as
-/// the executable.
+/// Describes the model's inputs, in order, with no data and with -1 for a dynamic size. The list
+/// lives as long as the executable.
 const AtencTensors *atencInputs(const AtencExecutable *executable);
 
 /// The inputs that the model was exported with, if it was compiled with `--keep-example-inputs`, or

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The limit that one group sets, in either version's files; `INT_MAX` if it sets none.
+/// One cgroup's quota in CPUs, from the v2 or the v1 files; `INT_MAX` if it sets none.
 int quotaOf(const fs::path &group) {
   std::int64_t quota = 0, period = 0;
   if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
@@ -67,7 +67,7 @@ std::optional<int> cpuQuota(const fs::path &root) {
          std::getline(memberships, path)) {
     if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
       continue;
-    // Every ancestor limits us too, and a container sees its own group at the top.
+    // The quotas of all ancestor cgroups apply too, and a container sees its own at the root.
     fs::path group = root / "sys/fs/cgroup" / controllers;
     lowest = std::min(lowest, quotaOf(group));
     for (const fs::path &part : fs::path(path).relative_path())

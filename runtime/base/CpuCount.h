@@ -6,15 +6,15 @@
 
 namespace atenc::runtime::cpu {
 
-/// The CPUs' worth of time that this process's control groups allow it, rounded up; empty if they
-/// set no limit. `root` is where `proc` and `sys` are found.
+/// The CPU quota of this process's cgroups, in CPUs, rounded up; empty if they set no limit. `root`
+/// is the directory that holds `proc` and `sys`.
 std::optional<int> cpuQuota(const std::filesystem::path &root = "/");
 
-/// The number of threads that can run at once, given the CPU affinity and that quota. Where OpenMP
-/// has bound the calling thread to one of its places, the CPUs of all places count.
+/// The number of threads that can run at once, given the CPU affinity and `cpuQuota`. If OpenMP has
+/// pinned the calling thread to one place (see `OMP_PLACES`), the CPUs of all places count.
 int availableCpus();
 
-/// Lets a thread that the calling one has just started run on all of those CPUs.
+/// Widens a newly started thread's affinity to all the CPUs that `availableCpus` considers.
 void allowOnAllCpus(std::thread &thread);
 
 } // namespace atenc::runtime::cpu

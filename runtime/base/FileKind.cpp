@@ -19,7 +19,7 @@ FileKind kindOf(std::span<const std::byte> file) {
     return FileKind::Npy;
   if (head.starts_with("version https://git-lfs"))
     return FileKind::LfsPointer;
-  // The high byte of a 64-bit length, and the start of the JSON that it measures.
+  // Safetensors starts with a 64-bit header length, whose high byte is 0, and then JSON.
   if (head.size() > 8 && head[7] == '\0' && head[8] == '{')
     return FileKind::Safetensors;
   if (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5)

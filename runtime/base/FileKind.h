@@ -7,7 +7,8 @@
 
 namespace atenc::runtime {
 
-/// How an `.atenc` file begins. Transfer as text would change the first byte or the last two.
+/// The magic number of an `.atenc` file. A text-mode transfer would corrupt its first byte or its
+/// last two.
 inline constexpr std::string_view compiledMagic = "\211ATENC\r\n";
 inline constexpr std::string_view npyMagic = "\223NUMPY";
 
@@ -28,7 +29,7 @@ enum class FileKind : std::uint8_t {
 /// Judges by the first bytes, so the file may still be damaged.
 FileKind kindOf(std::span<const std::byte> file);
 
-/// Words that complete "it is ...".
+/// A phrase for error messages, to follow "it is ".
 std::string_view describe(FileKind kind);
 
 } // namespace atenc::runtime

@@ -45,7 +45,7 @@ fs::path temporaryBeside(const fs::path &path) {
 
 std::string linkTo(int descriptor) { return concat("/proc/self/fd/", descriptor); }
 
-/// A file with no name, which vanishes if the process is killed; -1 where that cannot be had.
+/// Opens an unnamed file, which vanishes if the process is killed; -1 if that is not possible.
 int openUnnamed(const fs::path &folder, mode_t mode) {
   int descriptor =
       open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
@@ -55,10 +55,10 @@ int openUnnamed(const fs::path &folder, mode_t mode) {
   return -1;
 }
 
-/// Opens a new file to those who could open the one at `path`, and to nobody else. Where a step
-/// fails, as on a file system without modes, the new file stays closed to all but its owner.
+/// Gives the new file `descriptor` the permissions of the file at `path`, and never wider ones. If
+/// a step fails, as on a file system without modes, only the owner can open the new file.
 void copyPermissions(const fs::path &path, const struct stat &old, int descriptor) {
-  // Only root can give a file away, but a member can keep its group.
+  // Only root can change a file's owner, but a member of its group can keep the group.
   bool keepsGroup = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
                     fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
   constexpr const char *acl = "system.posix_acl_access";
@@ -85,7 +85,7 @@ void failOnFile(const char *verb, const fs::path &path, int error) {
 std::optional<int> descriptorNamedBy(const fs::path &path) {
   std::error_code error;
   fs::path link = fs::absolute(path, error);
-  // The last link, in /proc, leads to the open file itself, so each is followed by hand.
+  // Follow symlinks one at a time: resolving them all would skip past /proc/self/fd/N.
   constexpr int mostLinks = 40;
   for (int count = 0; count < mostLinks && fs::is_symlink(link, error); ++count) {
     std::string name = link.filename();
@@ -112,7 +112,7 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   struct stat old{};
   bool exists = stat(path_.c_str(), &old) == 0;
   if (std::optional<int> given = descriptorNamedBy(path_)) {
-    // Opening it again would write from the start of a file that the shell appends to.
+    // Duplicate the descriptor: reopening would overwrite a file that the shell appends to.
     inPlace_ = true;
     descriptor_ = fcntl(*given, F_DUPFD_CLOEXEC, 0);
   } else if (exists && !S_ISREG(old.st_mode)) {

@@ -17,7 +17,7 @@ struct Blob {
 /// Throws the `Error` for a system call that failed with `errno`. `verb` is "read" or "write".
 [[noreturn]] void failOnFile(const char *verb, const std::filesystem::path &path, int error);
 
-/// Whether the path names a descriptor of this process, as `/dev/stdout` and `/dev/fd/3` do.
+/// The file descriptor that the path names, if any, as `/dev/stdout` and `/dev/fd/3` do.
 std::optional<int> descriptorNamedBy(const std::filesystem::path &path);
 
 /// Maps a file copy-on-write, so writing to the bytes never changes it. Whoever else writes to the

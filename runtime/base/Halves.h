@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstdint>
 
-/// Conversions between f32 and the bits of the 16-bit floats, which round to the nearest even. A
-/// NaN keeps what fits of its payload, since it may be the bits of integers.
+/// Conversions between f32 and the bits of f16 and bf16, rounding to nearest even. A NaN keeps as
+/// much of its payload as fits, since the value may be bit-cast integer data.
 namespace atenc::runtime {
 
 inline float fromFloat16(std::uint16_t bits) {

@@ -6,7 +6,7 @@
 
 namespace atenc {
 
-/// The 64-bit FNV-1a hash. It catches accidents, not forgeries, and files store it.
+/// The 64-bit FNV-1a hash. It is not cryptographic. Files store its values.
 class Fnv1a {
 public:
   Fnv1a &add(std::span<const std::byte> bytes) {

@@ -13,8 +13,8 @@
 namespace atenc::runtime {
 namespace {
 
-/// A large block comes straight from the kernel, which takes it back as soon as it is freed: the
-/// compiler frees each weight that it has packed. Huge pages halve the time to fill it.
+/// Large blocks use mmap, so freeing one returns it to the OS at once: the compiler frees each
+/// weight that it has packed. Huge pages halve the time to fill a block.
 Blob allocate(std::size_t size) {
   constexpr std::size_t large = 256 << 10, hugePage = 2 << 20;
   if (size < large) {
@@ -34,7 +34,7 @@ Blob allocate(std::size_t size) {
 } // namespace
 
 struct InputFile::Descriptor {
-  // A descriptor such as /dev/stdin may be a socket or another user's pipe, which will not open.
+  // Duplicates a descriptor such as /dev/stdin: a socket or another user's pipe cannot be reopened.
   explicit Descriptor(const std::filesystem::path &path) : path(path) {
     std::optional<int> given = descriptorNamedBy(path);
     number = given ? fcntl(*given, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -52,8 +52,8 @@ struct InputFile::Descriptor {
     return now;
   }
 
-  /// Fills `bytes` from `offset`, or else from where the last read ended. Gives their count, which
-  /// is smaller only at the end of the file.
+  /// Fills `bytes` from `offset`, or else from where the last read ended. Returns the number of
+  /// bytes read, which is short only at the end of the file.
   std::size_t fill(std::span<std::byte> bytes, std::optional<std::uint64_t> offset) const {
     std::size_t done = 0;
     while (done < bytes.size()) {

@@ -7,8 +7,8 @@
 
 namespace atenc::runtime {
 
-/// A file whose parts are read into memory of their own, so that nothing which happens to the file
-/// later can change them. Copies share the open file. Methods throw `Error`.
+/// A file whose reads return private copies, so later changes to the file cannot affect them.
+/// Copies of an `InputFile` share the open file. Methods throw `Error`.
 class InputFile {
 public:
   /// A pipe is read to its end at once.
@@ -33,7 +33,7 @@ private:
   Blob content_;
 };
 
-/// What `body` gives. If it fails, `context` goes before the message.
+/// Returns `body()`. If that throws, rethrows an `Error` whose message is prefixed with `context`.
 template <typename Body>
 auto withContext(const std::string &context, const Body &body) {
   auto result = guarded(body);

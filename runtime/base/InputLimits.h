@@ -3,22 +3,22 @@
 #include <cstdint>
 #include <string_view>
 
-/// How much a file may ask for. docs/limits.md states these, and the limits on nesting that each
-/// parser keeps beside its recursion.
+/// Resource limits on untrusted files. docs/limits.md lists these, and the nesting limits that each
+/// recursive parser defines for itself.
 namespace atenc::limits {
 
-/// Of a graph with its nested ones, or the ops of a text.
+/// Nodes in a graph, nested graphs included, or ops in an `.mlir` file.
 inline constexpr std::uint64_t nodes = 200'000;
-/// As for most of PyTorch's ops.
+/// Dimensions in a tensor. Most of PyTorch's ops have the same limit.
 inline constexpr std::uint64_t rank = 64;
-/// Of one JSON document, pickle or `.mlir`.
+/// The size of one JSON document, pickle or `.mlir` file.
 inline constexpr std::uint64_t documentBytes = 512 << 20;
-/// A node takes about 50, and each value about 100 bytes of memory.
+/// A graph node takes about 50 JSON values, and each value about 100 bytes of memory.
 inline constexpr std::uint64_t jsonValues = 1 << 24;
 inline constexpr std::uint64_t jsonDepth = 1000;
-/// A tensor takes about 30.
+/// Opcodes executed in one pickle. A tensor takes about 30.
 inline constexpr std::uint64_t pickleSteps = 1 << 20;
-/// A zip archive may unpack to this many bytes, and this many more for each of its own.
+/// A zip archive may unpack to `unpackedBytes + unpackedBytesPerByte * archive size` bytes.
 inline constexpr std::uint64_t unpackedBytes = 1 << 30, unpackedBytesPerByte = 32;
 
 /// Throws if `count` is past `limit`. `what` is such as "dimensions in a tensor". The code is

@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-/// Host memory, and how tensors lie in it.
+/// Host allocation, and the extent of strided tensors in memory.
 namespace atenc::runtime {
 
 using Sizes = std::span<const std::int64_t>;

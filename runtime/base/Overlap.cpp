@@ -6,14 +6,14 @@
 namespace atenc::runtime {
 namespace {
 
-/// Can take up to `count` steps of `stride` bytes.
+/// A dimension along which an address can advance by up to `count` steps of `stride` bytes.
 struct Axis {
   std::int64_t stride, count;
 };
 
-/// Whether steps along `axes`, longest stride first, can add up to `distance`. `reach` is the most
-/// that they add up to. The problem is NP-hard, but slices of one tensor leave a choice or two for
-/// each axis; once `budget` is spent the answer is yes.
+/// Whether steps along `axes`, sorted by decreasing stride, can sum to `distance`. `reach` is the
+/// largest possible sum. The problem is NP-hard, but slices of one tensor leave only a choice or
+/// two per axis. Once `budget` is spent, the answer is conservatively true.
 bool mayReach(std::span<const Axis> axes, std::int64_t reach, std::int64_t distance, int &budget) {
   if (axes.empty())
     return distance == 0;
@@ -31,7 +31,7 @@ bool mayReach(std::span<const Axis> axes, std::int64_t reach, std::int64_t dista
 bool mayOverlapItself(Sizes shape, Sizes strides) {
   if (std::ranges::find(shape, 0) != shape.end())
     return false;
-  // Each stride must clear all that the shorter ones reach together.
+  // Each stride must exceed the largest offset that the smaller strides reach together.
   for (std::size_t dim = 0; dim < shape.size(); ++dim) {
     std::int64_t reach = 0;
     for (std::size_t other = 0; other < shape.size(); ++other)

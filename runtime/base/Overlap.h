@@ -2,7 +2,7 @@
 
 #include "runtime/base/Memory.h"
 
-/// Both tests are conservative: false is a proof, and true may only mean that none was found.
+/// Both tests are conservative: false proves that there is no overlap, but true may be spurious.
 namespace atenc::runtime {
 
 /// Whether two indices may lead to one element.

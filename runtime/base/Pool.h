@@ -6,7 +6,7 @@
 
 namespace atenc::runtime {
 
-/// Idle objects, kept for reuse. It takes no lock, so no thread waits and `fork` leaves it usable.
+/// A pool of idle objects for reuse. It is lock-free, so no thread waits and it survives `fork`.
 template <typename T>
 class Pool {
   struct GiveBack {
@@ -22,7 +22,7 @@ public:
   Pool &operator=(const Pool &) = delete;
   ~Pool() { clear(); }
 
-  /// An idle object, or else a new one made from `arguments`. It returns when the lease ends.
+  /// Leases an idle object, or a new one built from `arguments`. The pool gets it back afterwards.
   template <typename... Arguments>
   Lease take(Arguments &...arguments) {
     Lease idle = takeIdle();

@@ -10,8 +10,8 @@
 namespace atenc::runtime {
 namespace {
 
-/// Sizes are rounded up to four significant bits, so that a block serves many and wastes at most an
-/// eighth. The spare part is not free: the C library hands out pages that others have touched.
+/// Sizes are rounded up to four significant bits, so a block serves many sizes and wastes at most
+/// an eighth. The padding does cost memory: malloc hands out pages that are already resident.
 struct SizeClass {
   constexpr explicit SizeClass(std::int64_t bytes) {
     int shift = std::bit_width<std::uint64_t>(bytes - 1) - 4;
@@ -41,7 +41,7 @@ struct Block {
   std::int64_t capacity;
   std::shared_ptr<void> memory;
   bool isIdle = false;
-  /// Holds the reference counts of the pointer that is handed out.
+  /// Storage for the control block of the `shared_ptr` that is handed out.
   alignas(std::max_align_t) std::array<std::byte, 64> counts{};
 };
 
@@ -55,7 +55,7 @@ Pools &pools() {
 
 Pool<Block> &poolFor(std::int64_t bytes) { return pools()[SizeClass(bytes).number]; }
 
-/// Frees idle blocks to make up for a new one, unless few are kept.
+/// Frees about `bytes` of idle blocks to offset a new allocation, unless the cache is small.
 void makeRoomFor(std::int64_t bytes) {
   constexpr std::int64_t fewBytes = 16 << 20;
   std::int64_t goal = std::max(fewBytes, idleBytes - bytes);
@@ -66,14 +66,15 @@ void makeRoomFor(std::int64_t bytes) {
 }
 
 void giveBack(Block *block) {
-  // What is kept may be of sizes that nothing asks for any more.
+  // Flush a full cache, since it may hold sizes that are no longer requested.
   if (idleBytes + block->capacity > maxIdleBytes)
     freeIdleBlocks();
   block->setIdle(true);
   Pool<Block>::Lease returning(block, {&poolFor(block->capacity)});
 }
 
-/// Puts a `shared_ptr`'s counts in the block, which goes back when they are destroyed.
+/// An allocator that puts a `shared_ptr`'s control block inside the `Block`. Deallocating the
+/// control block returns the `Block` to its pool.
 template <typename T>
 struct CountsIn {
   using value_type = T; // NOLINT(readability-identifier-naming)

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <memory>
 
-/// Host memory that runs take and give back again and again. The C library returns large blocks to
-/// the kernel, so each run would fault on every page of them.
+/// A caching allocator for host memory that every run allocates and frees. malloc returns large
+/// blocks to the OS, so without the cache each run would page-fault on all of them.
 namespace atenc::runtime {
 
-/// The most that is kept for reuse, in the whole process.
+/// The cap on cached memory, for the whole process.
 inline constexpr std::int64_t maxIdleBytes = 256 << 20;
 
 /// As `allocateHost`, but from a block that was freed earlier if there is one, and on huge pages if

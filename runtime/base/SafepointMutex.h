@@ -6,12 +6,12 @@
 
 namespace atenc::runtime {
 
-/// A mutex that may be held across safepoints. It is free in the child of a `fork`, which lacks the
-/// thread that held it, and waiting for it is a safepoint.
+/// A mutex that may be held across safepoints. It is unlocked in the child of a `fork`, which lacks
+/// the thread that held it. Waiting for the mutex is a safepoint.
 class SafepointMutex {
 public:
-  /// Throws `Error` if the wait is interrupted, or if this thread holds it already, as one can that
-  /// runs a signal's handler at a safepoint.
+  /// Throws `Error` if the wait is interrupted, or if this thread already holds the mutex, which
+  /// can happen when a signal handler runs at a safepoint.
   void lock();
   void unlock();
 

@@ -19,7 +19,7 @@ pthread_rwlock_t gate = openGate;
 std::atomic<int> waitingForks = 0;
 std::uint32_t generation = 0;
 
-/// The thread holds `gate` once if it has any `DelayFork`.
+/// The number of this thread's `DelayFork`s. While it is not 0, the thread read-locks `gate` once.
 thread_local int delays = 0;
 thread_local Interruptible *innermost = nullptr;
 
@@ -40,7 +40,7 @@ void afterForkInParent() {
 void afterForkInChild() {
   ++generation;
   waitingForks = 0;
-  // Unlocking would hand it to waiting threads that the child does not have.
+  // Reinitialise the lock: unlocking would hand it to waiters that the child does not have.
   gate = openGate;
   if (delays)
     pthread_rwlock_rdlock(&gate);

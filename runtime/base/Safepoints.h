@@ -3,16 +3,16 @@
 #include <cstdint>
 #include <functional>
 
-/// Where long work lets the rest of the process in. At a safepoint a thread holds no lock of the
-/// process's, and has left nothing half written. So it can be interrupted there, and a child that
-/// is forked meanwhile, which lacks the thread, finds everything usable.
+/// Safepoints let long-running work be interrupted, and let other threads `fork`. At a safepoint a
+/// thread holds no process-wide lock and has left nothing half written, so a child that is forked
+/// then, which lacks the thread, finds all state consistent.
 namespace atenc::runtime {
 
 /// Lets a waiting `fork` go ahead. Throws `Error` if this thread's work has been interrupted.
 void safepoint();
 
-/// While one lives, a `fork` in another thread waits for this thread's next safepoint. They nest.
-/// The thread must not wait for the one that forks, as it would by taking Python's GIL.
+/// While a `DelayFork` lives, a `fork` in another thread waits for this thread's next safepoint.
+/// They may nest. This thread must not block on the forking thread, such as by taking Python's GIL.
 class DelayFork {
 public:
   DelayFork();
@@ -36,8 +36,9 @@ private:
 /// The number of forks between the first process and this one.
 std::uint32_t forkGeneration();
 
-/// While one lives, this thread's safepoints ask `shouldStop` about every 50 ms, so shorter work
-/// never does. After one true answer, all of them throw. `shouldStop` runs under `AllowFork`.
+/// While an `Interruptible` lives, this thread's safepoints poll `shouldStop` about every 50 ms, so
+/// shorter work never polls. Once it returns true, every safepoint throws. `shouldStop` runs under
+/// `AllowFork`.
 class Interruptible {
 public:
   explicit Interruptible(std::function<bool()> shouldStop);

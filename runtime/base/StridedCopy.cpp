@@ -12,7 +12,7 @@ struct Loop {
   std::int64_t count, fromStep, toStep;
 };
 
-/// The fewest loops that write in the order of memory, outermost first.
+/// The copy's loop nest, outermost first: sorted by destination stride, contiguous loops merged.
 std::vector<Loop> loopsOf(const Tensor &from, const Tensor &to) {
   std::int64_t width = bytesOf(to.dtype());
   std::vector<Loop> loops;

@@ -19,7 +19,7 @@ std::size_t printableLength(std::string_view text) {
       return 0;
     code = code << 6 | (byte & 0x3f);
   }
-  // Below 0xa0 are more control characters.
+  // Rejects overlong encodings, and the C1 control characters below 0xa0.
   char32_t least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
   bool isSurrogate = code >= 0xd800 && code < 0xe000;
   return code >= least && code <= 0x10ffff && !isSurrogate ? length : 0;

@@ -15,11 +15,11 @@ inline std::string_view textOf(std::span<const std::byte> bytes) {
 /// a terminal, and bytes that are not UTF-8 become such as `\x1b`.
 std::string printable(std::string_view name);
 
-/// The same for a message, whose line breaks stay.
+/// Like `printable`, but keeps line breaks, for whole messages.
 std::string printableLines(std::string_view message);
 
-/// `model.py:12` for `/home/me/model.py:12`: what a compiled file may say of a source line. The
-/// model may have been exported on Windows.
+/// Turns `/home/me/model.py:12` into `model.py:12`, so a compiled file reveals no directories.
+/// Backslashes count too, since the model may have been exported on Windows.
 inline std::string_view withoutFolders(std::string_view source) {
   return source.substr(source.find_last_of("/\\") + 1);
 }

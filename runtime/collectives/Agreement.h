@@ -25,10 +25,10 @@ private:
 
 struct Vote {
   Status status;
-  /// The failure with the least progress is the one reported, as it may have caused the others.
+  /// How far this rank got. The earliest failure is reported, as it may have caused the others.
   std::int64_t progress = 0;
   Digest digest;
-  /// What the digest stands for, as a noun phrase.
+  /// What the digest covers, as a noun phrase for the error message.
   std::string_view subject;
 };
 

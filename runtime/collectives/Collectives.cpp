@@ -9,21 +9,22 @@
 namespace atenc::runtime {
 namespace {
 
-/// Up to this size an all-reduce takes one exchange, in which every rank gets every term.
+/// Up to this size an all-reduce is one exchange, in which every rank gets every rank's operand.
 constexpr std::int64_t smallBytes = 16 << 10;
 
 std::byte *bytesAt(const std::shared_ptr<void> &memory) {
   return static_cast<std::byte *>(memory.get());
 }
 
-/// A buffer that holds what `rank` owns in one way, sorted by who owns it in another.
+/// Regroups a buffer that holds `rank`'s shard under the sharding `own` into one contiguous part
+/// for each rank, by who owns the bytes under the sharding `other`.
 class Sorted {
 public:
   Sorted(std::byte *buffer, const Ownership &own, int rank, const Ownership &other, int ranks)
       : buffer_(buffer), own_(own), other_(other), rank_(rank) {
     std::vector<std::size_t> lengths(ranks);
     forEachPiece([&](int owner, std::byte *, std::size_t length) { lengths[owner] += length; });
-    // With one period, the buffer is in the order of the owners as it is.
+    // With one period the buffer is already grouped by owner, and needs no scratch copy.
     if (other.periods() > 1)
       scratch_ = allocateRecycled(own.heldBy(rank));
     std::byte *next = scratch_ ? bytesAt(scratch_) : buffer;
@@ -87,7 +88,7 @@ private:
   Receives parts_;
 };
 
-/// A `Sorted` that is only packed does not write to its buffer.
+/// Casting away const is safe: `Sorted::pack` only reads the buffer.
 std::byte *toBePacked(const std::byte *buffer) { return const_cast<std::byte *>(buffer); }
 
 void deliver(Communicator &communicator, const Sends &send, const Sorted &destination) {
@@ -98,7 +99,7 @@ void deliver(Communicator &communicator, const Sends &send, const Sorted &destin
   destination.unpack();
 }
 
-/// Sends each rank its entry, and combines what this one gets.
+/// Sends `send[r]` to each rank r, and reduces what this rank receives into `result`.
 void combineAcross(Communicator &communicator, const Sends &send, Combination combination,
                    std::byte *result) {
   std::span<const std::byte> own = send[communicator.rank()];
@@ -147,7 +148,8 @@ void allReduce(Communicator &communicator, std::span<const std::byte> term, Comb
   std::int64_t bytes = std::ssize(term), ranks = communicator.size();
   if (ranks <= 2 || bytes <= smallBytes)
     return combineAcross(communicator, Sends(ranks, term), combination, whole);
-  // Each rank reduces a share, and so sends under twice the tensor however many ranks there are.
+  // Reduce-scatter, then all-gather: each rank sends less than twice the tensor's size, however
+  // many ranks there are.
   std::int64_t element = bytesOf(combination.dtype);
   Ownership shares{bytes, bytes, ((bytes / element) + ranks - 1) / ranks * element};
   std::byte *share = whole + shares.startOf(communicator.rank());

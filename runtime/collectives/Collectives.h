@@ -18,18 +18,18 @@ using Receives = std::vector<std::span<std::byte>>;
 /// `Communicator::exchange`, ignoring the entries for this rank.
 void exchangeWithOthers(Communicator &communicator, Sends send, Receives receive);
 
-/// Which ranks hold which of a tensor's `bytes`: of each `period`, rank r has the r-th `chunk`.
+/// How a tensor's `bytes` are sharded: in every `period` bytes, rank r holds the r-th `chunk`.
 struct Ownership {
   std::int64_t bytes = 0, period = 0, chunk = 0;
 
   std::int64_t periods() const { return period ? bytes / period : 0; }
-  /// Within a period.
+  /// The byte offset of the rank's chunk within a period.
   std::int64_t startOf(int rank) const { return std::min(period, rank * chunk); }
   std::int64_t lengthOf(int rank) const { return startOf(rank + 1) - startOf(rank); }
   std::int64_t heldBy(int rank) const { return periods() * lengthOf(rank); }
 };
 
-/// The dtype is neither f16 nor bf16, and the reduction is not the average.
+/// A reduction and its element type. f16, bf16 and `Avg` are not supported.
 struct Combination {
   DType dtype = DType::F32;
   Placement::Reduction reduction = Placement::Reduction::Sum;

@@ -4,7 +4,7 @@
 
 namespace atenc::runtime {
 
-/// Whether `combine` can do it.
+/// Whether `combine` supports this dtype and reduction.
 bool isCombinable(Combination combination);
 
 /// Reduces terms of one length, first to last, element by element. Integers wrap around, and max

@@ -14,7 +14,7 @@ namespace {
 
 constexpr const char *libraryName = "libmpi.so.40";
 constexpr int threadSerialized = 2;
-/// A count is an int.
+/// MPI's counts are `int`s, so larger messages are split.
 constexpr std::size_t maxMessageBytes = 1 << 30;
 
 using Handle = void *;
@@ -55,7 +55,7 @@ public:
       mpi_.call("MPI_Init_thread", nullptr, nullptr, threadSerialized, &provided);
       mustFinalize_ = true;
     }
-    // A copy, so that no message of the caller's can be taken for one of ours.
+    // A private communicator, so that the application's messages cannot be mistaken for ours.
     mpi_.call("MPI_Comm_dup", mpi_.symbol("ompi_mpi_comm_world"), &world_);
     mpi_.call("MPI_Comm_rank", world_, &rank_);
     mpi_.call("MPI_Comm_size", world_, &size_);
@@ -76,7 +76,7 @@ public:
                   std::span<const std::span<std::byte>> receive) override {
     return guarded([&] {
       std::vector<Handle> requests;
-      // Each rank starts with another, so that they do not all write to the same one at first.
+      // Each rank starts with a different peer, so that they do not all send to one rank first.
       for (int step = 1; step < size_; ++step) {
         int source = (rank_ + size_ - step) % size_, destination = (rank_ + step) % size_;
         start("MPI_Irecv", receive[source], source, requests);
@@ -86,7 +86,8 @@ public:
     });
   }
 
-  /// Finalising would wait for the others. `mpirun` ends the job when a rank exits without it.
+  /// Skips MPI_Finalize, which would wait for the other ranks. `mpirun` ends the job when a rank
+  /// exits without finalising.
   void abandon() noexcept override { mustFinalize_ = false; }
 
 private:

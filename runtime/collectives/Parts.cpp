@@ -11,7 +11,7 @@
 namespace atenc::runtime {
 namespace {
 
-/// Checked here, so that the message has the sizes that the user knows.
+/// Checked before sharding, so that the error shows the global sizes that the user knows.
 void expectWholeShape(const Input &input, const Shape &shape, const Tensor &given) {
   if (!std::ranges::equal(shape, given.shape(), [](const SymInt &expected, std::int64_t size) {
         return expected.constant().value_or(size) == size;

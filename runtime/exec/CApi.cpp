@@ -21,7 +21,7 @@ struct OwnedError : AtencError {
   std::string text;
 };
 
-/// For when there is no memory to report another.
+/// Preallocated, for when allocating an error itself fails.
 AtencError outOfMemory{AtencOutOfMemory, "out of memory"};
 
 template <typename Body>
@@ -34,10 +34,10 @@ AtencError *errorOf(const Body &body) noexcept {
   }
 }
 
-/// A list, and all that it points to.
+/// An `AtencTensors` that owns everything it points to.
 class OwnedTensors : public AtencTensors {
 public:
-  /// `tensors` are as many as `specs`, or else none.
+  /// `tensors` has one element for each of `specs`, or is empty.
   OwnedTensors(const std::vector<TensorSpec> &specs, std::vector<Tensor> tensors)
       : tensors_(std::move(tensors)) {
     for (const Tensor &tensor : tensors_)
@@ -71,7 +71,7 @@ private:
                       .strides = strides});
   }
 
-  /// Last, since a short string moves with its vector.
+  /// Call last: growing `names_` moves the characters of short strings, invalidating `c_str()`.
   void publish() {
     for (std::size_t i = 0; i < views_.size(); ++i)
       views_[i].name = names_[i].c_str();
@@ -98,7 +98,7 @@ Tensor tensorOf(const AtencTensor &view) {
                               listAt(view.strides)));
 }
 
-/// Which of the model's inputs the tensor at `position` of a list is.
+/// The index of the model input that the caller's tensor at `position` is for.
 std::size_t inputFor(const AtencTensor &view, std::size_t position,
                      const std::vector<TensorSpec> &specs) {
   std::string_view name = view.name ? view.name : "";
@@ -106,7 +106,7 @@ std::size_t inputFor(const AtencTensor &view, std::size_t position,
     return position;
   if (auto found = std::ranges::find(specs, name, &TensorSpec::name); found != specs.end())
     return found - specs.begin();
-  // So the outputs of one model can be the inputs of the next.
+  // Match by position, so that one model's outputs can be passed as the next one's inputs.
   if (name.starts_with("output_"))
     return position;
   std::string names;

@@ -19,7 +19,7 @@ struct PhaseCall {
   /// At least 1.
   std::int64_t tasks = 0;
   std::int64_t cycles = 0;
-  /// As many as `launch` has.
+  /// Arrays as long as `launch->buffers` and `launch->sizes`.
   void *const *buffers = nullptr;
   const std::int64_t *sizes = nullptr;
   void *sharedScratch = nullptr;
@@ -33,8 +33,8 @@ struct FailedCheck {
   std::int64_t value = 0, bound = 0;
 };
 
-/// Gives a device the work of one run after another. Work takes effect in the order given, at the
-/// latest by the next `wait`. One thread at a time may call it. Methods throw `Error`.
+/// A device's in-order work queue, reused from run to run. Work takes effect by the next `wait` at
+/// the latest. One thread at a time may call it. Methods throw `Error`.
 class Queue {
 public:
   virtual ~Queue() = default;
@@ -44,22 +44,22 @@ public:
   /// Ends a run, whether or not it failed. No work of that run may touch the host afterwards.
   virtual void end() noexcept = 0;
 
-  /// As `Device::allocate`, but the memory may be let go of while work that uses it is queued, and
-  /// may outlive the queue.
+  /// Like `Device::allocate`, but the memory may be released while work that uses it is still
+  /// queued, and may outlive the queue.
   virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;
-  /// `from` is free again on return.
+  /// The caller may reuse `from` as soon as this returns.
   virtual void upload(void *to, const void *from, std::int64_t bytes) = 0;
   /// `to` is filled by the next `wait`.
   virtual void download(void *to, const void *from, std::int64_t bytes) = 0;
   /// Reports a failed check at once if it can, and otherwise leaves that to `wait`. After a
   /// failure, later launches must not write to an input or to state.
   virtual std::optional<FailedCheck> launch(const PhaseCall &call) = 0;
-  /// Finishes all work, and reports the failure of the earliest launch that had one.
-  /// If the host needs nothing from that work, a device with streams may only start it.
+  /// Finishes all work, and reports the failed check of the earliest launch that had one. If the
+  /// host needs nothing from that work, a device with streams may submit it without blocking.
   virtual std::optional<FailedCheck> wait() = 0;
 
   // For inputs that the caller has on the device already. Most devices refuse them.
-  /// Refuses the input `name`, which is not on the host, unless it is in this device's memory.
+  /// Throws unless `tensor`, the non-host input `name`, is in this device's memory.
   virtual void expectResident(const Tensor &tensor, const std::string &name);
   /// As `copyStrided`, on the device.
   virtual void copy(const Tensor &from, const Tensor &to);
@@ -74,7 +74,7 @@ public:
   template <typename Source>
   std::byte *reserve(Source &source, std::int64_t bytes) {
     if (bytes > bytes_) {
-      // The old block goes first, so that the two never add up.
+      // Free the old block first, so that peak memory never includes both.
       *this = {};
       memory_ = source.allocate(bytes);
       bytes_ = bytes;
@@ -87,7 +87,7 @@ private:
   std::int64_t bytes_ = -1;
 };
 
-/// What one run needs of one device only while it lasts.
+/// The queue and the temporary memory that a run leases from a device while it lasts.
 struct Workspace {
   explicit Workspace(Device &device);
 
@@ -95,20 +95,21 @@ struct Workspace {
   GrowingBlock arena, sharedScratch;
 };
 
-/// What the plan interpreter needs of a target. Any thread may call it. Methods throw `Error`.
-/// An address on a device is a pointer that the host may add to, but not follow.
+/// The plan interpreter's interface to a target. Any thread may call it. Methods throw `Error`. The
+/// host may do arithmetic on a device pointer, but may not dereference it.
 class Device {
 public:
   /// The device that runs code compiled for `target`. It lasts as long as the process.
   static Device &forTarget(std::string_view target);
-  /// The one that runs the interpreter, and the kernels that a program leaves on the host.
+  /// The CPU, which runs the interpreter and the kernels that a program leaves on the host.
   static Device &host() { return forTarget("cpu"); }
   /// The names of the registered devices, in order.
   static std::vector<std::string> targets();
 
   virtual ~Device() = default;
 
-  /// Programs for a device that is not can be compiled and saved. The methods below say why not.
+  /// Whether the hardware is available. If not, programs for it can still be compiled and saved,
+  /// and the methods below throw with the reason.
   virtual bool isPresent() { return true; }
   /// Throws if `code` needs a feature that this device lacks.
   virtual void expectFeatures(const Code &code) {}
@@ -120,7 +121,7 @@ public:
   virtual LoadedCode load(const Code &code) = 0;
   virtual std::unique_ptr<Queue> createQueue() = 0;
 
-  /// Shared by all programs, so that hundreds of them run in turn hold one arena between them.
+  /// Shared by all programs, so that hundreds of programs that run in sequence share one arena.
   Pool<Workspace> &workspaces() { return workspaces_; }
 
 private:

@@ -110,7 +110,7 @@ void Interpreter::placeArena() {
 }
 
 std::vector<Tensor> Interpreter::finish(std::span<const Tensor> inputs) {
-  // Into memory of its own, because another input may lie in the gaps between its elements.
+  // Download mutated inputs to temporaries: another input may lie in the gaps between elements.
   for (auto [buffer, input] : plan_.inputBuffers) {
     if (!plan_.program.inputs[input].onDevice || !plan_.program.inputs[input].mutated ||
         inputs[input].memory() != Memory::Host)
@@ -178,7 +178,7 @@ void Interpreter::executeOne(const Block::value_type &step) {
 void Interpreter::execute(const GuardStep &step) {
   if (values_[step.condition])
     return;
-  // An earlier op's failure is the one that eager would report.
+  // Report an earlier kernel's failed check first, as eager PyTorch would.
   wait();
   failAt(step.source->origin, step.source->message);
 }
@@ -199,7 +199,7 @@ void Interpreter::execute(const BindStep &step) {
     value = valueWithoutData(plan_.program, *step.source);
   else
     std::memcpy(&value, addresses_[step.source->buffer], sizeof value);
-  // Later guards and sizes were simplified on the strength of this range.
+  // The compiler simplified later guards and sizes assuming this range.
   if (value < step.range.min || value > step.range.max)
     fail(StatusCode::CheckFailed, "expects ", step.source->symbol,
          ", which depends on data, to be ",
@@ -254,7 +254,7 @@ void Interpreter::execute(const BranchStep &step) {
 
 void Interpreter::execute(const LoopStep &step) {
   for (execute(step.test); values_[step.condition]; execute(step.test)) {
-    // A loop over numbers may have no launch.
+    // A loop that only computes scalars may have no launch, and so no other safepoint.
     if (!isCommitted_)
       safepoint();
     execute(step.body);

@@ -6,7 +6,7 @@
 
 namespace atenc::runtime {
 
-/// Runs a plan, one run at a time. It keeps its tables between runs, so a run allocates none.
+/// Runs a plan, one run at a time. Its tables are reused, so a run does not allocate them.
 class Interpreter {
 public:
   explicit Interpreter(const Plan &plan);
@@ -23,7 +23,7 @@ private:
     std::int64_t bytes = 0;
   };
 
-  /// All that comes before the plan's body.
+  /// The prologue: binds sizes, checks the entry guards, and places the inputs and the arena.
   void enter(std::span<const Tensor> inputs, const RunOptions &options, Profile *profile);
   void begin(const RunOptions &options, Profile *profile);
   void placeInputs(std::span<const Tensor> inputs);
@@ -69,7 +69,7 @@ private:
   std::vector<Allocation> allocations_;
   /// What a `Forward` step has read and has yet to write.
   std::vector<std::pair<void *, Allocation>> forwarded_;
-  /// For each input: the copy that stands in for it, if it needs one.
+  /// For each input: its staging copy, if the kernels cannot use the input directly.
   std::vector<std::optional<Tensor>> staged_;
   /// The arguments of the current launch.
   std::vector<void *> buffers_;
@@ -78,14 +78,15 @@ private:
   /// Host memory that a download has yet to fill.
   std::vector<std::shared_ptr<void>> inFlight_;
 
-  /// A program for the CPU has only the first.
+  /// `device_` is null in a program for the CPU.
   Pool<Workspace>::Lease host_, device_;
   Profile *profile_ = nullptr;
-  /// From its first write that outlasts it, a run has no safepoint, so that it makes all or none.
+  /// Set at the first write to an input or to state. The run then skips its safepoints, so that an
+  /// interrupt cannot leave only some of those writes done.
   bool isCommitted_ = false;
   /// A hash of the sizes that this run has read from data, which ranks compare.
   Fnv1a boundValues_;
-  /// Where the outputs that the device computes go: to the host, unless an input is not there.
+  /// Where device-computed outputs are returned: on the host, unless an input is on the device.
   Memory outputMemory_ = Memory::Host;
 };
 

@@ -31,7 +31,7 @@ void expectRanks(const Mesh &mesh, const Communicator *ranks) {
 } // namespace
 
 struct LoadedProgram::State {
-  /// Throws, each time, if the program's device is not there.
+  /// Builds the plan on first use. Throws on every call if the program's device is unavailable.
   const Plan &planFor(const Program &program) {
     if (!hasPlan.load(std::memory_order_acquire)) {
       DelayFork delay;
@@ -53,7 +53,7 @@ struct LoadedProgram::State {
 LoadedProgram::LoadedProgram(Program program)
     : program_(std::move(program)), state_(std::make_unique<State>()) {
   DelayFork delay;
-  // A program for another machine can still be saved.
+  // Skip planning if this machine cannot run the program, so that it can still be saved.
   if (Device::forTarget(program_.target).isPresent() &&
       guarded([&] { Device::host().expectFeatures(program_.code); }))
     state_->planFor(program_);
@@ -84,7 +84,7 @@ Executable LoadedProgram::load(const std::function<Program()> &make,
     Program program = make();
     expectRanks(program.mesh, ranks.get());
     Executable executable = load(std::move(program));
-    // Each run would otherwise try again, and a rank that fails then cannot tell the others.
+    // Plan now: if a run had to, a rank that failed at it could not tell the others.
     if (ranks)
       executable.program_->state_->planFor(executable.program_->program_);
     return executable;

@@ -15,7 +15,8 @@ class LoadedProgram {
 public:
   /// The one loader, for a fresh compile and for a saved file.
   static Executable load(Program program);
-  /// Loads what `make` gives. With `ranks` it must be sharded; they call this and fail together.
+  /// Loads the program that `make` returns. If `ranks` is set, the program must be sharded, and all
+  /// ranks call this together and fail together.
   static Executable load(const std::function<Program()> &make, std::shared_ptr<Communicator> ranks);
   static const LoadedProgram &of(const Executable &executable) { return *executable.program_; }
 
@@ -27,8 +28,8 @@ public:
   const std::vector<TensorSpec> &inputs() const { return inputs_; }
   const std::vector<TensorSpec> &outputs() const { return outputs_; }
 
-  /// As `Executable::run`. It adds to `profile`, if there is one. A `refusal` of the caller's
-  /// fails the run, on all ranks.
+  /// Like `Executable::run`. Adds to `profile`, if it is set. If the caller passes an error as
+  /// `refusal`, the run fails with it, on all ranks.
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions &options = {},
                           Profile *profile = nullptr, const Status &refusal = {}) const;
 

@@ -20,7 +20,7 @@ bool hasVaryingSizes(const Program &program) {
   });
 }
 
-/// Of the inputs' sizes and ints, but for the sizes that are each rank's own.
+/// Hashes the inputs' sizes and int values, except the sharded dimensions, which vary by rank.
 Digest digestOfSizes(const Program &program, std::span<const Tensor> inputs) {
   Digest digest;
   const std::vector<Part> &parts = program.mesh.inputs;

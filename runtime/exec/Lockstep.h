@@ -5,12 +5,12 @@
 
 namespace atenc::runtime {
 
-/// One rank's run of a sharded plan, in step with the other ranks' even if it fails.
+/// One rank's run of a sharded plan. It stays in step with the other ranks even if it fails.
 ///
-/// A rank that has failed skips its kernels, and joins the remaining collectives with zeros. The
-/// ranks agree on their status only where that would not be safe: around a step that takes a size
-/// or a branch from data, and before a result reaches the caller. So a run with static sizes costs
-/// one small exchange beyond its collectives.
+/// A rank that has failed skips its kernels, and joins the remaining collectives with zeros. Ranks
+/// exchange their status only where carrying on would be unsafe: around a step with a
+/// data-dependent size or branch, and before a result reaches the caller. So a run with static
+/// sizes costs one small exchange beyond its collectives.
 class Lockstep {
 public:
   Lockstep(Interpreter &interpreter, Communicator &communicator, Profile *profile)
@@ -22,7 +22,7 @@ public:
                           const Status &refusal) &&;
 
 private:
-  /// Does local work, unless some has failed.
+  /// Runs rank-local `work` and records its failure, unless this rank has already failed.
   template <typename Work>
   void attempt(Work work);
   void agreeOn(const Digest &digest, std::string_view subject);
@@ -34,11 +34,11 @@ private:
   Communicator &communicator_;
   Profile *profile_;
   Status status_;
-  /// The collectives that this rank joined before it failed.
+  /// The number of collectives that this rank completed before it failed.
   std::int64_t progress_ = 0;
 };
 
-/// Covers all of a sharded program that its ranks must have in common to stay in step.
+/// Hashes everything in a sharded program that must match across ranks for them to stay in step.
 Digest digestOf(const Program &program);
 
 } // namespace atenc::runtime

@@ -22,7 +22,7 @@ const T &at(const std::vector<T> &list, std::size_t position, const char *noun) 
   return list[position];
 }
 
-/// Fills a plan in the order of a run, so that whatever is used too early is caught.
+/// Builds a plan in execution order, so that it catches any use before a definition.
 class Planner {
 public:
   explicit Planner(Plan &plan)
@@ -208,7 +208,7 @@ private:
 
   BindStep prepare(const Bind &bind) {
     use(bind.buffer);
-    // Where a constant has taken the place of the symbol, the data must still equal it.
+    // If the symbol was folded to a constant, the run must still check that the data equals it.
     if (bind.symbol.isConstant())
       return {&bind, plan_.sizes.declare(""), bind.symbol.range()};
     return {&bind, declare(bind.symbol), bind.symbol.range()};
@@ -257,7 +257,7 @@ private:
 
   Plan &plan_;
   const Program &program_;
-  /// The table as it is when the inputs are bound.
+  /// A snapshot of the size table in which only the inputs' symbols are declared.
   SizeTable inputSizes_;
   std::vector<bool> exists_;
 };
@@ -272,7 +272,7 @@ Plan::Plan(const Program &program)
   Planner(*this).planAll();
 }
 
-// The idle arenas and blocks may have grown for this program alone.
+// Drops the cached arenas and blocks, which may have grown for this program alone.
 Plan::~Plan() {
   target.workspaces().clear();
   freeIdleBlocks();

@@ -40,7 +40,8 @@ struct LaunchStep {
   std::vector<Pass> phases;
   std::vector<Size> sizes;
   Size sharedBytes, threadBytes, flops, bytes;
-  /// The host writes to an input or to state, which it must not if a device's check has failed.
+  /// The launch writes to an input or to state from the host, so it must first wait for the
+  /// device's checks to pass.
   bool writesToCaller = false;
 };
 
@@ -86,7 +87,7 @@ struct Plan {
   ~Plan();
 
   const Program &program;
-  /// The same, for a program for the CPU.
+  /// Both are the same device in a program for the CPU.
   Device &host, &target;
   SizeTable sizes;
   Signature signature;
@@ -96,14 +97,14 @@ struct Plan {
   std::vector<std::shared_ptr<void>> constants;
   bool hasState = false;
 
-  /// For each buffer; null unless it is a constant.
+  /// Each buffer's address if it is a constant, or else null.
   std::vector<void *> fixedAddresses;
   std::vector<std::pair<BufferId, std::size_t>> inputBuffers;
   std::vector<std::pair<BufferId, Size>> arenaBuffers;
   std::vector<BufferId> allocatedBuffers;
   Size arenaBytes;
 
-  /// The guards on the inputs' sizes alone, outside branches and loops. They go first: the arena's
+  /// The top-level guards that depend only on the inputs' sizes. They run first, since the arena's
   /// layout may rely on them.
   Block entryGuards;
   Block body;

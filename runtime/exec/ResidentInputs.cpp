@@ -7,7 +7,7 @@
 namespace atenc::runtime {
 namespace {
 
-/// A device's kernels move 128 bits at a time.
+/// Device kernels use 128-bit loads and stores.
 constexpr std::int64_t residentAlignment = 16;
 
 Tensor tensorLike(const Tensor &like, std::vector<std::int64_t> strides,

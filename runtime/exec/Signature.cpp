@@ -85,7 +85,7 @@ std::vector<Signature::Definition> Signature::solve(const std::vector<Fact> &fac
     definitions.push_back(define(fact, unknowns[0], *scale, table));
     return true;
   };
-  // A product such as `s0 * s1` is the last resort, since it hides s1 when s0 is 0.
+  // Solve from a product such as `s0 * s1` only as a last resort: it hides s1 when s0 is 0.
   for (bool progress = true; progress;) {
     progress = false;
     for (const Fact &fact : facts)

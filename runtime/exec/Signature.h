@@ -11,23 +11,24 @@ std::string describe(Range range);
 /// Checks a run's inputs against a program's, and finds the values of their symbols.
 class Signature {
 public:
-  /// Works out where each symbol can be read, and declares it in `table`. `program` must outlive
-  /// the signature. Throws `Error`, as do the methods.
+  /// Works out from which input each symbol can be read, and declares the symbol in `table`.
+  /// `program` must outlive the signature. Throws `Error`, as do the methods.
   Signature(const Program &program, SizeTable &table);
 
   /// Binds every symbol, or refuses the inputs.
   void bind(std::span<const Tensor> given, SizeValues &values) const;
 
-  /// After `bind`: a copy laid out as the kernels expect, unless they can use the tensor as it is.
+  /// After `bind`: a copy of `given` in the layout that the kernels expect, or empty if they can
+  /// use it directly.
   std::optional<Tensor> stage(std::size_t input, const Tensor &given, SizeValues &values) const;
-  /// The strides for such a copy, if the kernels need the elements to start at a multiple of
-  /// `alignment` bytes.
+  /// The strides of such a copy, or empty if `given` already has the expected strides and starts at
+  /// a multiple of `alignment` bytes.
   std::optional<std::vector<std::int64_t>> stagingStrides(std::size_t input, const Tensor &given,
                                                           std::int64_t alignment,
                                                           SizeValues &values) const;
 
 private:
-  /// A number that an input shows, and the expression that it must equal.
+  /// A size, int value or stride of an input, and the expression that it must equal.
   struct Fact {
     enum class Kind : std::uint8_t { Size, Value, Stride };
     Kind kind;
@@ -36,20 +37,21 @@ private:
     Size expected;
   };
 
-  /// A fact of the form `scale * symbol + rest`, where the other two are known before it.
+  /// Solves for `symbol` in a fact of the form `scale * symbol + rest`, where `scale` and `rest`
+  /// use only symbols that are bound earlier.
   struct Definition {
     Fact fact;
     SymInt symbol;
     std::size_t position;
     Range range;
     Size scale, rest;
-    /// For a stride: the dimensions whose strides are known before it.
+    /// For a stride: the dimensions whose strides are known before this symbol is bound.
     std::vector<std::size_t> knownDims;
   };
 
   struct Layout {
     std::vector<Size> strides;
-    /// Of the symbols that no size or value shows.
+    /// For the symbols that appear only in strides.
     std::vector<Definition> definitions;
   };
 
@@ -70,7 +72,7 @@ private:
 
   const std::vector<Input> &inputs_;
   const std::vector<std::string> &widenedSymbols_;
-  /// Of sizes and values.
+  /// The facts about sizes and int values. Strides are in `layouts_`.
   std::vector<Fact> facts_;
   std::vector<Definition> definitions_;
   std::vector<Layout> layouts_;

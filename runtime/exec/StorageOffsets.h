@@ -4,8 +4,8 @@
 
 namespace atenc::runtime {
 
-/// For a run on tensors that have no storage around them, as those of C++ and of files. Throws
-/// `Error` if the program depends on an input having a storage offset other than 0.
+/// For runs on inputs with no storage offset, such as those from C++ or from files. Throws `Error`
+/// if the program depends on an input having a storage offset other than 0.
 void expectNoStorageOffsets(const Program &program);
 
 } // namespace atenc::runtime

@@ -17,7 +17,7 @@ template <typename... Parts>
 /// Reads little-endian fields in order. Reading past the end throws `InvalidModel`.
 class ByteReader {
 public:
-  /// `what` names the bytes in that message.
+  /// `what` names the data in the error message.
   ByteReader(std::span<std::byte> bytes, std::string_view what, std::uint64_t start = 0)
       : rest_(bytes), what_(what) {
     take(start);

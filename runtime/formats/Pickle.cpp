@@ -12,7 +12,7 @@ namespace {
 using Kind = Pickled::Kind;
 using Items = std::vector<const Pickled *>;
 
-/// Python's names for these are the same, in capitals.
+/// The names are those in Python's `pickle` module, where they are upper case.
 // clang-format off
 enum class Opcode : std::uint8_t {
   Proto = 0x80, Stop = '.', Mark = '(',
@@ -31,7 +31,7 @@ class Unpickler {
 public:
   Unpickler(std::span<std::byte> bytes, std::deque<Pickled> &values)
       : reader_(bytes, "a pickle"), values_(values),
-        // Shared values let a few bytes copy many items.
+        // Limits copying: with memoized values, a few bytes could otherwise copy many items.
         copyBudget_(16 * std::min<std::size_t>(bytes.size(), limits::pickleSteps)) {}
 
   const Pickled *run() {

@@ -22,8 +22,8 @@ struct Pickled {
     Dict,
     /// A class or a function, named by `text` without its module.
     Global,
-    /// What the global `text` makes of `items`, with any `members` and `attributes` that were set
-    /// on it.
+    /// The recorded call of the global `text` on `items`, with any `members` and `attributes` that
+    /// were set on the result.
     Object,
     /// A reference to something outside the pickle, described by `items`.
     Reference,

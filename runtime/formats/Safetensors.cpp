@@ -56,7 +56,7 @@ std::function<Tensor()> readerOf(const json &entry, const InputFile &file, std::
   };
 }
 
-/// The header is JSON, in which one key is taken.
+/// A name must be valid UTF-8, since the header is JSON, and not the reserved metadata key.
 void expectStorable(const std::string &name) {
   using Handler = json::error_handler_t;
   auto dump = [&](Handler handler) { return json(name).dump(-1, ' ', false, handler); };

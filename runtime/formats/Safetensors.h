@@ -26,7 +26,7 @@ struct SafetensorsFile {
 /// All of a file's tensors, ordered by name.
 NamedTensors readSafetensors(const std::filesystem::path &path);
 
-/// Writes tensors of any strides, whole or not at all.
+/// Atomically writes a file of tensors, which may have any strides.
 void writeSafetensors(const std::filesystem::path &path, const NamedTensors &tensors,
                       const SafetensorsFile::Metadata &metadata = {});
 

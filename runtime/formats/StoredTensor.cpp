@@ -44,7 +44,7 @@ Tensor denseTensorIn(const Blob &data, DType dtype, std::vector<std::int64_t> sh
 Tensor viewOfStorage(const Blob &storage, DType dtype, std::vector<std::int64_t> shape,
                      std::vector<std::int64_t> strides, std::int64_t offset) {
   limits::expectAtMost(limits::rank, "dimensions in a tensor", shape.size());
-  // Only a layout that `Tensor` accepts has a span.
+  // Validate the layout first, since `spanBytes` needs one that `Tensor` accepts.
   std::byte placeholder{};
   Result<Tensor> layout = Tensor::view(&placeholder, dtype, shape, strides);
   if (!layout || strides.size() != shape.size())

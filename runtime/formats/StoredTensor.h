@@ -11,10 +11,10 @@
 /// What the readers of tensor files share. Functions throw `Error`.
 namespace atenc::runtime {
 
-/// A tensor in a file. One that nobody wants is never read, so it may be of any size or dtype.
+/// A lazily read tensor in a file. An unused one is never read, so it may be of any size or dtype.
 struct StoredTensor {
   std::string name;
-  /// Gives memory of its own.
+  /// Returns a tensor that owns its memory.
   std::function<Tensor()> read;
 };
 using StoredTensors = std::vector<StoredTensor>;

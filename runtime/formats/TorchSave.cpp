@@ -33,7 +33,7 @@ std::vector<std::int64_t> integersOf(const Pickled &value) {
   return integers;
 }
 
-/// By the class of a storage or, for the dtypes that have none, by the dtype's own name.
+/// `name` is a storage class or, for a dtype that has none, the dtype's own name.
 StoredType typeNamed(std::string_view name) {
   using enum DType;
   static const std::map<std::string_view, StoredType> types{

@@ -75,7 +75,7 @@ std::optional<Blob> inflate(const Blob &packed, std::uint64_t size) {
   return Blob{{static_cast<std::byte *>(memory.get()), size}, memory};
 }
 
-/// Without what zip tools differ in. Empty for a folder, and for what macOS adds.
+/// Normalises `./` and backslashes. Empty for a folder, and for the metadata files that macOS adds.
 std::string plainName(std::string_view written) {
   std::string name(written.substr(written.starts_with("./") ? 2 : 0));
   std::ranges::replace(name, '\\', '/');

@@ -18,18 +18,18 @@ class Zip {
 public:
   explicit Zip(InputFile file, std::uint64_t unpackedBytesPerByte = limits::unpackedBytesPerByte);
 
-  /// Keeps only the outermost folder that holds `file`, if one does, and names its entries from
-  /// there. PyTorch writes one top folder, and packing it again may leave none, or several.
+  /// Makes the outermost folder that holds `file`, if any, the root, and drops the entries outside
+  /// it. PyTorch writes one top folder, but a repacked archive may have none, or several.
   bool enterFolderOf(std::string_view file);
 
   bool contains(std::string_view name) const { return entries_.contains(name); }
   std::vector<std::string_view> names() const;
 
-  /// The entry's bytes, checked against its checksum. They have memory of their own, which is
-  /// aligned for any dtype and the same for every call.
+  /// The entry's bytes, verified against its checksum. They are read once into private memory,
+  /// which is aligned for any dtype and shared by all calls.
   Blob read(std::string_view name);
   bool wasRead(std::string_view name) { return find(name).content.has_value(); }
-  /// For an entry that is going to be parsed, and so has a limit on its size.
+  /// Like `read`, but enforces the size limit for entries that will be parsed.
   Blob readDocument(std::string_view name);
 
 private:
@@ -45,7 +45,7 @@ private:
   Blob unpack(std::string_view name, const Entry &entry) const;
 
   InputFile file_;
-  /// PyTorch can be told to compute none.
+  /// PyTorch can be told to write no checksums.
   bool hasChecksums_ = false;
   std::map<std::string, Entry, std::less<>> entries_;
 };

@@ -13,8 +13,8 @@ template <typename... Parts>
   fail(StatusCode::InvalidModel, "invalid plan: ", parts...);
 }
 
-/// The symbolic sizes of a stored plan. Each distinct one is listed once, after its own parts. The
-/// plan refers to it as `[position]`, and has a constant as a plain number.
+/// Interns the symbolic sizes of a stored plan. Each distinct expression is listed once, after its
+/// subexpressions. The plan refers to one as `[index]`, and to a constant as a plain number.
 class ExpressionWriter {
 public:
   nlohmann::json referenceTo(const SymInt &value);

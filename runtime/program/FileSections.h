@@ -39,7 +39,7 @@ struct FileSections {
 [[noreturn]] void refuseDamagedPlanOrCode();
 [[noreturn]] void refuseDamagedData();
 
-/// Checks a file of version 1 against its own checksums, and rewrites its plan as today's.
+/// Verifies a version 1 file's checksums, and rewrites its plan in the current format.
 void migrateFromVersion1(FileSections &file, bool checksData);
 
 } // namespace atenc::runtime

@@ -11,30 +11,33 @@
 /// an entry with its name.
 namespace atenc::runtime::library {
 
-/// Orders rows as `aten.prim_sort` does. A task is a row; the buffers are the elements and the
-/// positions, both row-major; the sizes are the row's length, the count, and 1 for descending.
+/// Sorts rows as `aten.prim_sort` does, one row per task. The buffers are the input and the
+/// resulting indices, both row-major. The sizes are the row length, the number of indices to return
+/// per row, and 1 for descending order.
 inline std::string sortEntry(DType dtype) { return "library.sort." + std::string(nameOf(dtype)); }
 
 /// The scratch that a thread needs for each element of a row that it sorts.
 inline constexpr std::int64_t sortBytesPerElement = 16;
 
-/// Computes `kernel.attention`. A task is a block of one head's queries. The buffers are the
-/// query, the key, the value, the mask if there is one, and the result.
+/// Computes a `kernel.library_call` of `#kernel.attention`. A task is a block of one head's
+/// queries. The buffers are the query, the key, the value, the mask if there is one, and the
+/// result.
 inline constexpr std::string_view attentionEntry = "library.attention";
 
-/// The sizes of its launch, in order. `kernel.attention` explains the extents and the layouts.
+/// The size arguments of an attention launch, in order. `#kernel.attention` explains the extents
+/// and the layouts.
 struct AttentionSizes {
   struct Layout {
     std::int64_t offset, batch, group, member, row;
   };
 
   std::int64_t batches, groups, members, queries, keys, features, valueFeatures;
-  /// The queries of a task: a multiple of `widestPanel`.
+  /// The number of queries per task: a multiple of `widestPanel`.
   std::int64_t queryBlock;
-  /// Positions in `DType`; the second is -1 without a mask.
+  /// `DType` values. `maskDType` is -1 without a mask.
   std::int64_t dtype, maskDType;
   std::int64_t isCausal;
-  /// The bits of an f32, or -1 for the default.
+  /// The scale as the bits of an f32, or -1 for the default, 1 / sqrt(features).
   std::int64_t scaleBits;
   std::array<Layout, 4> layouts;
 

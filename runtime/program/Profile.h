@@ -8,16 +8,16 @@ struct LaunchTime {
   /// One of the program's steps.
   const Launch *launch = nullptr;
   double seconds = 0;
-  /// The launch's own, at the sizes of that run.
+  /// `Launch::flops` and `Launch::bytes`, evaluated at that run's sizes.
   std::int64_t flops = 0, bytes = 0;
 };
 
 struct CollectiveTime {
   /// One of the program's steps, or null for the ranks' agreement on their status.
   const Collective *collective = nullptr;
-  /// The wait for slower ranks counts.
+  /// Includes the wait for slower ranks.
   double seconds = 0;
-  /// Of this rank's operand.
+  /// The size of this rank's operand.
   std::int64_t bytes = 0;
 };
 
@@ -31,26 +31,27 @@ struct Traffic {
   }
 };
 
-/// What runs record about themselves when they are asked to. Each adds to it.
+/// Measurements from profiled runs. Each run adds to them.
 struct Profile {
-  /// The interpreter times those on the host, and a device's queue adds its own.
+  /// The interpreter times host launches, and a device's queue times its own.
   std::vector<LaunchTime> launches;
   std::vector<CollectiveTime> collectives;
-  /// Inputs and outputs count. Constants, which move when a program is loaded, do not.
+  /// Includes inputs and outputs, but not constants, which are copied when a program is loaded.
   Traffic toDevice, toHost;
-  /// What the device has to say of the latest run, as lines of text.
+  /// The device's own report on the latest run, as lines of text.
   std::string deviceReport;
 
-  /// For a simulated device: to time a run without data, so that its results mean nothing.
+  /// For a simulated device: only estimate the time, and compute nothing. The outputs are garbage.
   bool estimateOnly = false;
-  /// If it is set, such a device replaces it with a timeline of the latest run.
+  /// If set, a simulated device replaces it with a timeline of the latest run.
   std::optional<std::string> trace;
 };
 
 /// The op and its source line. The path of an installed package starts at the package.
 std::string labelOf(const Origin &origin);
 
-/// For `estimateOnly`: the one value that the program's guards let `bind` find. Throws `Error`.
+/// For `estimateOnly`, which has no data to read: the only value for `bind` that the program's
+/// guards allow. Throws `Error` if they do not determine one.
 std::int64_t valueWithoutData(const Program &program, const Bind &bind);
 
 } // namespace atenc::runtime

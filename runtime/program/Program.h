@@ -16,8 +16,8 @@ namespace atenc::runtime {
 /// A position in `Program::buffers`.
 using BufferId = std::size_t;
 
-// Where a record has `onDevice`, it chooses between the memory or the processor of the host and
-// those of the program's target. It is always false in a program for the CPU.
+// In the structs below, `onDevice` selects the target's memory or processor instead of the host's.
+// It is always false in a program for the CPU.
 
 struct Input {
   std::string name;
@@ -25,21 +25,22 @@ struct Input {
   /// The symbols in these take their values from the tensor given, and must lie in their ranges.
   /// The kernels read with `strides`; a tensor laid out otherwise is copied first.
   Shape shape, strides;
-  /// For a Python int, which travels as a 0-d i64 tensor: the value that it must have or binds.
+  /// For a Python int, which is passed as a 0-d i64 tensor: the expression that it must equal,
+  /// which may bind a symbol.
   std::optional<SymInt> value;
-  /// If a size varies, the whole tensor's sizes at export; if `value` does, its value then. They
-  /// satisfy the program's guards, so a benchmark can make up an input of them.
+  /// If a size is dynamic, the unsharded tensor's sizes at export; if `value` is, its value then.
+  /// They satisfy the program's guards, so a benchmark can synthesise an input from them.
   std::vector<std::int64_t> sizeHints;
   bool mutated = false;
-  /// What aliases what in the program follows from these strides, so others are refused.
+  /// The program's aliasing depends on `strides`, so an input with other strides is refused.
   bool needsExactStrides = false;
-  /// Where `as_strided` takes the input to start in its storage, if the program depends on that.
-  /// A `Tensor` has no storage, so it is for a caller that knows of one to check.
+  /// The storage offset that `as_strided` assumes for this input, if the program depends on it. A
+  /// `Tensor` has no storage, so a caller that knows the offset must check it.
   std::optional<SymInt> storageOffset;
   bool onDevice = false;
 };
 
-/// A Python float that export fixed. It is no input, but a file of inputs may have a value for it.
+/// A Python float that export made a constant. It is not an input, but an input file may list it.
 struct FixedFloat {
   std::string name;
   /// As text, since JSON has no NaN or infinity.
@@ -75,7 +76,8 @@ struct ConstantBuffer {
 struct ArenaBuffer {
   SymInt offset;
 };
-/// Made by a step: an output, a value whose size depends on data, or one on a device's host.
+/// Allocated by a step: an output, a value of data-dependent size, or a host value in a program for
+/// a device.
 struct AllocatedBuffer {};
 using Buffer = std::variant<InputBuffer, ConstantBuffer, ArenaBuffer, AllocatedBuffer>;
 
@@ -100,7 +102,7 @@ struct Allocate {
   bool onDevice = false;
 };
 
-/// One copy between the host and the device. It allocates each `to`, all in one block.
+/// One copy between the host and the device. It allocates all the `to` buffers in one block.
 struct Transfer {
   struct Part {
     BufferId from = 0, to = 0;
@@ -112,7 +114,7 @@ struct Transfer {
   Origin origin;
 };
 
-/// Gives `symbol` the i64 at the start of `buffer`, which is on the host.
+/// Binds the data-dependent `symbol` to the i64 at the start of `buffer`, which is on the host.
 struct Bind {
   SymInt symbol;
   BufferId buffer = 0;
@@ -139,20 +141,20 @@ struct Launch {
   std::vector<Phase> phases;
   std::vector<BufferId> buffers;
   std::vector<SymInt> sizes;
-  /// Scratch memory, aligned to 64 bytes: one block for all phases, and one for each thread.
+  /// Scratch memory, aligned to 64 bytes: one block that all phases share, and one for each thread.
   SymInt sharedBytes, threadBytes;
   std::vector<Check> checks;
   Origin origin;
   bool onDevice = false;
-  /// For profiles: the multiplies and adds of its contractions, and the least that it must read and
-  /// write.
+  /// For profiles: the FLOPs of the launch's contractions, and the minimum bytes that it must read
+  /// and write.
   SymInt flops, bytes;
-  /// The next step is a launch that may run at the same time, and has tasks whenever this one has.
-  /// Each has one phase, and no checks or shared scratch.
+  /// The next step is a launch that may run concurrently, and has tasks whenever this one does.
+  /// Both launches have one phase, and no checks or shared scratch.
   bool runsWithNext = false;
 };
 
-/// Makes each allocated buffer of `to` another name for the memory of that of `from`, all at once.
+/// Makes each allocated buffer `to[i]` an alias of `from[i]`, as a parallel assignment.
 struct Forward {
   std::vector<BufferId> from, to;
 };
@@ -167,7 +169,7 @@ struct Define {
   SymInt symbol, value;
 };
 
-/// Changes how the ranks hold a row-major tensor on the host. Never in a branch or a loop.
+/// Redistributes a row-major host tensor among the ranks. Never in a branch or a loop.
 struct Collective {
   enum class Kind : std::uint8_t { AllReduce, AllGather, ReduceScatter, AllToAll };
   static constexpr std::array<std::string_view, 4> kindNames{"all_reduce", "all_gather",
@@ -177,10 +179,10 @@ struct Collective {
   BufferId from = 0, to = 0;
   DType dtype = DType::F32;
   Placement::Reduction reduction = Placement::Reduction::Sum;
-  /// Of the whole tensor.
+  /// The size of the whole, unsharded tensor.
   SymInt bytes;
-  /// Of each `period` bytes of the whole, rank r holds the r-th `chunk`. On a side that is not
-  /// sharded, both are `bytes`.
+  /// The sharding before and after: in every `period` bytes of the whole tensor, rank r holds the
+  /// r-th `chunk`. On a side that is not sharded, both equal `bytes`.
   SymInt fromPeriod, fromChunk, toPeriod, toChunk;
   Origin origin;
 
@@ -197,7 +199,7 @@ struct Branch {
   std::vector<Step> ifTrue, ifFalse;
 };
 
-/// Runs `test`, and then, if `condition` holds, `body` and itself again.
+/// `while (test, condition) body`: the `test` steps run before each evaluation of `condition`.
 struct Loop {
   std::vector<Step> test;
   SymInt condition;
@@ -216,13 +218,13 @@ struct Code {
 /// How the ranks hold one of the model's inputs or outputs.
 struct Part {
   Placement placement;
-  /// Of a sharded dimension. If it varies, it is also passed as an int, after the model's own
-  /// inputs or outputs and in their order.
+  /// The global size of the sharded dimension. If dynamic, it is also passed as an extra int, after
+  /// the model's own inputs or outputs and in their order.
   SymInt wholeSize;
 };
 
 struct Mesh {
-  /// No ranks if the program is not sharded.
+  /// `ranks` is 0 if the program is not sharded.
   std::int64_t ranks = 0, rank = 0;
   std::vector<Part> inputs, outputs;
 };
@@ -231,7 +233,7 @@ struct Program {
   std::string target;
   std::vector<Input> inputs;
   std::vector<FixedFloat> fixedFloats;
-  /// The symbols that were exported from 2 up, and that may be 1 all the same. For messages.
+  /// Symbols that were exported with a minimum of 2, but that may also be 1. Used in messages.
   std::vector<std::string> widenedSymbols;
   /// Named `output_0`, `output_1` and so on.
   std::vector<Output> outputs;
@@ -241,7 +243,7 @@ struct Program {
   std::vector<Step> steps;
   /// What the host runs, and what the target's device does.
   Code code, deviceCode;
-  /// What the user should know of how it was compiled.
+  /// Compilation warnings for the user.
   std::vector<std::string> warnings;
   std::vector<Tensor> exampleInputs;
   /// JSON that tells Python how arguments and results nest; the runtime only stores it.

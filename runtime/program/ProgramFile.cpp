@@ -38,7 +38,7 @@ std::uint64_t checksumOf(std::span<const Bytes> pieces) {
   return XXH3_64bits_digest(&state);
 }
 
-/// From the start of a file of `size` bytes.
+/// Parses and validates the header. `start` is the beginning of a file of `size` bytes.
 FileHeader parseHeader(Bytes start, std::uint64_t size) {
   if (FileKind kind = kindOf(start); kind != FileKind::Compiled)
     fail(StatusCode::InvalidModel, "expects a compiled .atenc file, but it is ", describe(kind),

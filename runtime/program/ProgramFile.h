@@ -9,8 +9,8 @@ namespace atenc::runtime {
 /// Changes with the layout, with the meaning of the plan, and with the kernels' ABI.
 inline constexpr std::uint64_t formatVersion = 2;
 
-/// Writes the file whole or not at all. Equal programs give equal bytes. Data that nothing else
-/// holds is freed as it is written, so the page cache takes over its memory.
+/// Writes the file atomically. Equal programs give equal bytes. Data with no other owner is freed
+/// as it is written, so the page cache can reuse its memory.
 void writeProgram(const std::filesystem::path &path, Program program,
                   const SaveOptions &options = {});
 

@@ -17,8 +17,8 @@ using nlohmann::json;
 namespace atenc::runtime {
 namespace {
 
-/// What a plan's fields refer to. The JSON library passes no context to a conversion, so the
-/// conversions find that of their thread.
+/// The state of the plan that is being written or read. It is thread-local because nlohmann::json
+/// passes no context to a conversion.
 struct Writing {
   Writing() { current = this; }
   ~Writing() { current = nullptr; }
@@ -68,7 +68,7 @@ std::size_t positionOfName(const std::string &name) {
   return found - namesOf<T>.begin();
 }
 
-/// The library's own macro would read an unknown name as the first value.
+/// Serialises an enum by name. nlohmann's own macro would read an unknown name as the first value.
 template <typename Enum>
 struct ByName {
   static void to_json(json &out, Enum value) {
@@ -178,7 +178,7 @@ struct adl_serializer<Tensor> {
   static void to_json(json &out, const Tensor &tensor) {
     Blob blob{memoryOf(tensor), tensor.owner()};
     if (!tensor.isContiguous()) {
-      // Whatever lies between the elements must not reach the file.
+      // Zero the gaps between the elements, so that unrelated memory does not leak into the file.
       blob.owner = allocateHost(std::ssize(blob.bytes));
       blob.bytes = {static_cast<std::byte *>(blob.owner.get()), blob.bytes.size()};
       std::memset(blob.bytes.data(), 0, blob.bytes.size());
@@ -214,11 +214,11 @@ namespace atenc::runtime {
 
 /// A module's buffer that runs write to.
 struct StateSlot {
-  /// The position of the constant that has its name and its first value.
+  /// The index of the constant that holds the buffer's name and initial value.
   std::size_t constant = 0;
 };
 
-/// The whole plan. Its lists have room for more than a `Program` has: several entries that share
+/// The whole plan. The format allows more than a `Program` holds: several entry points that share
 /// the constants and the state, and code for several processors.
 struct StoredPlan {
   std::string target;
@@ -256,14 +256,14 @@ STORED(Loop, test, condition, body)
 STORED(Code, entries, features)
 STORED(Part, placement, wholeSize)
 STORED(Mesh, ranks, rank, inputs, outputs)
-// What belongs to one entry.
+// The fields that belong to one entry point.
 STORED(Program, inputs, fixedFloats, widenedSymbols, outputs, buffers, arenaBytes, steps,
        exampleInputs, callSignature, mesh)
 STORED(StateSlot, constant)
 STORED(StoredPlan, target, warnings, constants, stateSlots, entries, hostCode, deviceCode)
 // NOLINTEND(misc-use-internal-linkage)
 
-/// The library would round a float that stands where an integer should.
+/// nlohmann::json would silently convert a float where an integer is expected.
 static void refuseFloats(const json &value) {
   if (value.is_number_float())
     refusePlan("expects an integer, but there is ", value.get<double>());

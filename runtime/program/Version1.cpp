@@ -1,4 +1,4 @@
-// All that is known of version 1 of the `.atenc` format. Its sections lie as today's do.
+// All support for version 1 of the `.atenc` format. Its section layout is the same as today's.
 
 #include "runtime/base/Error.h"
 #include "runtime/base/Hash.h"
@@ -37,8 +37,8 @@ static void retag(json &value) {
   }
 }
 
-/// Version 1 had the fields of its one entry and of its code at the top. A reader ignores the keys
-/// that it does not know, so the entry can be all that is left.
+/// Version 1 kept the fields of its one entry point and of its code at the top level. The reader
+/// ignores unknown keys, so what remains of the old object serves as the entry.
 static json upgraded(json old) {
   retag(old);
   for (const char *side : {"inputs", "outputs"})

@@ -11,7 +11,7 @@ namespace {
 
 /// Bounds the time and the stack that one proof takes.
 constexpr int maxSteps = 400;
-/// Stays out of the range of int64 whatever finite bounds are added to it.
+/// Stands for infinity: it stays outside int64 whatever finite bounds are added to it.
 constexpr Wide unbounded = Wide(1) << 100;
 
 Wide lowOf(Range range) { return range.min == Range::minusInfinity ? -unbounded : range.min; }
@@ -49,7 +49,7 @@ Range intervalWith(const SymInt &value, const RangeOfAtom &rangeOfAtom) {
   return {saturate(low), saturate(high)};
 }
 
-/// Narrows the range of an atom plus an offset by the atom being an int64: `s - 2^63` is negative.
+/// Narrows the range of `atom + offset`, given that the atom fits in int64: `s - 2^63` is negative.
 Range finiteRange(const SymInt &value, Range range) {
   if (value.offset() == 0 || !PolynomialBuilder::withOffset(value, 0).atom())
     return range;
@@ -64,8 +64,8 @@ bool hasExactInterval(const SymInt &value) {
   });
 }
 
-/// The deepest atom goes first, since its bounds may cancel against the others. Among equals, a
-/// split into cases goes first, since each case may then choose its own bounds for the rest.
+/// The deepest atom goes first, since its bounds may cancel against the other terms. On a tie,
+/// prefer an atom that causes a case split, since each case may then bound the rest differently.
 const Node &atomToEliminate(const SymInt &value) {
   const Node *best = &nodeOf(*value.terms().front().factors.front());
   int bestRank = -1;
@@ -113,7 +113,7 @@ SymInt sym::upperBoundOf(const SymInt &value) {
 
 Range SymInt::range() const {
   Range range = intervalOf(*this);
-  // The sign is what matters most, and intervals lose it in such as `s - 1 - i`.
+  // The sign matters most, and interval arithmetic loses it in expressions such as `s - 1 - i`.
   if (range.min < 0 && range.max >= 0 && !hasExactInterval(*this) && Prover().lessEqual(0, *this))
     range.min = 0;
   return range;
@@ -217,7 +217,7 @@ bool Prover::holdsAtGreatest(const Division &goal, const Node &atom) {
   }
 }
 
-/// What is linear in the atom is least at one of its ends, whatever the sign of the slope.
+/// A goal that is linear in the atom has its minimum at one end of the atom's range.
 bool Prover::holdsAtBothEnds(const Division &goal, const Node &atom) {
   if (atom.kind == Kind::Min || atom.kind == Kind::Max)
     return holdsAt(goal, atom.lhs) && holdsAt(goal, atom.rhs);
@@ -227,8 +227,8 @@ bool Prover::holdsAtBothEnds(const Division &goal, const Node &atom) {
   return holdsAt(goal, range.min) && holdsAt(goal, atom.upper.value_or(range.max));
 }
 
-/// For a quotient, where `bound` bounds `divisor * atom`. An integer is not negative if its product
-/// with the divisor is more than `-divisor`.
+/// For an atom that is a floor division, where `bound` bounds `divisor * atom`. An integer n is
+/// non-negative if `n * divisor > -divisor`.
 bool Prover::holdsScaled(const Division &goal, const SymInt &divisor, const SymInt &bound) {
   assumePositive(divisor);
   return holdsAt({goal.quotient, subtract(add(goal.rest, 1) * divisor, 1)}, bound);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What SymInt's implementation knows about the order of values.
+// Bounds and inequality proofs, internal to SymInt.
 
 #include "runtime/symbolic/SymPolynomial.h"
 
@@ -9,7 +9,8 @@ namespace atenc::sym {
 /// Bounds by interval arithmetic alone: quick, but blind to how atoms depend on each other.
 Range intervalOf(const SymInt &value);
 
-/// An upper bound in which extents and divisors stand for indices and remainders.
+/// A symbolic upper bound, which replaces loop indices by `extent - 1`, and remainders by
+/// `divisor - 1`.
 SymInt upperBoundOf(const SymInt &value);
 
 /// Proves inequalities by replacing one atom after another with a bound of it, outermost first.
@@ -18,7 +19,7 @@ class Prover {
 public:
   /// Later proofs may use that `value >= 1`.
   void assumePositive(const SymInt &value);
-  /// Later proofs may use that the loops of the indices among `value`'s factors are not empty.
+  /// Later proofs may assume `extent >= 1` for each loop index among `value`'s factors.
   void assumeLoopsRun(const SymInt &value);
 
   bool lessEqual(const SymInt &lhs, const SymInt &rhs) { return hasGap(lhs, rhs, 0); }

@@ -11,13 +11,14 @@ namespace {
 
 constexpr Range truthValues{0, 1};
 
-/// A comparison as `terms` against `bound`.
+/// `terms == bound` or `terms <= bound`.
 struct Comparison {
   SymInt terms;
   std::int64_t bound = 0;
 };
 
-/// An equation that has no solution by divisibility becomes `0 == 1`.
+/// Divides the comparison of `difference` with `limit` by its positive common factors. An equation
+/// that divisibility rules out becomes `0 == 1`.
 Comparison cancelPositiveFactors(Kind kind, const SymInt &difference, Wide limit) {
   SymInt terms = PolynomialBuilder::withOffset(difference, 0);
   limit -= difference.offset();
@@ -27,7 +28,7 @@ Comparison cancelPositiveFactors(Kind kind, const SymInt &difference, Wide limit
   if (kind == Kind::Equal && limit % common.coefficient != 0)
     return {0, 1};
   std::int64_t bound = narrow(floorQuotient(limit, common.coefficient));
-  // A symbolic factor cancels only from a test of the sign.
+  // A symbolic factor can be cancelled only if the comparison is a sign test.
   bool testsSign = bound == 0 || (bound == -1 && kind == Kind::LessEqual);
   std::erase_if(common.factors, [&](const Factor &f) { return !testsSign || f->range.min < 1; });
   SymInt reduced = divide(terms, valueOf(common)).quotient;
@@ -78,7 +79,7 @@ std::optional<SymInt> ordered(const SymInt &lhs, const SymInt &rhs) {
   // Unlike an atom or either side, a sum of terms may exceed the greatest int64.
   if (range.max <= bound && (range.max != Range::infinity || terms.atom()))
     return 1;
-  // `1 <= condition` and `condition <= 0` are how a condition is read back from an integer.
+  // Fold `1 <= condition` and `condition <= 0`, which convert a 0/1 integer back to a condition.
   if (terms.terms().size() == 1 && range == Range{-1, 0})
     return -terms;
   if (terms.terms().size() == 1 && range == truthValues)
@@ -184,7 +185,7 @@ SymInt negate(const SymInt &condition) {
   return subtract(1, condition);
 }
 
-// As products, the terms of n negated conditions would number 2^n.
+// Uses min and not a product, which for n negated conditions would expand to 2^n terms.
 SymInt both(const SymInt &lhs, const SymInt &rhs) {
   if (lhs.isConstant() || rhs.isConstant())
     return lhs.isFalse() || rhs.isTrue() ? lhs : rhs;

@@ -31,7 +31,7 @@ Range quotientRange(Range dividend, Range divisor) {
   return range;
 }
 
-/// The quotient by a positive divisor, if it is provably always the same.
+/// The quotient by a positive divisor, if it is provably constant.
 std::optional<std::int64_t> constantQuotient(const SymInt &dividend, const SymInt &divisor,
                                              Prover &prover) {
   Range range = quotientRange(intervalOf(dividend), intervalOf(divisor));
@@ -41,7 +41,7 @@ std::optional<std::int64_t> constantQuotient(const SymInt &dividend, const SymIn
     return std::nullopt;
   if (prover.lessEqual(0, dividend))
     return prover.less(dividend, divisor) ? std::optional(0) : std::nullopt;
-  // A reversed index leaves such as `-1 - i`.
+  // A reversed index gives a dividend such as `-1 - i`.
   if (prover.less(dividend, 0) && prover.lessEqual(-divisor, dividend))
     return -1;
   return std::nullopt;
@@ -73,7 +73,7 @@ std::vector<SymInt> commonFactors(const SymInt &dividend, const SymInt &divisor)
   }
   if (divisor.terms().size() + (divisor.offset() != 0 ? 1 : 0) < 2)
     return candidates;
-  // Sums are not factored, but a stride shows a factor: `s + 1` in `i * s + i + j`.
+  // Sums are not factorised, but an atom's coefficient may reveal one: `s + 1` in `i * s + i + j`.
   auto primitivePart = [](const SymInt &sum) {
     return divide(sum, valueOf(contentOf(sum))).quotient;
   };
@@ -88,7 +88,7 @@ std::vector<SymInt> commonFactors(const SymInt &dividend, const SymInt &divisor)
 void takeOutMultiples(Fraction &fraction) {
   auto length = [](const SymInt &sum) { return sum.terms().size() + (sum.offset() != 0 ? 1 : 0); };
   Division division = divide(fraction.dividend, fraction.divisor);
-  // Division by a sum can leave more than it takes: `i * s` by `s + 1` leaves `-i`.
+  // Dividing by a sum may not shorten the dividend: `i * s` by `s + 1` leaves the remainder `-i`.
   if (length(fraction.divisor) > 1 && length(division.rest) >= length(fraction.dividend))
     return;
   fraction.whole = add(fraction.whole, division.quotient);
@@ -111,7 +111,7 @@ bool cancel(Fraction &fraction, const SymInt &factor, Prover &prover) {
 bool cancelAnyFactor(Fraction &fraction, Prover &prover) {
   if (cancel(fraction, SymInt(fraction.divisor), prover))
     return true;
-  // A factor of what is not zero is not zero either.
+  // The divisor is not zero, so a non-negative factor of it is positive.
   return std::ranges::any_of(commonFactors(fraction.dividend, fraction.divisor),
                              [&](const SymInt &factor) {
                                return factor != fraction.divisor && prover.lessEqual(0, factor) &&
@@ -133,7 +133,8 @@ Fraction lowestTerms(const SymInt &dividend, const SymInt &divisor) {
       break;
     takeOutMultiples(fraction);
   }
-  // Equal atoms stand in for each other, so one may not remember a loop whose index has left it.
+  // Prove the divisor's sign afresh. Equal atoms are interchangeable, so an atom may not assume
+  // that a loop runs once that loop's index has cancelled out.
   Prover afterwards;
   afterwards.assumeLoopsRun(fraction.dividend);
   fraction.positiveDivisor = afterwards.lessEqual(0, fraction.divisor);
@@ -148,7 +149,7 @@ Fraction reduce(const SymInt &dividend, const SymInt &divisor) {
 
 /// For a positive divisor.
 std::optional<SymInt> mergeNestedQuotient(const SymInt &dividend, const SymInt &divisor) {
-  // (x % (d * n)) // d = (x // d) % n, so that a digit has one form.
+  // (x % (d * n)) // d = (x // d) % n, so that a mixed-radix digit has one canonical form.
   if (const Atom *inner = atomOfKind(dividend, Kind::Mod); inner && nodeOf(*inner).positiveDivisor)
     if (std::optional<SymInt> count = divideExactly(inner->rhs, divisor))
       return mod(floorDiv(inner->lhs, divisor), *count);

@@ -51,7 +51,7 @@ bool atomDependsOn(const Atom &atom, std::string_view name) {
   return isNamed(atom) ? atom.name == name : atom.lhs.dependsOn(name) || atom.rhs.dependsOn(name);
 }
 
-/// One run of `substitute`. Its functions give nothing for what stays as it is.
+/// One call of `substitute`. Its methods return `nullopt` for a value that is unchanged.
 class Substitution {
 public:
   explicit Substitution(const std::function<std::optional<SymInt>(const Atom &)> &replacement)
@@ -116,7 +116,7 @@ struct Printer {
   bool first = true;
 
   void printTerm(const Term &term) {
-    // The least int64 has no magnitude to write after a minus.
+    // INT64_MIN cannot be negated, so it is not printed as a subtraction.
     bool minus = term.coefficient < 0 && term.coefficient != Range::minusInfinity;
     if (!first)
       text(minus ? " - " : " + ");

@@ -38,7 +38,7 @@ struct Term;
 class SymInt {
 public:
   SymInt(std::int64_t value = 0) : constant_(value) {}
-  /// Or `size * 0.5` would silently be 0.
+  /// Deleted, or `size * 0.5` would silently be 0.
   SymInt(std::floating_point auto value) = delete;
 
   /// A size or another run-time integer.
@@ -95,7 +95,7 @@ private:
   std::shared_ptr<const std::vector<Term>> terms_;
 };
 
-/// A factor that the polynomial does not look into.
+/// A factor that polynomial arithmetic treats as opaque: a symbol, a loop index or a function call.
 struct Atom {
   enum class Kind { Symbol, Index, FloorDiv, Mod, Min, Max, Equal, LessEqual };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The ring beneath SymInt, for its implementation alone. Nothing here looks into an atom.
+// Polynomial arithmetic, internal to SymInt. Everything here treats atoms as opaque.
 
 #include "runtime/base/Error.h"
 #include "runtime/symbolic/SymInt.h"
@@ -30,16 +30,16 @@ namespace sym {
 __extension__ using Wide = __int128;
 using Factor = std::shared_ptr<const Atom>;
 
-/// Every atom is a node, which adds what is worked out once, when the atom is made.
+/// Every `Atom` is a `Node`, which caches properties that are computed when the atom is created.
 struct Node : Atom {
   std::size_t hash = 0;
-  /// Greater than that of any atom in the arguments or the extent.
+  /// The nesting depth: greater than that of any atom in the arguments or the extent.
   int depth = 0;
   /// The number of atoms in the printed tree, which bounds the cost of every traversal.
   std::size_t size = 0;
-  /// Of a division or a remainder.
+  /// For `FloorDiv` and `Mod`: the divisor is known to be positive.
   bool positiveDivisor = false;
-  /// An inclusive bound in terms of extents and divisors.
+  /// A symbolic inclusive upper bound, in terms of loop extents and divisors.
   std::optional<SymInt> upper;
   /// Of a remainder: the simplified `floorDiv(lhs, rhs)`.
   SymInt quotient;
@@ -54,7 +54,7 @@ inline const Atom *atomOfKind(const SymInt &value, Atom::Kind kind) {
   return atom && atom->kind == kind ? atom : nullptr;
 }
 
-/// Completes `node`. A function whose range is one value is that constant.
+/// Fills in `node`'s depth, size and hash. A function whose range is one value folds to a constant.
 SymInt makeAtom(Node node);
 SymInt makeAtom(Atom::Kind kind, SymInt lhs, SymInt rhs, Range range);
 SymInt valueOf(const Factor &factor);
@@ -73,7 +73,7 @@ std::int64_t narrow(Wide value);
 /// Python's `//`, for a divisor that is not zero.
 Wide floorQuotient(Wide lhs, Wide rhs);
 
-/// `lhs + scale * rhs`. Unlike the operators, it recombines nothing.
+/// `lhs + scale * rhs`. Unlike `operator+` and `operator-`, it does not call `recombine`.
 SymInt add(const SymInt &lhs, const SymInt &rhs, std::int64_t scale = 1);
 inline SymInt subtract(const SymInt &lhs, const SymInt &rhs) { return add(lhs, rhs, -1); }
 
@@ -94,7 +94,7 @@ Term commonFactor(const Term &lhs, const Term &rhs);
 /// The greatest such monomial that divides each term, and the offset, of a value that is not 0.
 Term contentOf(const SymInt &value);
 
-/// Joins quotients and remainders in a sum into what they were taken from.
+/// Folds matching quotients and remainders in a sum, as in `x % n + n * (x // n) = x`.
 SymInt recombine(SymInt sum);
 
 /// Runs an optional proof or rewrite, which is given up if its own arithmetic grows too large.

@@ -5,7 +5,7 @@
 namespace atenc::sym {
 namespace {
 
-/// Each round joins one pair of digits.
+/// Each round merges one pair of mixed-radix digits.
 constexpr int maxRounds = 64;
 
 bool isRemainder(const Factor &factor) { return factor->kind == Atom::Kind::Mod; }

@@ -24,12 +24,12 @@ struct Parameter {
   bool mayBeAbsent() const { return definition->getValueAsBit("mayBeAbsent"); }
   bool isOperand() const { return field("kind").starts_with("Tensor"); }
 
-  /// `, T(value)` for a parameter with a default, to follow other arguments.
+  /// The text `, T(value)` for a parameter with a default, to append to an argument list.
   std::string fallbackArgument() const {
     return field("fallback").empty() ? "" : formatv(", {0}({1})", type(), field("fallback")).str();
   }
 
-  /// The expression that reads it from `arguments`.
+  /// The C++ expression that reads this parameter from `arguments`.
   std::string read() const {
     if (isOperand())
       return formatv("arguments.operand{0}(\"{1}\")", field("kind") == "Tensors" ? "List" : "",
@@ -97,7 +97,7 @@ struct Op {
 
   const Record *record;
   std::vector<Parameter> parameters;
-  /// Empty for a list.
+  /// Empty if the results are variadic.
   std::optional<unsigned> resultCount;
 };
 

@@ -40,9 +40,9 @@ examples:
   atenc-run model.atenc --inputs in.safetensors --outputs out.safetensors
 )";
 
-/// Goes by the content, and by the extension only where the content says nothing.
+/// Decides by the file's content, and by its extension only if the content is inconclusive.
 bool isCompiled(const std::filesystem::path &path) {
-  // A look at the start would take it out of a pipe.
+  // Refuse a pipe, since peeking at its first bytes would consume them.
   if (std::error_code ignored; is_other(status(path, ignored)))
     fail(StatusCode::Io, "cannot read '", path.string(), "': not a regular file");
   FileKind kind = runtime::kindOf(runtime::InputFile(path).head().bytes);
@@ -123,7 +123,7 @@ void compileCommand(const Arguments &arguments) {
   checkDestinations(arguments);
   if (!stage) {
     reserveStandardOutput(arguments, "-o", /*isBinary=*/true);
-    // The executable ends here, so that writing can free the weights.
+    // The temporary executable is destroyed here, so that writing can free the weights.
     runtime::Program program = runtime::LoadedProgram::of(compileSource(arguments)).program();
     Job job(arguments);
     Progress progress("writing");
@@ -150,7 +150,7 @@ void compileCommand(const Arguments &arguments) {
 
 void importCommand(const Arguments &arguments) {
   std::string destination = destinationOf(arguments, "-o").value_or(std::string(standardOutput));
-  // A stream has nothing beside it for the weights.
+  // A stream has no path next to it at which to write the weights.
   std::error_code ignored;
   bool isStream =
       descriptorNamedBy(destination) || is_other(std::filesystem::status(destination, ignored));

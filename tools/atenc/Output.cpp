@@ -11,7 +11,7 @@
 namespace atenc::tools {
 namespace {
 
-/// Removed when it goes.
+/// The file is deleted on destruction.
 struct TemporaryFile {
   TemporaryFile() {
     if (std::error_code error = llvm::sys::fs::createTemporaryFile("atenc", "", path))

@@ -44,7 +44,7 @@ void declare(CLI::App &parser, const Flag &flag) {
     parser.add_flag(flag.name);
     return;
   }
-  // The parser would take the next flag for a missing value.
+  // Without this check, CLI11 would take the next flag as a missing value.
   CLI::Option *option = parser.add_option(flag.name)->check([&](const std::string &value) {
     return value.empty() || value.starts_with("--") ? "expects " + flag.value : "";
   });
@@ -92,7 +92,7 @@ Arguments parse(const Command &command, std::span<const std::string> words) {
       arguments.flags.emplace(flag.name, value);
     }
   }
-  // As in `--inputs a.npy b.npy model.pt2`.
+  // A list flag may have swallowed the model, as in `--inputs a.npy b.npy model.pt2`.
   const std::vector<CLI::Option *> &order = parser.parse_order();
   auto list = std::find_if(order.rbegin(), order.rend(), [](const CLI::Option *option) {
     return option->get_allow_extra_args() && option->count() > 1;
@@ -136,7 +136,7 @@ int exitStatusOf(const std::string &commandName, const std::function<void()> &bo
     std::cerr << "error: " << printable(*misuse) << "\nsee `" << commandName << " --help`\n";
     return 2;
   }
-  // In one piece, since the ranks of a job share the stream.
+  // A single write, so that the messages of ranks that share stderr do not interleave.
   if (!status)
     std::cerr << concat("error: ", printableLines(status.message()), "\n");
   return status ? 0 : 1;

@@ -21,7 +21,7 @@ struct Flag {
   /// What the help calls its value; empty if it takes none.
   std::string value;
   std::string help;
-  /// It may be given again, and the words up to the next flag are more of its values.
+  /// The flag may be repeated, and takes all the words up to the next flag as values.
   bool repeats = false;
 };
 
@@ -34,13 +34,13 @@ struct Arguments {
   std::vector<std::string> allOf(const std::string &flag) const;
 };
 
-/// Something that the user can do to one model.
+/// A subcommand that acts on one model.
 struct Command {
   /// As typed, such as `atenc run`.
   std::string name;
   std::string summary;
   std::vector<Flag> flags;
-  /// Each follows the name.
+  /// Example arguments, which the help prints after `name`.
   std::vector<std::string> examples;
   std::function<void(const Arguments &)> body;
 };

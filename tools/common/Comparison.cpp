@@ -11,9 +11,9 @@
 namespace atenc::tools {
 namespace {
 
-/// What rounding does to the results of a model that computes in one dtype.
+/// The rounding error to expect from a model that computes in one dtype.
 struct Noise {
-  /// As a share of the element, and of the tensor's scale.
+  /// As a fraction of the element, and of the tensor's scale (see `scaleOf`).
   double relative = 0, ofScale = 0;
   /// Smaller values may have underflowed.
   double floor = 0;

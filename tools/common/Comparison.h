@@ -7,8 +7,8 @@
 
 namespace atenc::tools {
 
-/// A float may be off by `absolute + relative * |expected|`. What is left empty follows from the
-/// dtype and the size of the expected values, as docs/command-line.md describes.
+/// A float may be off by `absolute + relative * |expected|`. An empty field gets a default from the
+/// dtype and the magnitude of the expected values, as docs/command-line.md describes.
 struct Tolerance {
   std::optional<double> relative, absolute;
 };

@@ -15,12 +15,12 @@ namespace {
 namespace fs = std::filesystem;
 
 struct NamedFile {
-  /// Completes a message, such as "the model" or "--trace".
+  /// How error messages refer to the file, such as "the model" or "--trace".
   std::string role;
   fs::path path;
 };
 
-/// Through any links. A terminal or /dev/null loses nothing by being named twice.
+/// Follows links. False for a character device: a terminal or /dev/null may safely be named twice.
 bool isSameFile(const fs::path &lhs, const fs::path &rhs) {
   struct stat left{}, right{};
   return stat(lhs.c_str(), &left) == 0 && stat(rhs.c_str(), &right) == 0 &&

@@ -35,8 +35,9 @@ private:
 /// Such as `f32[2, 3]`.
 std::string typeOf(const Tensor &tensor);
 
-/// The tensor in another dtype, and in the same order in memory. A float may be rounded to another
-/// finite float. Any other value must stay as it is, or else this fails and names the first.
+/// Converts to `dtype`, keeping the dimension order in memory. A float may be rounded to another
+/// finite float. Any other value must convert exactly, or this throws and names the first that does
+/// not.
 Tensor convert(const Tensor &tensor, DType dtype);
 
 } // namespace atenc::tools

@@ -125,7 +125,7 @@ std::vector<std::optional<Tensor>> GivenTensors::match(const std::vector<Wanted>
       continue;
     const std::string &name = given_[i].stored.name;
     std::string guess = suggestion(name, absent);
-    // With one too many by position, nothing tells which that is.
+    // An extra positional tensor is an error, since there is no telling which one is extra.
     bool isNumbered = positionIn(name) || numberAfter(noun + "_", name);
     if (!given_[i].mayBeSpare || isNumbered || lacksRequired || !guess.empty())
       fail(StatusCode::InvalidArgument, given_[i].path.string(), ": the model has no ", noun, " '",

@@ -35,9 +35,9 @@ private:
   struct Given {
     runtime::StoredTensor stored;
     std::filesystem::path path;
-    /// It is in a file of several, which may well hold more than the model takes.
+    /// The tensor is in a file of several, which may hold more than the model takes.
     bool mayBeSpare = false;
-    /// Its name is only that of its file.
+    /// The tensor has no name of its own, and is named after its file.
     bool isNameless = false;
   };
 

@@ -14,7 +14,7 @@
 namespace atenc::tools {
 namespace {
 
-/// Without the sizes that a sharded program takes after them.
+/// The model's own inputs, without the extra size arguments of a sharded program.
 std::span<const runtime::Input> ownInputsOf(const runtime::Program &program) {
   std::span<const runtime::Input> inputs = program.inputs;
   return program.mesh.ranks ? inputs.first(program.mesh.inputs.size()) : inputs;
@@ -50,7 +50,7 @@ public:
   }
 
   std::int64_t valueOf(const SymInt &size) const {
-    // Text that was written by hand has no hints.
+    // The default for a symbol with no size hint, as in hand-written IR.
     constexpr std::int64_t usual = 16;
     return size.evaluate([&](const Atom &symbol) {
       auto found = values_.find(symbol.name);
@@ -140,7 +140,7 @@ std::vector<Tensor> makeUpInputs(const runtime::Program &program, std::optional<
     }
     std::vector<std::int64_t> shape =
         sizes.valuesOf(runtime::wholeShapeOf(program, tensors.size()));
-    // With the strides that the kernels read, or each run would begin with a copy.
+    // Use the strides that the kernels expect, or each run would begin with a copy.
     bool hasStrides = !program.mesh.ranks && sizes.knows(input.strides);
     std::vector<std::int64_t> strides =
         sizes.valuesOf(hasStrides ? input.strides : rowMajorStrides({shape.begin(), shape.end()}));

@@ -7,13 +7,13 @@
 /// throw `Error`.
 namespace atenc::tools {
 
-/// Whether the program has an input that export did not fix.
+/// Whether the program has an input that export did not make a constant.
 bool needsInputs(const runtime::Program &program);
 
 /// The given tensors, converted to the dtypes of the program's inputs.
 std::vector<Tensor> inputsFrom(const GivenTensors &given, const runtime::Program &program);
 
-/// What the elements of made-up inputs are. Floats lie between 0 and 1.
+/// The values for synthesised integer and bool inputs. Floats are random, between 0 and 1.
 struct Filling {
   std::int64_t integer = 0;
   bool truth = false;

@@ -5,8 +5,8 @@
 
 namespace atenc::tools {
 
-/// This process's place among the ranks that run one command. A command that is not sharded is a
-/// job of its own, whatever started it. Methods throw `Error`.
+/// This process's view of the ranks that run one command. A command that is not sharded is a
+/// one-rank job, even under `mpirun`. Methods throw `Error`.
 class Job {
 public:
   /// A command is sharded if it has `--shard`, or a model whose path has `{rank}`.
@@ -18,14 +18,14 @@ public:
   bool leads() const { return !ranks_ || ranks_->rank() == 0; }
   /// `path`, with this rank's number for `{rank}`.
   std::string ownPath(std::string path) const;
-  /// The same for each rank.
+  /// `path` with `{rank}` substituted, once for each rank.
   std::vector<std::string> pathsOfAllRanks(const std::string &path) const;
-  /// The ranks of one machine share its CPUs; 0 if this one may use all that it is bound to.
+  /// This rank's share of the machine's CPUs, or 0 if it may use all that it is bound to.
   int defaultThreads() const;
 
   /// Runs `work`, which may not communicate. If it fails on any rank, this fails on all.
   void together(const std::function<void()> &work) const;
-  /// What the leader says, on every rank.
+  /// Broadcasts rank 0's `decision` to every rank.
   bool follow(bool decision) const;
 
 private:

@@ -15,7 +15,7 @@ private:
   std::jthread ticker_;
 };
 
-/// What `work` gives, with a `Progress` while it runs.
+/// Returns `work()`, showing a `Progress` while it runs.
 template <typename Work>
 auto withProgress(const std::string &activity, const Work &work) {
   Progress progress(activity);

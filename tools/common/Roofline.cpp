@@ -14,7 +14,7 @@ namespace {
 
 using runtime::cpu::ThreadPool;
 
-/// Enough independent sums to hide the latency of two units, and few enough for 16 registers.
+/// Enough accumulators to hide the latency of two FMA units, and few enough for 16 registers.
 constexpr int chains = 12;
 constexpr int stepsPerTask = 1 << 16;
 
@@ -25,7 +25,7 @@ struct Probes {
   float (*read)(std::span<const std::byte> memory);
 };
 
-/// Sets each chain to `step` of it, `count` times, and gives a number that depends on them all.
+/// Applies `step` to each accumulator `count` times, and returns a number that depends on them all.
 template <typename Vector, typename Step>
 [[gnu::always_inline]] inline float runChains(std::size_t count, Step step) {
   std::array<Vector, chains> sums{};
@@ -100,7 +100,7 @@ public:
     return all.seconds();
   }
 
-  /// The best of a tenth of a second of tries, since whatever else runs can only slow one.
+  /// The best time in 0.1 s of trials, since other load can only slow a trial down.
   double fastest(std::int64_t count) {
     Stopwatch all;
     double best = seconds(count);
@@ -133,7 +133,7 @@ double measureBandwidth(const Probes &probes, int threads) {
   auto partOf = [&](std::int64_t task) {
     return memory.subspan(task * bytesPerTask, bytesPerTask);
   };
-  // Pages that were never written are all one page of zeros.
+  // Write every page first, since untouched pages all map to the shared zero page.
   Tasks(threads, [&](std::int64_t task) {
     std::ranges::fill(partOf(task), std::byte{0x3c});
     return 0.0F;

@@ -2,12 +2,12 @@
 
 namespace atenc::tools {
 
-/// What this machine can do at best, as measured just now.
+/// This machine's peak compute rate and memory bandwidth, as measured.
 struct Roofline {
   int threads = 0;
-  /// Of `f32` multiplies and adds on registers, with the widest vectors.
+  /// For `f32` multiplies and adds on registers, with the widest vectors.
   double flopsPerSecond = 0;
-  /// Of reading more than the caches hold.
+  /// For reads of a buffer larger than the caches.
   double bytesPerSecond = 0;
 };
 

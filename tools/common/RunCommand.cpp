@@ -61,7 +61,7 @@ void prepareDestinations(const Arguments &arguments) {
   reserveStandardOutput(arguments, "--trace", /*isBinary=*/false);
 }
 
-/// Whether the values of the results are of no interest.
+/// Whether the command only measures time, so that the outputs' values do not matter.
 bool onlyMeasures(const Arguments &arguments) {
   auto has = [&](const char *flag) { return arguments.has(flag); };
   return std::ranges::any_of(std::array{"--bench", "--profile", "--estimate", "--trace"}, has) &&
@@ -102,8 +102,8 @@ NamedTensors runOnce(const Workload &workload, runtime::Profile *profile) {
   return results;
 }
 
-/// Runs once on made-up inputs, which it leaves in the workload. A model checks some values, such
-/// as indices, so several fillings are tried.
+/// Runs once on synthesised inputs, and leaves them in `workload`. A model may check values such as
+/// indices, so this tries several fillings.
 void runOnMadeUpInputs(Workload &workload, std::optional<runtime::Profile> &simulation) {
   const std::optional<runtime::Profile> unused = simulation;
   bool needsValues = !simulation || !simulation->estimateOnly;
@@ -129,7 +129,7 @@ void runOnMadeUpInputs(Workload &workload, std::optional<runtime::Profile> &simu
     std::cout << "made-up inputs: " << printable(joined(types)) << '\n';
 }
 
-/// The largest error.
+/// Checks `results` against `expected`, and returns the largest error.
 double compare(const NamedTensors &results, const GivenTensors &expected,
                const Tolerance &tolerance) {
   std::vector<GivenTensors::Wanted> names;
@@ -211,7 +211,7 @@ void run(const Arguments &arguments, const std::function<Executable(const Argume
     printProfile(workload);
   if (!job.ranks())
     return;
-  // Last, and once all ranks have got this far, so that a job that loses one leaves no file.
+  // Write last, after a barrier, so that a job that loses a rank leaves no output file.
   job.together([] {});
   job.together([&] {
     if (job.leads())

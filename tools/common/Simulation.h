@@ -3,7 +3,7 @@
 #include "runtime/program/Profile.h"
 #include "tools/common/CommandLine.h"
 
-/// What `atenc run` does for a target whose times come from a model. One run gives them all.
+/// `atenc run` on a simulated target, whose times come from a cost model, so one run is enough.
 namespace atenc::tools {
 
 inline constexpr std::string_view simulatedTarget = "hpu-sim";

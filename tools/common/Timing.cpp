@@ -14,7 +14,7 @@
 namespace atenc::tools {
 namespace {
 
-/// The time of each of about a second of runs. The caller has made one already, to warm up.
+/// Repeats the run for about a second, and returns each time. The caller has done a warm-up run.
 std::vector<double> repeat(const Workload &workload, std::size_t maxRuns,
                            runtime::Profile *profile) {
   constexpr std::size_t minRuns = 3;

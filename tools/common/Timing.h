@@ -41,7 +41,7 @@ void printBenchmark(const Workload &workload);
 /// each collective's bytes and time.
 void printProfile(const Workload &workload);
 
-/// Prints a row for the collectives that have the same kind, origin and size, in a run's order.
+/// Prints one row per group of collectives with the same kind, origin and size, in execution order.
 void printCollectives(const runtime::Profile &profile, std::size_t runs);
 
 /// Prints the transfers and the host's ops in one of `runs`, and then the device's own report.

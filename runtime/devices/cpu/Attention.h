@@ -4,7 +4,7 @@
 
 namespace atenc::runtime::cpu {
 
-/// The routine of `library::attentionEntry`, in the widest vectors that this processor has.
+/// The implementation of `library::attentionEntry` for the widest vectors that this CPU has.
 KernelFunction attentionRoutine();
 
 } // namespace atenc::runtime::cpu

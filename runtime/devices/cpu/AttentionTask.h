@@ -7,11 +7,12 @@
 
 namespace atenc::runtime::cpu {
 
-/// Attends from one block of one head's queries, with an online softmax over blocks of keys.
+/// Computes attention for one block of one head's queries, with an online softmax over key blocks.
 ///
-/// Vectors run across the queries of a panel, so the softmax needs no horizontal step, and keys and
-/// values are never transposed. A few queries alone would waste most lanes, so those go one by one,
-/// with vectors along the features. Everything is inlined into a caller that has the instructions.
+/// Queries are processed in panels two vectors wide, one query per lane, so the softmax needs no
+/// horizontal reduction, and keys and values are never transposed. A handful of queries would waste
+/// most lanes, so those go one by one, vectorised along the features. Everything is inlined into a
+/// caller whose `target` attribute selects the instruction set.
 template <int Lanes, int TileRows>
 class AttentionTask {
   using Sizes = library::AttentionSizes;
@@ -53,7 +54,7 @@ public:
     std::fill_n(peaks_, padded, -infinity);
     std::fill_n(totals_, padded, 0.F);
     float largestQuery = loadQueries(step);
-    // Each step fetches its share of the next block of keys and values.
+    // Each step prefetches this many rows of the next block of keys and values.
     Index share = (keyBlock * step / padded) + (keyBlock * step % padded ? 1 : 0);
 
     Index endKey = sizes_.isCausal ? std::min(sizes_.keys, firstQuery_ + count_) : sizes_.keys;
@@ -78,13 +79,15 @@ public:
   }
 
 private:
-  /// The scores of some queries, counted from the task's first, and some keys.
+  /// A tile of the score matrix. `firstQuery` is relative to the task's first query.
   struct Block {
     Index firstQuery, queries, firstKey, keys;
   };
   /// How much of a block the mask and causality hide or change.
   enum class Cover : std::uint8_t { None, Some, All };
-  /// Adding -infinity to a score, and so weighing a value by 0, hides only what is finite.
+  /// How to apply the mask. `Add` adds -infinity to hidden scores, which gives their values a
+  /// weight of 0, and is correct only if scores and values are finite. `Select` skips hidden
+  /// values.
   enum class Masking : std::uint8_t { None, Add, Select };
 
   ATENC_INLINE const std::byte *rowOf(int operand, Index row, DType dtype) const {
@@ -125,7 +128,7 @@ private:
     return largest.value();
   }
 
-  /// Returns whether the values are finite, and the scores must be too.
+  /// Returns whether the values are finite and the scores are guaranteed to be finite too.
   ATENC_INLINE bool loadKeysAndValues(const Block &block, float largestQuery) {
     float largestKey = loadRows(1, block.firstKey, block.keys, sizes_.features, keys_, keyPitch_);
     float largestValue =
@@ -172,7 +175,7 @@ private:
     }
   }
 
-  /// A float mask counts as `Some` without a look, unless causality hides it all.
+  /// A float mask is not scanned: it counts as `Some` unless causality hides the whole block.
   ATENC_INLINE Cover coverOf(const Block &block) const {
     Index firstQuery = firstQuery_ + block.firstQuery;
     if (sizes_.isCausal && block.firstKey >= firstQuery + block.queries)
@@ -248,12 +251,12 @@ private:
     }
   }
 
-  /// The same for any number of rows, in ever smaller tiles.
+  /// `multiplyTile` for any number of rows. The remainder uses successively smaller tiles.
   template <bool Accumulates, int Rows = TileRows>
   ATENC_INLINE static void multiply(const float *scalars, Index rows, Index rowStride,
                                     Index depthStride, const float *vectors, Index depth, float *to,
                                     const Vector *kept) {
-    // Two tiles of four hide the latency of a multiply-add, which one of two does not.
+    // Split 8 rows as 4 + 4, not 6 + 2: a 2-row tile cannot hide the multiply-add latency.
     for (; rows >= Rows && (Rows <= 4 || rows != Rows + 2); rows -= Rows) {
       multiplyTile<Rows, Accumulates>(scalars, rowStride, depthStride, vectors, depth, to, kept);
       scalars += Rows * rowStride;
@@ -264,10 +267,11 @@ private:
                                                        vectors, depth, to, kept);
   }
 
-  /// Until a row has a score above -infinity, its terms are e ** (score - 0), which are 0.
+  /// What softmax subtracts from a row's scores: their maximum, or 0 while that is -infinity, so
+  /// that the exponentials are 0 and not NaN.
   ATENC_INLINE static Vector shiftFor(const Vector &peak) { return peak.replacing(-infinity, 0); }
 
-  /// Adds a block's weighted values to a panel's sums, and leaves out those that are hidden.
+  /// Adds a block's weighted values to a panel's sums, skipping the masked-out keys.
   ATENC_INLINE void addShownValues(const Block &block, float *sums, const Vector *kept) const {
     for (Index feature = 0; feature < sizes_.valueFeatures; ++feature) {
       for (Index half = 0; half < 2; ++half, sums += Lanes) {
@@ -360,13 +364,14 @@ private:
   DType dtype_;
   Index keyPitch_, valuePitch_;
   Index batch_, group_, member_, firstQuery_, count_;
-  /// For each query of the task; a panel of the first two is transposed.
+  /// Per query: its scaled features, its output accumulator, and its running softmax maximum and
+  /// denominator. `queries_` and `sums_` are transposed within each panel.
   float *queries_, *sums_, *peaks_, *totals_;
   /// For one block of keys.
   float *keys_, *values_, *scores_, *maskRows_, *bias_;
 };
 
-/// A `KernelFunction`'s work.
+/// The body of the attention `KernelFunction`: runs the tasks [begin, end).
 template <int Lanes, int TileRows>
 ATENC_INLINE inline void attend(void *const *buffers, const std::int64_t *words, std::int64_t begin,
                                 std::int64_t end, void *scratch) {

@@ -13,7 +13,7 @@
 namespace atenc::runtime::cpu {
 namespace {
 
-/// With less work than this, a thread costs more to reach than it saves.
+/// With less work than this, handing it to another thread costs more than it saves.
 constexpr std::int64_t minCyclesPerThread = 5'000;
 /// Smaller chunks even out the threads' finishing times, but each costs a call and an atomic.
 constexpr std::int64_t cyclesPerChunk = 25'000;
@@ -21,7 +21,7 @@ constexpr std::int64_t cyclesPerChunk = 25'000;
 Device &device();
 
 KernelFailure runTasks(const PhaseCall &call, std::int64_t begin, std::int64_t end) {
-  // It stays with its thread, and so in that core's cache, from one kernel to the next.
+  // Thread-local, so the scratch stays in that core's cache from one kernel to the next.
   thread_local GrowingBlock threadScratch;
   void *scratch = call.threadBytes ? threadScratch.reserve(device(), call.threadBytes) : nullptr;
   KernelFailure failure;
@@ -30,7 +30,7 @@ KernelFailure runTasks(const PhaseCall &call, std::int64_t begin, std::int64_t e
   return failure;
 }
 
-/// The same for a range of the tasks of all of `calls`, counted on from one to the next.
+/// Runs the tasks [begin, end), numbered consecutively across all of `calls`.
 KernelFailure runTasks(std::span<const PhaseCall> calls, std::int64_t begin, std::int64_t end) {
   for (const PhaseCall &call : calls) {
     if (begin < call.tasks && end > 0)
@@ -44,7 +44,7 @@ KernelFailure runTasks(std::span<const PhaseCall> calls, std::int64_t begin, std
   return {};
 }
 
-/// Independent phases on several threads.
+/// Thread-pool work that runs the tasks of independent phases, and keeps the earliest failure.
 class ParallelPhase final : public ThreadPool::Work {
 public:
   explicit ParallelPhase(std::span<const PhaseCall> calls) : calls_(calls) {}
@@ -96,7 +96,8 @@ KernelFailure runPhases(std::span<const PhaseCall> calls, int maxThreads) {
   return phase.outcome();
 }
 
-/// Phases that wait for the last of their siblings. Its memory lasts from run to run.
+/// Buffers the phases of `runsWithNext` launches until the last of the group arrives. Its storage
+/// is reused from run to run.
 class Siblings {
 public:
   void add(const PhaseCall &call) {
@@ -117,7 +118,8 @@ private:
   std::vector<std::pair<std::vector<void *>, std::vector<std::int64_t>>> arguments_;
 };
 
-/// Does everything at once, but for siblings, which run together unless each is being timed.
+/// A synchronous queue. Only `runsWithNext` launches are deferred, to run together with the next
+/// launch, unless each is being profiled.
 class CpuQueue final : public Queue {
 public:
   void begin(const RunOptions &options, Profile *profile) override {
@@ -162,7 +164,7 @@ class CpuDevice final : public Device {
 public:
   std::shared_ptr<void> allocate(std::int64_t bytes) override { return allocateHost(bytes); }
 
-  /// Uses the data where it lies, if it can.
+  /// Avoids a copy if the data is read-only and aligned.
   std::shared_ptr<void> placeConstant(const Blob &data, bool isState) override {
     if (!isState && reinterpret_cast<std::uintptr_t>(data.bytes.data()) % bytesOf(DType::F64) == 0)
       return {data.owner, data.bytes.data()};

@@ -74,7 +74,7 @@ constexpr auto features = std::to_array<Feature>({
     {"amx-tf32", 0x1e, 1, Eax, 6, tiles},
     {"amx-avx512", 0x1e, 1, Eax, 7, tiles},
     {"amx-movrs", 0x1e, 1, Eax, 8, tiles},
-    {"avx10.2", 0x24, 0, Ebx, 1, zmm}, // A version number, in which 2 and 3 have this bit.
+    {"avx10.2", 0x24, 0, Ebx, 1, zmm}, // A version field: versions 2 and 3 set this bit.
     {"lzcnt", extended, 0, Ecx, 5},
     {"sse4a", extended, 0, Ecx, 6},
     {"xop", extended, 0, Ecx, 11, ymm},
@@ -112,7 +112,7 @@ std::array<bool, features.size()> detect() {
   return present;
 }
 
-/// Linux makes a process ask before it touches the tile registers.
+/// On Linux, a process must request permission before it uses the AMX tile registers.
 bool requestTiles() {
   constexpr int requestPermission = 0x1023, tileData = 18;
   static const bool granted = syscall(SYS_arch_prctl, requestPermission, tileData) == 0;

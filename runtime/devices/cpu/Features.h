@@ -4,8 +4,8 @@
 
 namespace atenc::runtime::cpu {
 
-/// Whether `feature`, by LLVM's name, is one that kernels can come to use and that this processor
-/// or its operating system lacks. False for the rest, such as `rdseed` or `xsave`.
+/// Whether this CPU or its OS lacks `feature`, given by its LLVM name. Always false for features
+/// that generated kernels never use, such as `rdseed` or `xsave`.
 bool hostLacks(std::string_view feature);
 
 } // namespace atenc::runtime::cpu

@@ -41,7 +41,7 @@ struct FloatVector {
                                               const FloatVector &sum) {
     return {(lhs.lanes * rhs.lanes) + sum.lanes};
   }
-  /// `lhs`, where either is a NaN.
+  /// The lane-wise maximum; `lhs` where either is a NaN.
   ATENC_INLINE friend FloatVector larger(const FloatVector &lhs, const FloatVector &rhs) {
     return {rhs.lanes > lhs.lanes ? rhs.lanes : lhs.lanes};
   }
@@ -63,7 +63,7 @@ struct FloatVector {
     }
   }
 
-  /// Within 2 ulp from -87 up, and 0 from -88 down. A NaN stays one.
+  /// exp(x) for x <= 0: within 2 ulp for x >= -87, and 0 for x <= -88. NaN propagates.
   ATENC_INLINE friend FloatVector expOfNonPositive(const FloatVector &exponent) {
     FloatVector x = larger(exponent, all(-88));
     // Adding this leaves in the low bits the nearest integer, biased as a float's exponent is.
@@ -124,7 +124,7 @@ ATENC_INLINE inline void transposeFloats(const float *from, std::int64_t rows, s
   }
 }
 
-/// Whether any of a matrix's bytes is not 0, and whether all are.
+/// Whether any byte of a matrix is nonzero, and whether all of them are nonzero.
 ATENC_INLINE inline std::pair<bool, bool> summarizeFlags(const std::uint8_t *flags,
                                                          std::int64_t rows, std::int64_t columns,
                                                          std::int64_t pitch) {
@@ -161,7 +161,7 @@ ATENC_INLINE inline std::uint16_t narrowToHalf(float value) {
   std::uint32_t magnitude = bits & 0x7FFF'FFFFU, half = 0;
   if (magnitude >= 0x4780'0000)
     half = magnitude > 0x7F80'0000 ? 0x7E00 : 0x7C00;
-  else if (magnitude < 0x3880'0000) // Adding a half rounds to a multiple of the smallest subnormal.
+  else if (magnitude < 0x3880'0000) // Adding 0.5 rounds to a multiple of the smallest subnormal.
     half = std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) - 0x3F00'0000;
   else
     half = (magnitude - 0x3800'0000 + 0xFFF + (magnitude >> 13 & 1)) >> 13;
@@ -188,7 +188,7 @@ ATENC_INLINE inline void widenFloats(const std::byte *from, DType dtype, std::in
       to[i] = std::bit_cast<float>(std::uint32_t{halves[i]} << 16);
 }
 
-/// The reverse, which rounds to the nearest, and to even.
+/// The inverse of `widenFloats`. Rounds to nearest even.
 ATENC_INLINE inline void narrowFloats(const float *from, std::int64_t count, DType dtype,
                                       std::byte *__restrict to) {
   auto *halves = reinterpret_cast<std::uint16_t *>(to);

@@ -22,8 +22,8 @@ namespace {
   fail(StatusCode::Io, "cannot load the code: ", std::generic_category().message(error));
 }
 
-/// A path to the descriptor that was never spelled so before. `dlopen` answers a known path with
-/// the earlier library, and keeping each descriptor open instead would soon exhaust them.
+/// Returns a spelling of /proc/self/fd/N that no earlier call returned. `dlopen` caches libraries
+/// by path, and keeping every descriptor open to keep N unique would soon exhaust them.
 std::string freshPathTo(int descriptor) {
   static std::atomic<std::uint64_t> loads = 1;
   std::string path = "/proc/self/fd/";

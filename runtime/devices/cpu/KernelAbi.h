@@ -6,7 +6,7 @@ namespace atenc::runtime::cpu {
 
 /// The first check that failed in a call. A kernel skips the bad access and carries on.
 struct KernelFailure {
-  /// 0, or 1 plus a position in `Launch::checks`.
+  /// 0 if no check failed, or else 1 plus the index in `Launch::checks`.
   std::int64_t check = 0;
   std::int64_t value = 0;
   std::int64_t bound = 0;

@@ -1,5 +1,6 @@
-// Each element becomes one unsigned integer, with its order in the high half and its position in
-// the low half. No two are then equal, so any algorithm is stable and compares without branches.
+// Each element becomes an unsigned key: an order-preserving encoding of its value in the high half,
+// and its index in the low half. Keys are unique, so any sort is stable and compares without
+// branches.
 
 #include "runtime/devices/cpu/Sort.h"
 
@@ -34,7 +35,7 @@ Bits orderOfFloat(Bits bits) {
 /// Puts the smallest `count` keys first, in order.
 template <typename Key>
 void orderFirst(Key *keys, std::int64_t length, std::int64_t count) {
-  // A small heap turns most keys away with one comparison.
+  // For a small `count`, partial_sort's heap rejects most keys with one comparison.
   constexpr std::int64_t keysPerHeapSlot = 32;
   if (count <= length / keysPerHeapSlot) {
     std::partial_sort(keys, keys + count, keys + length);

@@ -6,7 +6,7 @@
 
 namespace atenc::runtime::cpu {
 
-/// The routine that `library::sortEntry` names so, or null.
+/// The sort routine with this entry name (see `library::sortEntry`), or null.
 KernelFunction findSortRoutine(std::string_view entry);
 
 } // namespace atenc::runtime::cpu

@@ -97,7 +97,7 @@ void ThreadPool::run(Work &work, std::int64_t tasks, int threads, int chunksPerT
   busy_.store(false, std::memory_order_release);
 }
 
-/// Starts workers until there are `threads` threads, and returns how many of those there are.
+/// Starts workers until there are `threads` threads. Returns how many of them are available.
 int ThreadPool::hire(int threads) {
   if (threads <= threads_)
     return threads;
@@ -117,7 +117,7 @@ int ThreadPool::hire(int threads) {
 
 void ThreadPool::start(int thread) {
   std::thread worker(&ThreadPool::serve, this, thread);
-  // From here, since a worker that has inherited its creator's one CPU might not get to run.
+  // Set by the creator: a worker that inherited a one-CPU affinity might never get to run.
   allowOnAllCpus(worker);
   pthread_setname_np(worker.native_handle(), "atenc-worker");
   worker.detach();

@@ -6,9 +6,9 @@
 
 namespace atenc::runtime::cpu {
 
-/// The worker threads of the process. Each thread, the caller among them, starts on its own
-/// contiguous share of the tasks, so that it meets the data that it wrote in the kernel before.
-/// It then steals from the others, so that nobody waits for a worker that has yet to start.
+/// The process's work-stealing thread pool. Each thread, the caller included, starts on its own
+/// contiguous share of the tasks, so it reuses the data that it wrote in the previous kernel. It
+/// then steals from the others, so nobody waits for a worker that has yet to start.
 class ThreadPool {
 public:
   class Work {
@@ -26,13 +26,13 @@ public:
   /// The number of threads that the process can run at once.
   int cpuCount() const { return cpuCount_; }
 
-  /// Runs `tasks` tasks, at least 1, on up to `threads` threads. While the pool serves another
-  /// caller, this one works alone instead of waiting.
+  /// Runs `tasks` tasks, at least 1, on up to `threads` threads. If the pool is busy with another
+  /// caller, runs them all on the calling thread instead of waiting.
   void run(Work &work, std::int64_t tasks, int threads, int chunksPerThread);
 
 private:
   static constexpr int maxThreads = 256;
-  /// Two cache lines, which processors fetch together.
+  /// Alignment against false sharing: two cache lines, since processors fetch them in pairs.
   static constexpr int apart = 128;
 
   /// Lets one thread wait for a condition, spinning at first and then asleep.
@@ -50,7 +50,7 @@ private:
   /// The chunks of a share that nobody has claimed: its owner takes the front, thieves the back.
   struct alignas(8) Unclaimed {
     std::uint16_t front = 0, back = 0;
-    /// Of the job, so that a worker that is late from the job before cannot join uninvited.
+    /// The job's thread count, so that a straggler from the previous job cannot exceed it.
     std::int32_t threads = 0;
   };
 
@@ -59,7 +59,7 @@ private:
     Sleeper owner;
   };
 
-  /// Only a thread that holds an unfinished chunk may read it, since only then can it not change.
+  /// A worker may read the job only while it holds an unfinished chunk; otherwise it may change.
   struct Job {
     Work *work = nullptr;
     std::int64_t tasks = 0, chunks = 0;

@@ -8,7 +8,7 @@
 namespace atenc::runtime::cuda {
 namespace {
 
-/// For fewer, launching a graph costs as much as launching each.
+/// With fewer calls, launching a graph costs as much as launching them one by one.
 constexpr std::size_t minCallsInGraph = 4;
 constexpr std::size_t maxRecordings = 512;
 
@@ -54,7 +54,8 @@ void Submitter::submit(const Batch &batch, Stream stream, bool mayUseGraph) {
   Recording *recording =
       mayUseGraph && batch.calls.size() >= minCallsInGraph ? recall(batch) : nullptr;
   if (recording && !recording->isRefused) {
-    // A graph is only quicker. Whatever stops one, the launches below report it or do without.
+    // A graph is only an optimisation. If it fails, fall back to the plain launches below, which
+    // either succeed or report the error.
     recording->isRefused = !guarded(
         [&] { recording->executable ? update(*recording, batch) : build(*recording, batch); });
     if (!recording->isRefused)

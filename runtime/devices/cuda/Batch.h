@@ -14,9 +14,9 @@ struct Kernel {
   std::shared_ptr<OpaqueModule> module;
 };
 
-/// Calls that are to run one after the other, and that the driver has not seen yet.
+/// A sequence of launches that has not yet been submitted to the driver.
 struct Batch {
-  /// Of a kernel or of a matmul. Equal ones differ at most in their arguments' values.
+  /// A kernel launch or a cuBLASLt matmul. `==` ignores the values of the arguments.
   struct Call {
     Function function = nullptr;
     const MatmulPlan *matmul = nullptr;
@@ -26,7 +26,7 @@ struct Batch {
     bool operator==(const Call &) const = default;
   };
 
-  /// Each takes the arguments that were added since the last call.
+  /// Appends a call, which takes the values pushed to `arguments` since the previous call.
   void add(const Kernel &kernel, std::int64_t blocks, std::int64_t threads);
   void add(std::shared_ptr<const MatmulPlan> matmul);
   void clear();
@@ -38,12 +38,12 @@ struct Batch {
   std::vector<Call> calls;
   /// 64 bits for each parameter.
   std::vector<std::uint64_t> arguments;
-  /// What the calls point to.
+  /// Keeps alive the modules and matmul plans that the calls point to.
   std::vector<std::shared_ptr<const void>> owners;
 };
 
-/// Gives batches to the driver. One with the calls of an earlier one is replayed as a CUDA graph,
-/// in which only the nodes whose arguments have changed are updated. Methods throw `Error`.
+/// Submits batches to the driver. A batch with the same calls as an earlier one is replayed as a
+/// CUDA graph, updating only the nodes whose arguments changed. Methods throw `Error`.
 class Submitter {
 public:
   explicit Submitter(Context &context) : context_(context) {}
@@ -53,26 +53,26 @@ public:
 private:
   struct Recording {
     std::size_t hash = 0;
-    /// With the arguments that `executable` has.
+    /// Its arguments are those currently set in `executable`.
     Batch batch;
-    /// The nodes belong to it, so it must last as long as `executable`.
+    /// Owns `nodes`, so it must live as long as `executable`.
     Owned<Graph> graph{nullptr, nullptr};
     Owned<GraphExec> executable{nullptr, nullptr};
     std::vector<GraphNode> nodes;
     bool isRefused = false;
   };
 
-  /// Null the first time.
+  /// Finds the recording with `batch`'s calls. The first time, creates it and returns null.
   Recording *recall(const Batch &batch);
   void build(Recording &recording, const Batch &batch);
   void update(Recording &recording, const Batch &batch);
-  /// Valid until the next call.
+  /// The result points into `pointers_`, so it is valid only until the next `nodeFor`.
   KernelNode nodeFor(const Batch &batch, const Batch::Call &call);
   Owned<Graph> captureMatmul(const Batch &batch, const Batch::Call &call);
 
   Context &context_;
   std::vector<void *> pointers_;
-  /// The latest used is first.
+  /// An LRU cache, most recently used first.
   std::list<Recording> recordings_;
   std::unordered_map<std::size_t, std::list<Recording>::iterator> byHash_;
 };

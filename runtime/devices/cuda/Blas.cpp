@@ -7,7 +7,8 @@ namespace atenc::runtime::cuda::blas {
 namespace {
 
 void *openLibrary() {
-  // One that the process has, such as PyTorch's, goes first: it suits the driver, and is large.
+  // Prefer a copy that is already loaded, such as PyTorch's: it matches the driver, and the library
+  // is large.
   for (int onlyIfLoaded : {RTLD_NOLOAD, 0})
     for (std::string folder : {"", "/usr/local/cuda/lib64/"})
       for (const char *name : {"libcublasLt.so.13", "libcublasLt.so.12"})

@@ -32,7 +32,7 @@ enum class PreferenceAttribute : unsigned {
   AlignmentOfD = 8,
 };
 inline constexpr std::int32_t transposed = 1;
-/// The last two combine.
+/// `reluEpilogue` and `biasEpilogue` may be ORed together.
 inline constexpr std::uint32_t plainEpilogue = 1, reluEpilogue = 2, biasEpilogue = 4;
 inline constexpr std::uint32_t reduceInComputeType = 2;
 
@@ -77,7 +77,7 @@ struct Library {
 #undef ATENC_MEMBER
 };
 
-/// Null if it is not installed.
+/// Null if cuBLASLt is not installed.
 const Library *loadLibrary();
 
 } // namespace atenc::runtime::cuda::blas

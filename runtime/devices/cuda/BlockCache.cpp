@@ -6,10 +6,10 @@
 namespace atenc::runtime::cuda {
 namespace {
 
-/// Enough for the hundreds of graphs that one model can break into.
+/// Enough for a model that graph breaks split into hundreds of programs.
 constexpr std::uint64_t runsToKeepIdle = 1024;
 
-/// One of eight sizes for each power of two, so that sizes that vary share few blocks.
+/// Rounds up to one of eight size classes per power of two, so dynamic sizes share a few blocks.
 std::int64_t sizeClassOf(std::int64_t bytes) {
   std::uint64_t step = std::max<std::uint64_t>(std::bit_floor<std::uint64_t>(bytes) / 8, 512);
   return bytes >> 62 ? bytes : static_cast<std::int64_t>((bytes + step - 1) / step * step);
@@ -26,7 +26,7 @@ std::shared_ptr<void> BlockCache::takeIdle(std::uint64_t streamId, std::int64_t 
 }
 
 std::shared_ptr<void> BlockCache::tryAllocate(std::int64_t bytes, std::uint64_t streamId) {
-  // The emulator is to see every byte of an overrun.
+  // No padding under the emulator, so that it detects even a one-byte overrun.
   if (!context_.platform.isEmulated())
     bytes = sizeClassOf(bytes);
   std::shared_ptr<void> memory = takeIdle(streamId, bytes);

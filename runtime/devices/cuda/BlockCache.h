@@ -6,23 +6,23 @@
 
 namespace atenc::runtime::cuda {
 
-/// The device memory of one queue. A block that is let go of, on any thread, is used again only on
-/// the stream that it was made for, so later work is ordered after whatever still uses it.
+/// A caching allocator for one queue's device memory. A block, which any thread may release, is
+/// reused only on the stream that it was allocated for, so stream order protects pending uses.
 class BlockCache : public std::enable_shared_from_this<BlockCache> {
 public:
   explicit BlockCache(Context &context) : context_(context) {}
 
-  /// Null if there is no room. It may outlive the cache.
+  /// Null if the GPU is out of memory. The block may outlive the cache.
   std::shared_ptr<void> tryAllocate(std::int64_t bytes, std::uint64_t streamId);
 
-  // These free idle blocks, so all work that uses one must have been given to the driver.
-  /// Frees those that have long been idle, if the last run needed new ones.
+  // These two free idle blocks, so all work that uses one must already be submitted to the driver.
+  /// If the last run had to allocate, frees the blocks that have been idle for many runs.
   void startRun();
   void freeIdle(std::uint64_t idleSince = ~std::uint64_t{0});
 
 private:
-  /// The stream, the size and the address. Taking the lowest address gives equal runs equal blocks,
-  /// so a graph needs no update.
+  /// (stream, size, address). Always reusing the lowest address gives identical runs identical
+  /// pointers, so a CUDA graph needs no update.
   using Key = std::tuple<std::uint64_t, std::int64_t, Address>;
   struct Idle {
     std::shared_ptr<void> memory;

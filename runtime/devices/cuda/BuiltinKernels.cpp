@@ -9,7 +9,7 @@ namespace atenc::runtime::cuda {
 namespace {
 
 constexpr std::int64_t threadsPerBlock = 256;
-/// The most that the copy kernel takes.
+/// The most dimensions that the copy kernel takes.
 constexpr std::size_t maxAxes = 6;
 
 /// Leaves the thread's position in the grid in %i.
@@ -79,7 +79,8 @@ struct Axis {
   std::int64_t size = 1, toStride = 0, fromStride = 0;
 };
 
-/// Innermost first, starting with the bytes that are adjacent in both, and as few as can be.
+/// The copy's dimensions, innermost first, with contiguous ones merged. The first is the run of
+/// bytes that is contiguous in both tensors.
 std::vector<Axis> axesOf(const Tensor &from, const Tensor &to) {
   std::int64_t width = bytesOf(to.dtype());
   std::vector<Axis> dimensions, axes{{width, 1, 1}};

@@ -4,7 +4,7 @@
 
 namespace atenc::runtime::cuda {
 
-/// The runtime's own two kernels. Being kernels, they go into a graph like any other.
+/// The runtime's memset and strided copy. As kernels, they join a CUDA graph like any other.
 class BuiltinKernels {
 public:
   /// Throws `Error`.
@@ -12,7 +12,7 @@ public:
 
   static std::string ptx();
 
-  /// `memory` is aligned to 16 bytes.
+  /// Appends a launch that zeroes `memory`, which must be aligned to 16 bytes.
   void clear(Batch &batch, void *memory, std::int64_t bytes) const;
   /// As `copyStrided`, for two tensors on the device.
   void copy(Batch &batch, const Tensor &from, const Tensor &to) const;

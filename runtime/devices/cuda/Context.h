@@ -13,7 +13,8 @@ struct Platform {
   /// Throws `Error`.
   std::function<Driver()> loadDriver;
   std::function<const blas::Library *()> loadBlas;
-  /// Only for an emulator: starts counting, and returns what describes all that happens from then.
+  /// Set only for an emulator. Starts counting, and returns a function that reports the activity
+  /// since then.
   std::function<std::function<std::string()>()> startReport;
 
   bool isEmulated() const { return startReport != nullptr; }
@@ -23,7 +24,7 @@ struct Platform {
 /// context current unless a method says otherwise. Methods throw `Error`.
 class Context {
 public:
-  /// Makes the context current on this thread, and then gives back the one that was.
+  /// A scope guard: makes the context current on this thread, and then restores the previous one.
   class Current {
   public:
     explicit Current(const Context &context) noexcept;
@@ -36,7 +37,7 @@ public:
     bool isPushed_;
   };
 
-  /// Says what is wrong if there is no GPU that atenc can use.
+  /// Throws, with the reason, if there is no GPU that atenc can use.
   explicit Context(Platform platform);
 
   const Platform platform;
@@ -44,14 +45,14 @@ public:
   /// Such as `NVIDIA H100`.
   std::string name;
 
-  /// `action` completes "cannot ...".
+  /// Throws on failure, with the message "cannot <action>".
   void check(Outcome outcome, const char *action) const {
     if (outcome != Outcome::Success)
       failWith(outcome, action);
   }
 
-  /// Straight from the driver; null if there is no room. Like a module, it may be let go of at any
-  /// time and on any thread, which then waits for the GPU.
+  /// Allocates directly from the driver; null if out of memory. The memory, like a module, may be
+  /// released at any time on any thread, which then synchronises with the GPU.
   std::shared_ptr<void> tryAllocate(std::int64_t bytes);
   [[noreturn]] void failToAllocate(std::int64_t bytes) const;
   std::shared_ptr<OpaqueModule> loadModule(const std::string &ptx);
@@ -64,7 +65,7 @@ public:
   };
   Location locate(const void *pointer) const;
 
-  /// The graph of what `enqueue` puts on the stream that it is given.
+  /// Captures into a CUDA graph the work that `enqueue` submits to the stream that it is given.
   Owned<Graph> capture(const std::function<void(Stream)> &enqueue);
   /// Waits for all streams.
   void finishAllWork() noexcept;
@@ -77,7 +78,7 @@ private:
                              const std::string &details = "") const;
 
   ContextHandle handle_ = nullptr;
-  /// Waiting for all streams would ruin a capture on another thread.
+  /// Excludes `finishAllWork` during a capture, which synchronising the context would invalidate.
   std::mutex captureMutex_;
   Owned<Stream> captureStream_{nullptr, nullptr};
   std::once_flag blasLoaded_;

@@ -6,8 +6,7 @@
 namespace atenc::runtime::cuda {
 namespace {
 
-/// Kernels come in the order of their modules, so the search starts at the `latest` one to have
-/// any.
+/// Kernels come in module order, so the search starts at `latest`, the module of the last hit.
 Kernel findKernel(const Context &context, std::span<const std::shared_ptr<OpaqueModule>> modules,
                   std::size_t &latest, const std::string &name) {
   for (std::size_t tried = 0; tried < modules.size();

@@ -9,7 +9,7 @@ struct LoadedEntry : Entry {
   Kernel kernel;
 };
 
-/// It opens the GPU when that is first needed, and must outlive all that it hands out.
+/// Opens the GPU lazily. The device must outlive the memory, code and queues that it hands out.
 class CudaDevice final : public Device {
 public:
   explicit CudaDevice(Platform platform) : platform_(std::move(platform)) {}
@@ -30,7 +30,7 @@ private:
     explicit Opened(const Platform &platform);
 
     Context context;
-    /// From here to the end of the constructor.
+    /// Keeps the context current while the members below are constructed.
     std::optional<Context::Current> current;
     BuiltinKernels builtinKernels;
     Owned<Stream> constantStream;

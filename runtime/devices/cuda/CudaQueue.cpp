@@ -43,7 +43,7 @@ void CudaQueue::begin(const RunOptions &options, Profile *profile) {
   blocks_->startRun();
   if (std::exchange(recordIsClear_, true))
     return;
-  // Apart from the run's own batch, which is to be the same every time.
+  // Submitted separately, so the run's own batch is identical each time and can replay as a graph.
   builtinKernels_.clear(batch_, errorRecord_.get(), sizeof(ErrorRecord));
   submit();
 }
@@ -65,7 +65,7 @@ void CudaQueue::useStream(Stream stream) {
 }
 
 void CudaQueue::end() noexcept {
-  // What is left here belongs to a run that has failed.
+  // Unread checks or unsubmitted calls mean that the run failed, so the error record may be dirty.
   recordIsClear_ &= !hasUnreadChecks_ && batch_.calls.empty();
   if (std::exchange(hasUnfinishedWork_, false))
     driver_.eventRecord(lastRun_.get(), stream_);
@@ -97,7 +97,7 @@ void CudaQueue::upload(void *to, const void *from, std::int64_t bytes) {
   submit();
   hasUnfinishedWork_ = true;
   context_.check(driver_.copyToDevice(addressOf(to), from, bytes, stream_), "copy to the GPU");
-  // The driver is done with pageable memory by now, but reads any other kind later.
+  // The driver has finished reading pageable memory by now, but reads other kinds asynchronously.
   if (context_.locate(from).type != MemoryType::Pageable)
     synchronize();
 }
@@ -229,7 +229,7 @@ void CudaQueue::synchronize() {
     if (outcome == Outcome::Success)
       outcome = driver_.copyToHost(to, addressOf(from), bytes, stream_);
   }
-  // Even after an error, so that no copy is still on its way.
+  // Synchronise even after an error, so that no copy is still in flight.
   Outcome finished = driver_.streamSynchronize(stream_);
   context_.check(outcome == Outcome::Success ? finished : outcome, "finish the run");
   for (auto [to, from, bytes] : staged)

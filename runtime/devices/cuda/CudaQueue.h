@@ -5,11 +5,11 @@
 
 namespace atenc::runtime::cuda {
 
-/// Collects launches until something needs their results, and then submits them together to the
-/// caller's stream. `wait` blocks only if there is something to tell the host.
+/// Batches launches until something needs their results, and then submits them together to the
+/// caller's stream. `wait` blocks only if the host needs downloads, check results or timings.
 class CudaQueue final : public Queue {
 public:
-  /// With the context current.
+  /// The context must be current.
   explicit CudaQueue(CudaDevice &device);
   ~CudaQueue() override;
 
@@ -39,12 +39,12 @@ private:
   bool addMatmul(const Gemm &gemm, const PhaseCall &call);
   void submit();
   void submitTimed(const Launch *launch);
-  /// Downloads must see memory as it was when they were asked for.
+  /// Completes pending downloads before later work can overwrite their source.
   void finishDownloads();
   void synchronize();
   void readTimings();
 
-  /// First, so that the destructor can keep the context current for the other members.
+  /// Declared first, so the context stays current while the other members are destroyed.
   std::optional<Context::Current> current_;
   CudaDevice &device_;
   Context &context_;
@@ -57,7 +57,7 @@ private:
   GrowingBlock matmulWorkspace_;
   /// Page-locked, so that small downloads overlap instead of each waiting for the GPU.
   Owned<void *> staging_;
-  /// Follows the last run's work, which a run on another stream must wait for.
+  /// Recorded after the last run's work, which a run on another stream must wait for.
   Owned<Event> lastRun_;
 
   Stream stream_ = nullptr;
@@ -65,9 +65,9 @@ private:
   bool usesGraphs_ = false, usesLibrary_ = false;
   Batch batch_;
   std::vector<Download> downloads_;
-  /// The launches of this run that make checks. A kernel's number is its position, from 1.
+  /// This run's launches that make checks. `ErrorRecord::launch` is a 1-based index into them.
   std::vector<const Launch *> checkers_;
-  /// The launch whose matmul cuBLASLt has taken.
+  /// The launch whose matmul runs on cuBLASLt, which decides `Entry::When` for its kernels.
   const Launch *takenByLibrary_ = nullptr;
   bool hasUnreadChecks_ = false, recordIsClear_ = false, hasUnfinishedWork_ = false;
   std::optional<FailedCheck> failure_;

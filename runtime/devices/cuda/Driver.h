@@ -55,7 +55,7 @@ struct KernelNode {
   ContextHandle context = nullptr;
 };
 
-/// The first with all of the functions below: 12.0.
+/// CUDA 12.0, the first version with all of the functions below.
 inline constexpr int minDriverVersion = 12'000;
 
 /// X(member, name in cuda.h, the suffix of its symbol, parameters...)
@@ -124,7 +124,7 @@ Driver loadDriver(const std::string &library = "libcuda.so.1");
 /// Throws `Error` unless the driver is new enough.
 void checkVersion(const Driver &driver);
 
-/// A handle, with the function of a table that destroys it.
+/// An owning handle, whose deleter is a destroy function of the driver or of cuBLASLt.
 template <typename Handle, typename Status = Outcome>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
 

@@ -77,7 +77,7 @@ void read(const json &source, T &value) {
   }
 }
 
-/// Positions in a launch's buffers and sizes are checked when it is made.
+/// Indices into a launch's buffers and sizes are checked later, at launch time.
 void validate(const Entry &entry) {
   if (entry.gemm)
     return;

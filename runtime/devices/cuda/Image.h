@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-/// What the CUDA target's compiler and runtime agree on.
+/// The ABI between the CUDA target's compiler and its runtime.
 namespace atenc::runtime::cuda {
 
-/// In device memory, and all zero when a run starts. A failing kernel carries on, and leaves here
-/// the failure of the earliest launch.
+/// Reports failed checks. It is in device memory, and all zero when a run starts. A kernel whose
+/// check fails keeps running; the record keeps the failure of the earliest launch.
 struct ErrorRecord {
   /// The `launch` parameter of the kernel that failed, which claims the record by an atomic
   /// compare-and-swap on this word.
@@ -20,8 +20,8 @@ struct ErrorRecord {
   std::int64_t check = 0, value = 0, bound = 0;
 };
 
-/// A matrix of a `Gemm`. `buffer` is a position in the launch's buffers, and the other fields are
-/// positions in its sizes, which count elements. One of the two matrix strides is 1.
+/// An operand of a `Gemm`. `buffer` indexes the launch's buffers. The offset and the strides index
+/// its sizes, whose values count elements. Either the row or the column stride is 1.
 struct Matrix {
   /// Empty for the launch's scratch memory.
   std::optional<std::size_t> buffer;
@@ -31,35 +31,35 @@ struct Matrix {
 
 /// result = activation(lhs * rhs + bias + addend) for each batch, as cuBLASLt can compute it.
 struct Gemm {
-  /// Positions in the launch's sizes. lhs is m by k, and rhs is k by n.
+  /// Indices into the launch's sizes. lhs is m by k, and rhs is k by n.
   std::size_t batches = 0, m = 0, n = 0, k = 0;
   Matrix lhs, rhs, result;
-  /// n adjacent elements, of which only `buffer`, `dtype` and `offset` mean anything.
+  /// A contiguous vector of n elements. Only its `buffer`, `dtype` and `offset` are used.
   std::optional<Matrix> bias;
   std::optional<Matrix> addend;
   bool relu = false;
 };
 
-/// What one of `Code::entries` does. A phase's tasks are the blocks of a one-dimensional grid.
+/// Describes one of `Code::entries`. A phase's tasks are the thread blocks of a 1-D grid.
 ///
 /// A kernel's parameters are 64 bits each: the launch's buffers, its sizes, the scratch memory, the
-/// `ErrorRecord`, and a number from 1 that is above those of the run's earlier kernels that make
-/// checks. Buffers are aligned to 16 bytes.
+/// `ErrorRecord`, and a launch number. That number starts at 1, and exceeds those of the run's
+/// earlier kernels that make checks. Buffers are aligned to 16 bytes.
 struct Entry {
   enum class When : std::uint8_t {
     Always,
-    /// If cuBLASLt is there and takes the launch's `Gemm`, whose phase comes first.
+    /// Runs only if cuBLASLt is present and took the launch's `Gemm`, whose phase comes first.
     WithLibrary,
-    /// Otherwise.
+    /// The fallback: runs only if cuBLASLt did not take the `Gemm`.
     WithoutLibrary,
   };
 
   When when = When::Always;
-  /// If it is set, the entry is this call and not a kernel.
+  /// If set, the entry is this cuBLASLt call and not a kernel.
   std::optional<Gemm> gemm;
   std::int64_t threadsPerBlock = 0;
-  /// For each buffer: 0 if the kernel takes its address. Otherwise it is a scalar on the host, and
-  /// the kernel takes its value, of this many bytes, extended with zeros.
+  /// For each buffer: 0 if the kernel takes its address. Otherwise the buffer is a host scalar of
+  /// this many bytes, which is passed by value, zero-extended.
   std::vector<std::int64_t> valueBytes;
   /// Whether the launch's scratch memory must be all zero when the kernel starts.
   bool clearsScratch = false;

@@ -21,22 +21,22 @@ std::optional<DataType> dataTypeOf(DType dtype) {
   return types[static_cast<int>(dtype) - static_cast<int>(DType::F16)];
 }
 
-/// cuBLASLt assumes no more than 256.
+/// The largest power of two that divides `bits`, capped at 256, the most that cuBLASLt assumes.
 std::uint32_t alignmentOf(std::uint64_t bits) { return (bits | 256) & -(bits | 256); }
 
-/// A `Gemm` with the sizes and the addresses of one launch.
+/// Translates a `Gemm`, with one launch's sizes and addresses, into a cuBLASLt problem.
 class Translator {
 public:
   Translator(const Gemm &gemm, const PhaseCall &call) : gemm_(gemm), call_(call) {}
 
-  /// False if cuBLASLt cannot be told of it.
+  /// False if cuBLASLt's API cannot express the matmul.
   bool translate(MatmulPlan::Problem &problem, MatmulPlan::Addresses &addresses) {
     std::int64_t m = size(gemm_.m), n = size(gemm_.n), k = size(gemm_.k);
     batches_ = size(gemm_.batches);
     if (!hasUsableTypes() || std::min({m, n, k, batches_}) < 1 ||
         std::max({m, n, k, batches_}) > INT_MAX)
       return false;
-    // A row-major result is the column-major product of the transposes, in the other order.
+    // cuBLASLt is column-major, so a row-major result is computed as result^T = rhs^T * lhs^T.
     transposes_ = n == 1 || size(gemm_.result.columnStride) == 1;
     std::array<const Matrix *, 4> matrices{
         &gemm_.lhs, &gemm_.rhs, gemm_.addend ? &*gemm_.addend : &gemm_.result, &gemm_.result};
@@ -56,7 +56,7 @@ public:
       addresses[4] = addressOf(*gemm_.bias);
       problem.biasAlignment = alignmentOf(addresses[4]);
     }
-    // A bias has one element for each row of D.
+    // cuBLASLt's bias has one element per row of D, which matches ours only when transposed.
     return !gemm_.bias || transposes_;
   }
 
@@ -173,7 +173,7 @@ bool MatmulPlan::chooseAlgorithm() {
     return false;
   Owned<Preference, blas::Status> owned(preference, library_.preferenceDestroy);
   using enum PreferenceAttribute;
-  // Partial sums that were rounded to a 16-bit result's type would lose what eager keeps.
+  // Keep partial sums in the compute type: a 16-bit type would be less accurate than eager PyTorch.
   bool isSet = set(library_.preferenceSet, preference, WorkspaceBytes, maxWorkspaceBytes) &&
                set(library_.preferenceSet, preference, ReductionSchemes, reduceInComputeType);
   constexpr std::array alignments{AlignmentOfA, AlignmentOfB, AlignmentOfC, AlignmentOfD};

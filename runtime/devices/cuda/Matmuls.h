@@ -8,7 +8,7 @@
 
 namespace atenc::runtime::cuda {
 
-/// cuBLASLt's descriptors and algorithm for one product of known sizes, layouts and alignments.
+/// cuBLASLt's descriptors and algorithm for one matmul of known sizes, layouts and alignments.
 class MatmulPlan {
 public:
   /// What a call of `run` takes: A, B, C, D, the bias and the workspace.
@@ -56,18 +56,18 @@ private:
   blas::Heuristic heuristic_;
 };
 
-/// The plans of one queue.
+/// One queue's cache of `MatmulPlan`s.
 class Matmuls {
 public:
   struct Call {
     std::shared_ptr<const MatmulPlan> plan;
-    /// Without the workspace.
+    /// The workspace's address is left for the caller to fill in.
     MatmulPlan::Addresses addresses{};
   };
 
   explicit Matmuls(Context &context) : context_(context) {}
 
-  /// Its plan is null if cuBLASLt is absent or does not take this product. Throws `Error`.
+  /// The result's plan is null if cuBLASLt is absent or cannot do this matmul. Throws `Error`.
   Call prepare(const Gemm &gemm, const PhaseCall &call);
 
 private:

@@ -10,7 +10,7 @@
 namespace atenc::runtime::hpu {
 namespace {
 
-/// Passes the members of a record to `fields`: the one list that is both written and read.
+/// Passes a record's members to `fields`. The writer and the reader share this one list.
 template <typename Record, typename Visitor>
 void visitFields(Record &r, Visitor &fields) {
   using T = std::remove_const_t<Record>;

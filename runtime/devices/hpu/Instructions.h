@@ -47,7 +47,7 @@ struct Instruction {
   bool isVector = false;
   Register result = 0;
   std::array<Register, 3> operands{};
-  /// For a load or a store: a position among the job's tensors.
+  /// For a load or a store: an index into the job's tensors.
   std::uint8_t tensor = 0;
   std::int64_t immediate = 0;
 
@@ -55,12 +55,12 @@ struct Instruction {
   bool accessesMemory() const {
     return factsOf(opcode).unit == Unit::Load || factsOf(opcode).unit == Unit::Store;
   }
-  /// Whether the immediate is a position among the job's sizes.
+  /// Whether the immediate is an index into the job's sizes.
   bool namesSize() const {
     return opensLoop() || opcode == Opcode::Size || opcode == Opcode::Load ||
            opcode == Opcode::Store;
   }
-  /// Whether it is the dtype of the operand.
+  /// Whether the immediate is the operand's dtype.
   bool namesDType() const { return opcode == Opcode::Convert || opcode == Opcode::Bitcast; }
   bool hasResult() const {
     return opcode != Opcode::End && opcode != Opcode::Check && factsOf(opcode).unit != Unit::Store;
@@ -68,7 +68,8 @@ struct Instruction {
   friend bool operator==(const Instruction &, const Instruction &) = default;
 };
 
-/// What each core runs. It has no branch, so its job's sizes decide which instructions execute.
+/// The program that each vector core runs. It has no branches, so the job's sizes alone decide
+/// which instructions execute.
 struct VectorProgram {
   /// A value of more than `vectorBytes` takes several vectors, and as many cycles.
   std::int64_t lanes = 1;

@@ -16,9 +16,9 @@ struct Machine {
     double bytesPerSecond = 0, latencySeconds = 0;
   };
 
-  /// What starting a recipe takes, and starting one job in it.
+  /// The overhead of launching a recipe, and of starting each job in it.
   double launchSeconds = 0, jobSeconds = 0;
-  /// The least that a memory moves at once.
+  /// The granularity of memory transfers, like a cache line.
   std::int64_t lineBytes = 0;
   Memory hbm, sram;
   struct {
@@ -30,7 +30,7 @@ struct Machine {
   struct {
     std::int64_t arrays = 0;
     double hertz = 0;
-    /// The rows and columns as which one array can work.
+    /// The {rows, columns} configurations that one array supports.
     std::vector<std::array<std::int64_t, 2>> shapes;
     std::int64_t depthAlignment = 0, minTileCycles = 0;
     double f32Slowdown = 0, efficiency = 0;

@@ -3,10 +3,10 @@
 #include "runtime/devices/hpu/Instructions.h"
 #include "runtime/program/Program.h"
 
-/// What the HPU's compiler and simulator agree on.
+/// The format that the HPU's compiler emits and its simulator executes.
 namespace atenc::runtime::hpu {
 
-/// Each has a queue, and finishes its jobs in the order given.
+/// The DMA engine, the matrix engine (MME) and the vector cores (TPC). Each has an in-order queue.
 enum class Engine : std::uint8_t { Dma, Mme, Tpc };
 inline constexpr std::size_t engineCount = 3;
 constexpr std::string_view nameOf(Engine engine) {
@@ -19,11 +19,12 @@ using FormulaId = std::size_t;
 /// An integer that is known once a recipe is launched. A divisor of 0 counts as 1.
 struct Formula {
   enum class Kind : std::uint8_t {
-    /// `lhs` itself, the launch's size at `lhs`, and the turn of the `Repeat` at depth `lhs`.
+    /// Leaves: the constant `lhs`, the launch's size at index `lhs`, and the iteration number of
+    /// the `Repeat` at nesting depth `lhs`.
     Constant,
     Size,
     Turn,
-    /// Of the two earlier formulas `lhs` and `rhs`.
+    /// Binary operators, whose `lhs` and `rhs` are the ids of earlier formulas.
     Add,
     Mul,
     FloorDiv,
@@ -40,9 +41,9 @@ struct Formula {
   friend auto operator<=>(const Formula &, const Formula &) = default;
 };
 
-/// A tensor, as an engine is told of it.
+/// Describes a strided tensor to an engine.
 struct Descriptor {
-  /// An argument is one of the launch's buffers. It and the workspace are in HBM.
+  /// An `Argument` is one of the launch's buffers. Arguments and the workspace are in HBM.
   enum class Base : std::uint8_t { Argument, Workspace, Sram };
 
   Base base = Base::Argument;
@@ -60,8 +61,8 @@ struct Descriptor {
 struct Job {
   Engine engine = Engine::Dma;
   std::vector<Descriptor> tensors;
-  /// For the vector cores: a position in `Image::programs`, the sizes that the program names, and
-  /// the position of its first check among those of the launch.
+  /// For the vector cores: an index into `Image::programs`, the program's size arguments, and the
+  /// index of its first check in `Launch::checks`.
   std::size_t program = 0;
   std::vector<FormulaId> sizes;
   std::size_t firstCheck = 0;
@@ -74,7 +75,7 @@ struct Signal {
   FormulaId object = 0;
 };
 
-/// Holds the engine's later jobs until the object's latest `Signal` so far, if any, has happened.
+/// Blocks the engine's later jobs until the latest preceding `Signal` of the object, if any, fires.
 struct Wait {
   Engine engine = Engine::Dma;
   FormulaId object = 0;
@@ -88,8 +89,8 @@ struct Repeat {
   std::vector<Command> body;
 };
 
-/// Commands that fill the engines' queues. It starts when the recipe before it has ended, and
-/// finds nothing in SRAM.
+/// The commands of one launch, which fill the engines' queues. A recipe starts when the previous
+/// one has ended, and inherits nothing in SRAM.
 struct Recipe {
   /// The symbols whose values a launch gives.
   std::vector<std::string> sizeNames;
@@ -111,7 +112,7 @@ inline constexpr std::size_t maxNesting = 64;
 Blob encodeImage(const Image &image);
 /// Throws `Error` if the bytes are damaged, or if `validate` does.
 Image decodeImage(const Blob &bytes);
-/// Throws `Error` for what is malformed, or beyond the hardware whatever the sizes.
+/// Throws `Error` if the image is malformed, or exceeds the hardware's limits at any sizes.
 void validate(const Image &image);
 
 /// The image as text, for `--emit asm`.

@@ -1,4 +1,4 @@
-// After these checks, the simulator may trust every position in an image.
+// After these checks, the simulator may trust every index in an image.
 
 #include "runtime/devices/hpu/Recipe.h"
 

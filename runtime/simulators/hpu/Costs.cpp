@@ -20,7 +20,7 @@ double numelOf(std::span<const std::int64_t> sizes) {
   return count;
 }
 
-/// What one pass over a tensor moves: each stretch of adjacent elements takes whole lines.
+/// The bytes that one pass over a tensor moves: each contiguous run is rounded up to whole lines.
 double trafficOf(const Machine &machine, const Operand &tensor) {
   std::int64_t adjacent = 1;
   for (std::size_t pass = 0; pass < tensor.sizes.size(); ++pass)
@@ -40,11 +40,11 @@ void addTraffic(Cost &cost, const Operand &tensor, double bytes) {
   (tensor.inSram ? cost.sramBytes : cost.hbmBytes) += bytes;
 }
 
-/// One turn of a loop, without the loops inside it. A core issues to all four slots at once, and
-/// is taken to overlap the turns, so that the fullest slot decides.
+/// The cost of one loop iteration, excluding nested loops. A core issues to all four slots at once,
+/// and is assumed to pipeline iterations, so the busiest slot sets the cycle count.
 struct Body {
   double load = 0, store = 0, scalar = 0, vector = 0;
-  /// Starting the loops inside it.
+  /// The cycles spent starting nested loops.
   double overhead = 0;
   /// For each of the job's tensors.
   std::array<double, maxTensors> bytes{};
@@ -56,7 +56,7 @@ class BodyCosts {
 public:
   BodyCosts(const Machine &machine, const VectorJob &job) : machine_(machine), job_(job) {}
 
-  /// Arranged as `Turns` are.
+  /// One `Body` per instruction, plus one for the top level, indexed like `Turns`.
   std::vector<Body> compute() const {
     const std::vector<Instruction> &instructions = job_.program().instructions;
     std::vector<Body> bodies(instructions.size() + 1);
@@ -91,7 +91,7 @@ private:
     std::int64_t width = bytesOf(instruction.type);
     if (instruction.opcode == Opcode::Convert)
       width = std::max(width, bytesOf(static_cast<DType>(instruction.immediate)));
-    // Scalar i64 is addresses, which the hardware's descriptors would compute.
+    // Scalar i64 has no penalty: it is address arithmetic, which hardware descriptors would do.
     if (instruction.isVector && width == bytesOf(DType::I64))
       each *= machine_.tpc.i64Slowdown;
     return each * stepsOf(lanesOf(instruction) * static_cast<double>(width), vectorBytes);
@@ -175,7 +175,7 @@ Cost costOfProgram(const Machine &machine, const Operands &tensors, const Vector
       for (std::size_t tensor = 0; tensor < tensors.size(); ++tensor)
         bytes[tensor] += count * bodies[at].bytes[tensor];
     }
-    // The inputs take the core's local memory in order, while they fit.
+    // The core's local memory caches the inputs, in order, while they fit.
     auto room = static_cast<double>(machine.tpc.localBytes);
     for (std::size_t at = 0; at < tensors.size(); ++at) {
       double whole = trafficOf(machine, tensors[at]);

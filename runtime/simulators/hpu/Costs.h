@@ -3,22 +3,22 @@
 #include "runtime/devices/hpu/Machine.h"
 #include "runtime/simulators/hpu/VectorCores.h"
 
-/// What each job asks of the machine.
+/// A job's modelled time and memory traffic.
 namespace atenc::runtime::hpu {
 
 struct Cost {
-  /// From the moment that the job may start until its data flows.
+  /// The start-up latency: from when the job may start until its data flows.
   double startSeconds = 0;
-  /// From then on, if memory were no limit.
+  /// The time after start-up, if memory bandwidth were unlimited.
   double engineSeconds = 0;
   double hbmBytes = 0, sramBytes = 0;
 
-  /// After the start, if no other job wants the memories.
+  /// The time after start-up, if no other job competes for memory bandwidth.
   double secondsAlone(const Machine &machine) const;
 };
 
 Cost costOfCopy(const Machine &machine, const Operands &tensors);
-/// With the arrays in the shape that is fastest for it.
+/// The cost of a matmul, with the matrix engine's arrays in their fastest configuration for it.
 Cost costOfProduct(const Machine &machine, const Operands &tensors);
 Cost costOfProgram(const Machine &machine, const Operands &tensors, const VectorJob &job,
                    const std::vector<Turns> &turnsOfEachCore);

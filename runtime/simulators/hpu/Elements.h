@@ -5,7 +5,7 @@
 
 namespace atenc::runtime::hpu {
 
-/// How a dtype lies in memory, and the `Lane` that holds its value in a register of the simulator.
+/// A dtype's in-memory type, `Stored`, and the `Lane` type that holds it in a simulated register.
 template <typename InMemory, typename InRegister>
 struct PlainElement {
   using Stored = InMemory;
@@ -29,7 +29,7 @@ struct BFloat16Element : PlainElement<std::uint16_t, float> {
   static Stored store(Lane lane) { return toBFloat16(lane); }
 };
 
-/// Calls `body` with the element of `dtype`, which is not f64.
+/// Calls `body` with the element traits of `dtype`, which is not f64.
 template <typename Body>
 auto withElement(DType dtype, Body body) {
   switch (dtype) {

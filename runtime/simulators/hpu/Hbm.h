@@ -7,18 +7,18 @@
 
 namespace atenc::runtime::hpu {
 
-/// The device's memory. Its addresses are none of the host's, so a host that follows one faults.
+/// The simulated device memory. Its addresses are invalid on the host, so dereferencing one faults.
 /// Any thread may call it, and it must outlive its blocks. Methods throw `Error`.
 class Hbm {
 public:
-  /// A block takes none of the host's memory until `dataAt` is asked for it.
+  /// Host memory backs the block only from the first `dataAt` on it.
   std::shared_ptr<void> allocate(std::int64_t bytes);
-  /// A block that starts as `data`. Unless it `isWritten`, the simulator keeps no copy.
+  /// A block initialised with `data`. Unless `isWritten`, it aliases `data` instead of copying it.
   std::shared_ptr<void> place(const Blob &data, bool isWritten);
 
   /// Refuses a range that does not lie inside one block.
   void expectInside(const void *base, std::int64_t offset, std::int64_t bytes);
-  /// Where the simulator keeps such a range.
+  /// The host memory that backs a range, which must lie inside one block.
   std::byte *dataAt(const void *base, std::int64_t offset, std::int64_t bytes);
 
   std::int64_t bytesInUse();
@@ -26,7 +26,7 @@ public:
 private:
   struct Block {
     std::int64_t bytes = 0;
-    /// The second is what the first starts as, if that has yet to be made.
+    /// `data` is allocated lazily, and then initialised from `initial`.
     Blob data, initial;
   };
   using Blocks = std::map<std::uint64_t, Block>;
@@ -34,7 +34,7 @@ private:
   std::shared_ptr<void> add(Block block);
   Blocks::value_type &blockOf(const void *base, std::int64_t offset, std::int64_t bytes);
 
-  /// Not canonical on x86-64. Addresses are never used twice, so a stale one is refused.
+  /// A non-canonical address on x86-64. Addresses are never reused, so a stale one is refused.
   static constexpr std::uint64_t firstAddress = std::uint64_t{1} << 62;
 
   std::mutex mutex_;

@@ -8,7 +8,7 @@
 namespace atenc::runtime::hpu {
 namespace {
 
-/// It finishes each piece of work before it returns.
+/// A synchronous queue: each call finishes its work before it returns.
 class HpuQueue final : public Queue {
 public:
   explicit HpuQueue(Hbm &hbm) : hbm_(hbm) {}
@@ -63,7 +63,7 @@ private:
   Hbm &hbm_;
   Profile *profile_ = nullptr;
   Timeline timeline_;
-  /// That of the run's recipes, once one has been launched.
+  /// The machine that the run's recipes were compiled for; null until the first launch.
   const Machine *machine_ = nullptr;
 };
 

@@ -28,7 +28,7 @@ LaneFunction mapping(Function) {
   };
 }
 
-/// As x86 converts, and so eager: what does not fit gives the lowest value.
+/// Converts like x86, and so like eager PyTorch: an out-of-range float gives the lowest integer.
 template <typename To, typename From>
 To convert(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
@@ -164,7 +164,7 @@ LaneFunction integerFunction(Opcode opcode) {
   }
 }
 
-/// The functions whose operands must lose their sign extension, which `Mask` does.
+/// The unsigned operations that must first strip their operands' sign extension, using `Mask`.
 template <typename U, U Mask>
 LaneFunction unsignedFunction(Opcode opcode) {
   switch (opcode) {

@@ -5,16 +5,17 @@
 /// The host's loops behind the vector cores' instructions. Registers hold `Lane`s; see Elements.h.
 namespace atenc::runtime::hpu {
 
-/// The result may be the very register of an operand whose lanes are as wide.
+/// `result` may alias an operand whose lanes have the same width.
 using LaneFunction = void (*)(void *result, const void *a, const void *b, const void *c, int lanes);
 
 /// Null unless the instruction is a function of its register operands alone.
 LaneFunction laneFunctionOf(Opcode opcode, DType type, DType operandType);
 
-/// Rounds or wraps the lanes of `a` to `type`; null if they need none.
+/// A function that rounds or wraps the lanes of `a` to `type`; null if `type` fills a whole lane.
 LaneFunction narrowingOf(DType type);
 
-/// A flat tensor, and the place of each lane in it: from `positions`, or else by a stride.
+/// A flat tensor, and each lane's index into it: `positions[lane]`, or else
+/// `first + lane * stride`.
 struct LaneAccess {
   std::byte *data = nullptr;
   std::int64_t extent = 0;

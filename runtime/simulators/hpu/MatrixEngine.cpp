@@ -8,8 +8,8 @@
 namespace atenc::runtime::hpu {
 namespace {
 
-/// The host's blocks, which have nothing to do with the timing: sums that stay in its registers,
-/// and operands that stay in its cache.
+/// Blocking for speed on the host, unrelated to the timing model: a patch of sums stays in
+/// registers, and a block of each operand stays in cache.
 constexpr int patchRows = 4, patchColumns = 16;
 constexpr int blockRows = 128, blockColumns = 128, blockDepth = 256;
 

@@ -6,10 +6,10 @@
 
 namespace atenc::runtime::hpu {
 
-/// A `Descriptor` once its job has been issued. It lies inside its memory, and no size is negative.
+/// A `Descriptor` evaluated for an issued job. It is in bounds, and no size is negative.
 struct Operand {
   bool inSram = false;
-  /// The bytes from its first element to the end of its last, in its memory's addresses.
+  /// The address range in SRAM or HBM, from the first element to the end of the last.
   std::uint64_t begin = 0, end = 0;
   /// Where the simulator keeps the first element; null in a run that only estimates.
   std::byte *data = nullptr;

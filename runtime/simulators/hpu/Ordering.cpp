@@ -53,7 +53,7 @@ Clock Ordering::issue(Engine engine, const Operands &tensors) {
       }
       uses->reads[own] = number;
       wasWritten |= uses->writes != Clock{};
-      // An engine keeps its own jobs in order, but cannot start early on one that reads another's.
+      // An engine overlaps its own jobs, but not a job with an earlier one whose result it reads.
       needed[own] = std::max(needed[own], uses->writes[own]);
     }
     if (tensor.inSram && !writes && !wasWritten && !tensor.isEmpty())

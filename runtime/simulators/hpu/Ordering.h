@@ -7,29 +7,29 @@
 
 namespace atenc::runtime::hpu {
 
-/// For each engine, a number of its jobs in one recipe, counted from the first.
+/// A vector clock: for each engine, a count of its jobs from the start of the recipe.
 using Clock = std::array<std::size_t, engineCount>;
 
-/// Follows the commands of one recipe with vector clocks, and so finds jobs that could race on
-/// hardware, although the simulator runs one after the other. A tensor counts with its gaps.
+/// A race detector for one recipe. It uses vector clocks to find jobs that could race on hardware,
+/// although the simulator runs them serially. A tensor's footprint includes its stride gaps.
 class Ordering {
 public:
   void signal(Engine engine, std::int64_t object);
   void wait(Engine engine, std::int64_t object);
 
-  /// Adds a job, and gives the jobs that must have finished before it starts. Throws `Error` if an
-  /// earlier one that touches the same bytes is not among them.
+  /// Adds a job, and returns the jobs that must finish before it starts. Throws `Error` if it is
+  /// not ordered after an earlier job whose access conflicts with its own.
   Clock issue(Engine engine, const Operands &tensors);
 
 private:
-  /// The latest jobs that touched a stretch of memory.
+  /// The latest jobs that wrote and read a range of memory.
   struct Uses {
     Clock writes{}, reads{};
   };
-  /// By the address where each stretch starts; it ends where the next does.
+  /// Keyed by each range's start address; a range ends where the next starts.
   using Memory = std::map<std::uint64_t, Uses>;
 
-  /// Splits stretches so that some cover exactly `tensor`, and gives those.
+  /// Splits ranges at the ends of `tensor`, and returns the ranges that cover it.
   std::vector<Uses *> usesOf(const Operand &tensor);
   void expectFinished(Engine engine, const Clock &jobs, std::string_view access,
                       std::string_view earlierAccess, const Operand &tensor) const;

@@ -25,7 +25,7 @@ std::string mebibytes(auto bytes) {
   return concat(std::fixed, std::setprecision(3), static_cast<double>(bytes) / (1 << 20), " MiB");
 }
 
-/// The sums of some jobs.
+/// Totals over a set of jobs.
 struct Total {
   Cost cost;
   double busySeconds = 0;

@@ -11,7 +11,7 @@
 namespace atenc::runtime::hpu {
 namespace {
 
-/// A function of two formulas. It wraps around, and `locate` refuses what that leads to.
+/// Evaluates a binary formula. Overflow wraps around, and `locate` refuses the resulting tensors.
 std::int64_t apply(Formula::Kind kind, std::int64_t lhs, std::int64_t rhs) {
   using Kind = Formula::Kind;
   auto wrapping = static_cast<std::uint64_t>(lhs);

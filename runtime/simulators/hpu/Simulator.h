@@ -14,7 +14,7 @@ struct LoadedRecipe {
 /// One launch of a recipe. Jobs execute one at a time, in the order of their commands.
 class Simulator {
 public:
-  /// Without `withData`, no job is executed, but each is checked and costed all the same.
+  /// If `withData` is false, jobs are checked and costed, but not executed.
   Simulator(const LoadedRecipe &loaded, const PhaseCall &call, Hbm &hbm, bool withData);
 
   /// Stops at the first check that fails. Throws `Error` for what the hardware would refuse.
@@ -36,7 +36,7 @@ private:
   const LoadedRecipe &loaded_;
   const PhaseCall &call_;
   Hbm &hbm_;
-  /// Null without data.
+  /// Null unless `withData`.
   std::shared_ptr<void> sram_;
   std::int64_t sramInUse_ = 0;
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
 
-/// Goes from one moment at which a job begins or ends to the next.
+/// A discrete-event simulation, whose events are the starts and the ends of jobs.
 class Scheduler {
 public:
   Scheduler(const Machine &machine, std::span<TimedJob> jobs, double begin)
@@ -36,12 +36,13 @@ private:
   struct EngineQueue {
     std::vector<TimedJob *> jobs;
     std::size_t finished = 0;
-    /// The job at work, the part of it that is left, and the part that it does in a second.
+    /// The running job, the fraction of it that is left, and the fraction that it does per second.
     TimedJob *active = nullptr;
     double left = 0, speed = 0;
   };
 
-  /// Returns when the next job can begin, if that is later and known.
+  /// Starts the queue's next job if it is ready. Returns its start time if that is known but still
+  /// in the future, and otherwise `never`.
   double tryToBegin(EngineQueue &queue) {
     if (!queue.active && queue.finished < queue.jobs.size()) {
       TimedJob &job = *queue.jobs[queue.finished];
@@ -63,7 +64,7 @@ private:
     return never;
   }
 
-  /// Each job gets what it wants of a memory, up to an equal share of what the others leave.
+  /// Max-min fair sharing: each job gets its demand, up to an equal share of the bandwidth left.
   void share(double Cost::*bytes, double bandwidth) {
     std::vector<std::pair<double, EngineQueue *>> wishes;
     for (EngineQueue &queue : queues_)

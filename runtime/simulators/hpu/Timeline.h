@@ -14,18 +14,18 @@ struct TimedJob {
   double begin = 0, end = 0;
 };
 
-/// Gives the jobs of a recipe that starts at `begin` their times, and returns when the last ends.
-/// An engine starts a job while the one before is still at work, and jobs that are at work together
-/// share each memory's bandwidth.
+/// Assigns times to the jobs of a recipe that starts at `begin`, and returns when the last ends. An
+/// engine overlaps a job's start-up with the previous job, and concurrent jobs share each memory's
+/// bandwidth.
 double schedule(const Machine &machine, std::span<TimedJob> jobs, double begin);
 
-/// What one run gave the device.
+/// The recipes and transfers of one run, for timing.
 class Timeline {
 public:
   void addTransfer(bool toDevice, std::int64_t bytes);
   void addRecipe(std::vector<TimedJob> jobs, std::int64_t sramBytes, std::int64_t hbmBytes);
 
-  /// Gives everything its time. Recipes and transfers follow each other.
+  /// Assigns start and end times. Recipes and transfers do not overlap.
   void finish(const Machine &machine);
   /// These two need `finish` first. The trace is in the JSON format of Chrome's tracer.
   std::string report(const Machine &machine) const;

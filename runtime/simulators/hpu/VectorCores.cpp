@@ -90,7 +90,7 @@ public:
 private:
   struct Step {
     Instruction instruction;
-    /// Of the instruction, or of its combiner.
+    /// For `Reduce` and `Scan`, `function` is that of the combining opcode.
     LaneFunction function = nullptr, narrowing = nullptr;
     std::byte *result = nullptr, *a = nullptr, *b = nullptr, *c = nullptr;
     int lanes = 1;
@@ -121,8 +121,8 @@ private:
             static_cast<int>(instruction.isVector ? job_.program_.lanes : 1)};
   }
 
-  /// `outer` is the place in the dimensions of the index space that are open, and `run` this
-  /// core's run once one more is.
+  /// Runs the steps [begin, end). `outer` is the linear index over the enclosing `Spread` loops,
+  /// and `run` is this core's range of linear indices for the next nested `Spread`.
   void execute(std::size_t begin, std::size_t end, const Run *run, std::int64_t outer) {
     for (std::size_t at = begin; at < end && !failure_; ++at) {
       const Step &step = steps_[at];
@@ -153,7 +153,7 @@ private:
       *integersIn(step.result) = job_.sizeNamedBy(instruction);
       return;
     case Opcode::Constant:
-      // A narrower lane is the low half.
+      // A 32-bit lane reads the low half of this store.
       *integersIn(step.result) = instruction.immediate;
       return;
     case Opcode::Check:

@@ -6,11 +6,12 @@
 
 namespace atenc::runtime::hpu {
 
-/// How often one core began the body of the loop at each position of a program. It has one more
-/// entry, for the program itself.
+/// One core's total iteration count for each loop, indexed by the loop's instruction. An extra last
+/// entry stands for the program's top level.
 using Turns = std::vector<std::int64_t>;
 
-/// A program with its job's sizes. The cores get equal runs of the index space, in row-major order.
+/// A program with its job's sizes. The index space is split in row-major order into equal
+/// contiguous ranges, one per core.
 class VectorJob {
 public:
   VectorJob(const VectorProgram &program, std::vector<std::int64_t> sizes, std::int64_t cores);
@@ -20,24 +21,25 @@ public:
     return sizes_[instruction.immediate];
   }
 
-  /// Executes it, and adds the turns of each core that has work to `turns`. The failure is that of
-  /// the earliest member, and has the check's number in the program.
+  /// Runs the program, and appends to `turns` the iteration counts of each core that has work. A
+  /// failure is that of the earliest point of the index space, with the check's number in the
+  /// program.
   std::optional<FailedCheck> execute(const Operands &tensors, std::vector<Turns> &turns) const;
 
-  /// The turns that `execute` would give, from the loops' counts alone.
+  /// The iteration counts that `execute` would give, computed from the trip counts alone.
   std::vector<Turns> countTurns() const;
 
 private:
   class Interpreter;
 
-  /// The members from `first` to `last`, or the places that they pass in the outer dimensions.
+  /// An inclusive range of linear indices into the index space, or into its outer dimensions.
   struct Run {
     std::int64_t first = 0, last = 0;
   };
 
   const VectorProgram &program_;
   std::vector<std::int64_t> sizes_;
-  /// For each core that has work, its run in the first 1, 2, ... dimensions of the index space.
+  /// For each core that has work, its range projected on the first 1, 2, ... dimensions.
   std::vector<std::vector<Run>> runs_;
 };
 

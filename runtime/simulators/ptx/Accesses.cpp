@@ -1,4 +1,4 @@
-// Loads, stores and atomics. Each takes effect at once, so orderings and fences have nothing to do.
+// Loads, stores and atomics. Each takes effect at once, so memory orderings and fences are no-ops.
 
 #include "runtime/simulators/ptx/Addresses.h"
 #include "runtime/simulators/ptx/Halves.h"
@@ -52,7 +52,7 @@ void update(Warp &warp, const Instruction &instruction, LaneMask lanes) {
   const auto &[result, address, b, c, unused] = instruction.operands;
   Places places;
   locate(warp, instruction, address, lanes, true, places);
-  // Which lane goes first is as open as which warp does.
+  // The order of lanes is as unspecified as that of warps, so start at a random lane.
   int first = static_cast<int>(warp.block().machine.random() % warpSize);
   for (LaneMask rest = std::rotr(lanes, first); rest; rest &= rest - 1) {
     int lane = (std::countr_zero(rest) + first) % warpSize;
@@ -85,7 +85,7 @@ U64 addFlushed(U64 a, U64 b, U64) { return flushed(addF32(flushed(a), flushed(b)
 U64 offset(U64 a, U64 b) { return a + b; }
 // clang-format on
 
-/// Adds both halves. If there is only one, the other is not stored.
+/// Adds a packed pair of 16-bit floats. For a single one, the upper half is not stored.
 template <typename Format>
 U64 addHalves(U64 a, U64 b, U64) {
   auto sum = [](U64 x, U64 y) -> U64 {
@@ -101,7 +101,7 @@ Space takeSpace(Statement &s) {
   return choice ? spaces[*choice] : Space::Generic;
 }
 
-/// The parts that every access has.
+/// Decodes what all memory instructions share: type, state space, vector width and address.
 class Access {
 public:
   Access(Statement &s, std::size_t addressPosition)
@@ -189,7 +189,7 @@ void emitAtomic(Statement &s) {
     s.refuse();
   Instruction &instruction =
       access.emit(update, std::span(&result, 1), std::array{access.address, b, c});
-  // The units that add in global memory flush subnormals.
+  // A GPU's f32 atomic add flushes subnormals in global memory, but not in shared memory.
   instruction.combine = combine == addF32 && !access.isShared() ? addFlushed : combine;
   instruction.isStrong = true;
 }

@@ -9,7 +9,7 @@ constexpr std::uint64_t windowOf(Space space) {
   return space == Space::Global ? 0 : static_cast<std::uint64_t>(space) << 56;
 }
 
-/// For each lane, the host's memory that it accesses.
+/// For each lane, the host pointer that backs its access.
 using Places = std::array<std::byte *, warpSize>;
 
 /// Finds, checks and counts the accesses that `instruction` makes from `base`. Throws on a fault.

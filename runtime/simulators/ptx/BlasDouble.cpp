@@ -30,7 +30,7 @@ namespace {
 
 using emulator::State;
 
-/// Each algorithm asks for this much, and needs it.
+/// The workspace that every algorithm requests, and really writes to.
 constexpr std::uint64_t workspaceBytes = 1024;
 
 std::int64_t widthOf(DataType type) {
@@ -89,7 +89,7 @@ struct Product {
   std::array<Address, 4> addresses{};
   double alpha = 0, beta = 0;
   Address workspace = 0;
-  /// The alignments that the heuristic was promised: those of the four, and then the bias's.
+  /// Stores the alignments that the heuristic was promised: those of A, B, C, D and the bias.
   Algorithm algorithm;
 
   /// The rows and columns of op(A) or op(B).
@@ -114,7 +114,7 @@ struct Product {
                     (a.type == d.type || (widthOf(a.type) == 2 && d.type == DataType::F32)) &&
                     descriptor.compute == (isDouble ? ComputeType::F64 : ComputeType::F32) &&
                     descriptor.scale == (isDouble ? DataType::F64 : DataType::F32);
-    // One gap in what it takes, as the library has its own, so that declining is tested.
+    // Decline one valid case, as the real library declines some, so that the fallback gets tested.
     bool isDeclined = isDouble && descriptor.epilogue != plainEpilogue;
     return typesFit && !isDeclined ? Status::Success : Status::NotSupported;
   }

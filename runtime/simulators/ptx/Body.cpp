@@ -1,4 +1,4 @@
-// Parses the body of a kernel, and those of the functions that it calls in their place.
+// Parses the body of a kernel, inlining the device functions that it calls.
 
 #include "runtime/simulators/ptx/Declarations.h"
 
@@ -18,7 +18,7 @@ struct Symbol {
 };
 using Scope = std::unordered_map<std::string_view, Symbol>;
 
-/// One function, as the kernel or at one call.
+/// The parser's state for the kernel itself, or for one inlined call.
 struct CallFrame {
   const Function *function = nullptr;
   std::vector<Scope> scopes;
@@ -264,7 +264,7 @@ private:
   CallFrame *frame_ = nullptr;
   /// The module's shared variables that this kernel has named so far.
   Scope moduleShared_;
-  /// Of the local variables in scope. Those of a scope that has ended give up their storage.
+  /// The bytes of the local variables in scope. The storage of a scope that has ended is reused.
   std::uint32_t localBytes_ = 0;
 };
 

@@ -92,7 +92,7 @@ void warpBarrier(Warp &warp, const Instruction &, LaneMask) {
   warp.block().races.passWarpBarrier(warp.index());
 }
 
-/// The lane that `lane` reads, with bit 5 set if the one that it asks for is in its segment.
+/// The lane that `lane` reads from, with bit 5 set if the requested lane is within its segment.
 template <int mode>
 U32 shuffleSource(U32 lane, U32 selector, U32 bounds) {
   int own = static_cast<int>(lane), b = static_cast<int>(selector & 31);
@@ -116,7 +116,8 @@ void shuffle(Warp &warp, const Instruction &instruction, LaneMask lanes) {
   warp.commit(result, results.data(), lanes);
 }
 
-/// Gives each lane `reduce(members, lane)`, of the lanes in its mask that take part.
+/// Sets each lane's result to `reduce(members, lane)`, where `members` are the active lanes in its
+/// member mask.
 template <typename Reduce>
 void collect(Warp &warp, const Instruction &instruction, LaneMask lanes, Reduce reduce) {
   const auto *masks = warp.lanesOf<U32>(instruction.operands[1]);
@@ -182,7 +183,7 @@ void emitIndexedBranch(Statement &s) {
   s.emit(trap);
 }
 
-/// Only barriers for the whole block, which makes their numbers irrelevant.
+/// Supports only barriers for the whole thread block, so barrier ids can be ignored.
 void emitBarrier(Statement &s) {
   if (s.take("warp")) {
     s.takeChoice({"sync"});

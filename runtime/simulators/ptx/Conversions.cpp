@@ -31,7 +31,7 @@ To roundInteger(From a) {
   return static_cast<To>(exact);
 }
 
-/// `a` is whole. Values out of range become the nearest that is in it.
+/// `a` is already rounded to an integer. Out-of-range values saturate.
 template <typename T>
 T toInteger(double a, T low, T high, T ifNaN) {
   return a != a ? ifNaN : a <= double(low) ? low : a >= double(high) ? high : static_cast<T>(a);

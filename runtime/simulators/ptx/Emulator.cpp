@@ -8,7 +8,7 @@ namespace atenc::runtime::cuda::emulator {
 namespace {
 
 thread_local int pushedContexts = 0;
-/// What `getErrorString` says, which is more than a real driver can.
+/// The message that `getErrorString` returns, which is more detailed than a real driver's.
 thread_local std::string lastError;
 
 void allocate(Address *address, std::size_t bytes) {

@@ -15,7 +15,7 @@ struct Counters {
   std::int64_t kernels = 0, matmuls = 0;
   std::int64_t graphLaunches = 0, nodeUpdates = 0, heuristics = 0;
   std::int64_t copies = 0, allocations = 0, frees = 0;
-  /// The times that the host waited for work that had not finished.
+  /// How many times the host waited for unfinished work.
   std::int64_t synchronisations = 0;
 };
 

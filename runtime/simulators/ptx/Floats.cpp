@@ -1,4 +1,4 @@
-// Floating-point arithmetic. That on 16 bits is done on f64 and rounded once. An `.approx`
+// Floating-point arithmetic. 16-bit floats are computed in f64 and rounded once. An `.approx`
 // instruction gives the correctly rounded result, which is within what PTX allows.
 
 #include "runtime/simulators/ptx/Lanewise.h"
@@ -52,7 +52,7 @@ bool classify(T a, U32 classes) {
   return classes & (a == 0 ? 1 : std::isnan(a) ? 16 : std::isinf(a) ? 8 : std::isnormal(a) ? 4 : 2);
 }
 
-/// For 16-bit floats, whose product is exact. Rounding to odd makes rounding again harmless.
+/// FMA for 16-bit floats, whose product is exact in f64. Round-to-odd avoids double rounding.
 double fusedToOdd(double a, double b, double c) {
   double product = a * b, sum = product + c, fromC = sum - product;
   double error = (product - (sum - fromC)) + (c - fromC);
@@ -60,7 +60,7 @@ double fusedToOdd(double a, double b, double c) {
   return isOdd || error == 0 || !std::isfinite(sum) ? sum : std::nextafter(sum, error * INFINITY);
 }
 
-/// Matmuls are made of these, and the C library's `fma` is a call for each lane.
+/// Uses the host's FMA instruction: matmuls are all FMAs, and libm's `fma` is a call per lane.
 template <typename T>
 [[gnu::target("avx2,fma")]] void fusedByHardware(Warp &warp, const Instruction &instruction,
                                                  LaneMask lanes) {
@@ -116,7 +116,7 @@ std::optional<Operation> takeOperation(Statement &s) {
   return found == operations.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// The format of an instruction's values, and the way from it to the type that computes.
+/// An instruction's float type, and the conversion of its operands to the type used to compute.
 struct Format {
   Format(Statement &s, Type type) : s(s), whole(type), element(type), flushes(s.take("ftz")) {
     if (type.isHalf())
@@ -167,7 +167,7 @@ void emitArithmetic(Statement &s, Operation operation) {
 void emitComparison(Statement &s) {
   std::optional<Type> setType = s.name() == "set" ? std::optional(s.takeType()) : std::nullopt;
   Format format(s, s.takeType());
-  // In the order that makes each one's position, from 1, the bits that `compare` takes.
+  // Ordered so that each modifier's 1-based position is its `relations` mask for `compare`.
   Operand relations = s.constant(1 + s.takeChoice({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan",
                                                    "ltu", "equ", "leu", "gtu", "neu", "geu"}),
                                  b32);

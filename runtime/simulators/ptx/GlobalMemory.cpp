@@ -9,7 +9,7 @@
 namespace atenc::runtime::cuda::emulator {
 namespace {
 
-/// So many allocations are freed after one before its addresses mean something again.
+/// The number of later frees before a freed slot is reused, so that use after free is detected.
 constexpr std::size_t quarantine = 1 << 16;
 
 /// Half of the host's memory. Poisoning touches every page, so overcommitting would be fatal.

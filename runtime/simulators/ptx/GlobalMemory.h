@@ -9,8 +9,8 @@
 
 namespace atenc::runtime::cuda::emulator {
 
-/// The device's address space. An address names its allocation, so an access outside one is always
-/// seen, and is not one that the host could follow.
+/// The device's address space. Each allocation has its own large slot of addresses, so an
+/// out-of-bounds access is always detected. The addresses are invalid on the host.
 class GlobalMemory {
 public:
   /// Filled with `poison`, and aligned to 256 bytes but no more. 0 if there is no room.
@@ -29,7 +29,7 @@ public:
     return fits && allocation.data ? allocation.data.get() + offset : nullptr;
   }
 
-  /// Why `find` refused a `what` of these bytes, as a message.
+  /// The error message for an access that `find` refused. `what` names the access, such as "read".
   std::string explain(const std::string &what, std::uint64_t address, std::uint64_t bytes) const;
 
 private:
@@ -54,7 +54,7 @@ private:
   std::uint64_t usedBytes_ = 0;
 };
 
-/// The message for a `what` of `bytes` at `offset` in `object`, which is too small for it.
+/// The error message for an access of `bytes` at `offset` that overruns `object`.
 std::string describeOverrun(const std::string &what, std::uint64_t bytes, std::int64_t offset,
                             const std::string &object, std::uint64_t objectBytes);
 

@@ -11,12 +11,12 @@
 namespace atenc::runtime::cuda::emulator {
 namespace {
 
-/// A place for one block at a time.
+/// A slot for one resident thread block at a time.
 struct Residence : Block {
   std::deque<Warp> warps;
 };
 
-/// The host thread may have been told to flush subnormals, or to round otherwise.
+/// Resets the host thread's floating-point mode, which may flush subnormals or round differently.
 class DefaultFloatEnvironment {
 public:
   DefaultFloatEnvironment() {
@@ -75,8 +75,8 @@ private:
     }
   }
 
-  /// After a warp of `block` has stopped: opens the barrier or starts the next block, if it is
-  /// time.
+  /// After a warp of `block` stops: releases the barrier once all threads are at it, or starts the
+  /// next block once all have exited.
   void advance(Residence &block) {
     if (block.liveThreads == 0 && !unstarted_.empty()) {
       startBlock(block);

@@ -21,7 +21,7 @@ struct Grid {
   std::vector<std::byte> arguments;
 };
 
-/// What threads have asked of global memory, in bytes. No cache is modelled.
+/// The bytes of global memory that threads have accessed. No cache is modelled.
 struct GlobalTraffic {
   std::int64_t read = 0, written = 0;
   /// Atomic and polling accesses. They are counted apart, since the schedule decides how many.
@@ -35,7 +35,7 @@ struct DeviceState {
   /// Decides the order of blocks and warps.
   std::mt19937_64 random;
   int residentBlocks = 1;
-  /// So many steps without a write to global memory or the end of a thread are a deadlock.
+  /// This many steps without a global write or a thread exit are reported as a deadlock.
   std::int64_t patience = 0;
 
   /// Runs `grid` to its end. Throws `Error`, which names the kernel, the thread and the line.

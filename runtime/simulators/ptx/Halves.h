@@ -8,7 +8,7 @@
 
 namespace atenc::runtime::cuda::emulator {
 
-/// A 16-bit float with so many bits after the point.
+/// A 16-bit float format with `fractionBits` bits of mantissa.
 template <int fractionBits>
 struct HalfFormat {
   static constexpr int bias = (1 << (14 - fractionBits)) - 1;

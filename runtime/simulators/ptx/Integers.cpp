@@ -1,4 +1,4 @@
-// Integer, bit and predicate instructions. Those on 16 bits are done on 32.
+// Integer, bit and predicate instructions. 16-bit operations are computed in 32 bits.
 
 #include "runtime/simulators/ptx/Lanewise.h"
 
@@ -135,11 +135,11 @@ struct Handlers {
     }                                                                                              \
   }
 
-/// An instruction that is one handler.
+/// An instruction that maps to a single handler.
 struct Simple {
   Handlers handlers;
-  /// A letter for the result and for each source: `w` is 32 bits, `t` has the instruction's type,
-  /// and so has `x`, whose upper bits matter if that type has only 16.
+  /// One letter for the result and for each source: `w` is 32 bits, `t` has the instruction's type,
+  /// and `x` is like `t`, but a 16-bit value must first be extended to 32 bits.
   std::string_view operands;
 };
 
@@ -185,7 +185,7 @@ void emitSimple(Statement &s, const Simple &simple) {
   s.emitList(simple.handlers.of(type), std::span(&result, 1), sources);
 }
 
-/// The part of the product that the modifiers name. `type` becomes that of the result.
+/// Emits the `.lo`, `.hi` or `.wide` part of a multiplication. `type` becomes the result's type.
 Operand emitProduct(Statement &s, Type &type) {
   Operand a = extended(s, 1, type), b = extended(s, 2, type);
   if (s.take("lo"))

@@ -25,7 +25,7 @@ enum class Rounding : std::uint8_t { Nearest, Zero, Down, Up };
 struct Operand {
   enum class Bank : std::uint8_t { Register, Constant, Absent };
 
-  /// An offset in the bank. Until `placeRegisters`, that of a register is its number.
+  /// A byte offset in the bank. For a register, this is its number until `placeRegisters` runs.
   std::uint32_t position = 0;
   Bank bank = Bank::Absent;
   bool isWide = false;
@@ -40,7 +40,7 @@ using Handler = void (*)(Warp &warp, const Instruction &instruction, LaneMask la
 /// The new value of an atomic's target, or of a reduction, as bits.
 using Combiner = std::uint64_t (*)(std::uint64_t old, std::uint64_t b, std::uint64_t c);
 
-/// A PTX instruction becomes one or a few of these. Most fields mean something to few handlers.
+/// A PTX instruction becomes one or a few of these. Most fields are used by only a few handlers.
 struct Instruction {
   Handler run = nullptr;
   Operand guard;
@@ -48,7 +48,7 @@ struct Instruction {
   std::array<Operand, 5> operands;
   /// An address's offset, a branch's target, or which variant of the handler is meant.
   std::int64_t immediate = 0;
-  /// What `run` calls with `rounding` in force.
+  /// For a non-default rounding mode: the real handler, which `run` calls with `rounding` set.
   Handler inner = nullptr;
   Combiner combine = nullptr;
   std::uint32_t line = 0;
@@ -56,9 +56,9 @@ struct Instruction {
   bool guardIsNegated = false;
   Rounding rounding = Rounding::Nearest;
   Space space = Space::Generic;
-  /// Of one lane's whole access.
+  /// The size of one lane's access, including all vector elements.
   std::uint8_t bytes = 0;
-  /// Atomic, volatile or with an ordering: made to be seen by threads that run at the same time.
+  /// Atomic, volatile or with a memory ordering: meant to be seen by concurrent threads.
   bool isStrong = false;
 };
 
@@ -84,14 +84,15 @@ struct Kernel {
   std::vector<std::uint64_t> constants;
   std::uint32_t registerBytes = 0;
   Variables parameters, shared, local;
-  /// No access that may reach shared memory is smaller.
+  /// The size of the smallest access that may reach shared memory: the race detector's granularity.
   std::uint32_t sharedGrain = 16;
   /// From `.maxntid` and `.reqntid`.
   std::uint32_t minThreads = 1, maxThreads = 1024;
 };
 
-/// Turns the numbers of registers into offsets. Those that live within one straight run of code
-/// share memory, which keeps a warp in the host's cache. `leaders` are where such runs start.
+/// Register allocation: turns register numbers into offsets. Registers that live within one
+/// straight-line region share storage, which keeps a warp in the host's cache. `leaders` marks the
+/// first instruction of each region.
 void placeRegisters(Kernel &kernel, std::uint32_t registerCount, const std::vector<bool> &leaders);
 
 } // namespace atenc::runtime::cuda::emulator

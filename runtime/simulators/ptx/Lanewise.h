@@ -25,7 +25,7 @@ T fromLane(LaneOf<T> bits) {
     return static_cast<T>(bits);
 }
 
-/// An f32 NaN becomes the one that a GPU makes. An f64 NaN keeps its payload, there as here.
+/// An f32 NaN becomes the GPU's canonical NaN. An f64 NaN keeps its payload, as on a GPU.
 template <typename T>
 LaneOf<T> toLane(T value) {
   if constexpr (std::is_same_v<T, bool>)
@@ -45,7 +45,7 @@ template <auto function, typename Result, typename... Parameters, std::size_t...
   const std::array<const void *, sizeof...(Parameters)> sources{
       warp.lanesOf<void>(instruction.operands[positions + 1])...};
   std::array<LaneOf<Result>, warpSize> results;
-  // Idle lanes are computed too, which vectorises, so `function` must accept any bits.
+  // Inactive lanes are computed too, so that the loop vectorises. `function` must accept any bits.
   for (int lane = 0; lane < warpSize; ++lane)
     results[lane] = toLane(function(fromLane<Parameters>(
         static_cast<const LaneOf<Parameters> *>(sources[positions])[lane])...));

@@ -113,8 +113,7 @@ void launch(Function function, unsigned blocksX, unsigned blocksY, unsigned bloc
       {function, blocksX, blocksY, blocksZ, threadsX, threadsY, threadsZ, sharedBytes, arguments}));
 }
 
-/// In an order that its edges allow, and otherwise the last node first, so that a missing one
-/// shows.
+/// A topological order that otherwise runs the last node first, to expose a missing dependency.
 std::vector<Task> tasksOf(const OpaqueGraph &graph) {
   std::vector<Task> tasks;
   std::vector<bool> isDone(graph.nodes.size());

@@ -117,7 +117,7 @@ Declaration parseDeclaration(Cursor &cursor) {
     std::string_view word = cursor.next().substr(1);
     if (word == "align") {
       std::int64_t alignment = cursor.integer();
-      // After `.ptr`, it is about what the parameter points to.
+      // After `.ptr`, `.align` describes the pointee and not the parameter.
       declaration.alignment = isPointer ? declaration.alignment : alignment;
     } else if (word == "ptr" || isPointer) {
       isPointer = true;

@@ -13,12 +13,12 @@ public:
   struct Access {
     std::uint32_t time = 0, line = 0;
     std::uint16_t thread = 0;
-    /// Who else made such an access that is not ordered with it.
+    /// Which other threads made an access of the same kind that is unordered with this one.
     enum class Company : std::uint8_t { None, OwnWarp, OtherWarps } company = Company::None;
     bool isStrong = false, isWrite = false;
   };
 
-  /// Accesses are made of whole cells, of which there are `cells`.
+  /// Starts a thread block whose shared memory has `cells` cells. Each access covers whole cells.
   void reset(std::size_t cells);
   void passBarrier() { barrierTime_ = ++time_; }
   void passWarpBarrier(int warp) { warpBarrierTimes_[warp] = ++time_; }
@@ -49,7 +49,7 @@ private:
     return earlier.time >= barrierTime_ && !(earlier.isStrong && later.isStrong) &&
            !isOrdered(earlier, later);
   }
-  /// For two accesses between the same barriers of the block.
+  /// Whether program order or a warp barrier orders two accesses that no block barrier separates.
   bool isOrdered(const Access &earlier, const Access &later) const;
   void merge(Access &earlier, const Access &later) const;
 

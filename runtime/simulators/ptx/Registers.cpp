@@ -6,9 +6,9 @@ namespace atenc::runtime::cuda::emulator {
 namespace {
 
 struct Lifetime {
-  /// The run of code that first names the register, from 1.
+  /// The straight-line region that last named the register, from 1; 0 if none has.
   std::uint32_t run = 0;
-  /// Always written before it is read, and named in no other run.
+  /// Always written before it is read, and used in only one region.
   bool isBrief = false;
   const Operand *lastUse = nullptr;
   std::optional<std::uint32_t> offset;
@@ -58,7 +58,7 @@ void placeRegisters(Kernel &kernel, std::uint32_t registerCount, const std::vect
       if (lifetime.isBrief && lifetime.lastUse == &operand)
         ended.push_back(operand);
     });
-    // Only now, so that a handler may write one result before it has read all sources.
+    // Free registers only now, so that a handler may write a result before it has read all sources.
     for (const Operand &operand : ended)
       vacant[operand.isWide].push_back(operand.position);
     ended.clear();

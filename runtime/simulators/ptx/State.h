@@ -12,8 +12,8 @@ namespace atenc::runtime::cuda::emulator {
 /// Throws `Error` on a fault.
 using Task = std::function<void()>;
 
-/// Work runs as late as it may: when the host, or another stream, waits for it. So a missing wait
-/// always shows.
+/// Work runs lazily, only when the host or another stream waits for it, so a missing
+/// synchronisation always shows.
 struct StreamState {
   std::uint64_t id = 0;
   std::deque<Task> tasks;
@@ -39,7 +39,7 @@ struct State {
   /// Throws `Refusal` for a handle that is not a live stream.
   const std::shared_ptr<StreamState> &stream(Stream handle);
   void synchronize(StreamState &stream);
-  /// The host's memory for a range of the device's. Throws `Error`.
+  /// The host memory that backs a range of device memory. Throws `Error`.
   std::byte *find(const char *what, Address address, std::uint64_t bytes);
 
   /// Held during each call of the driver or of cuBLASLt.
@@ -55,7 +55,7 @@ struct State {
   std::map<Address, std::vector<std::byte>> pageLocked;
 };
 
-/// Runs one function of the driver: under the lock, and with what it throws as the outcome.
+/// Runs one driver call under the mutex, and turns its exceptions into an `Outcome`.
 Outcome enter(bool needsContext, const std::function<void()> &body);
 
 /// Turns `void function(Parameters...)` into an entry of the driver's table.

@@ -34,7 +34,7 @@ struct Term {
 
   Kind kind = Kind::Sink;
   Operand operand;
-  /// Also a variable's address, and the number of a special register or a label.
+  /// A literal's value, a variable's address, or the number of a special register or a label.
   Literal value;
   Space space = Space::Generic;
   bool isNegated = false;
@@ -52,7 +52,7 @@ class KernelBuilder {
 public:
   explicit KernelBuilder(Kernel &kernel) : kernel(kernel) { carry = newRegister(false); }
 
-  /// The first of `count` with consecutive numbers.
+  /// Creates `count` consecutively numbered registers, and returns the first.
   Operand newRegister(bool isWide, std::uint32_t count = 1);
   Operand constant(std::uint64_t bits, bool isWide);
   std::uint64_t newLabel();
@@ -74,7 +74,7 @@ private:
   std::vector<std::size_t> labelPositions_, branches_;
 };
 
-/// One PTX instruction. Its decoder takes the modifiers that it knows, and emits what runs.
+/// One PTX instruction. Its decoder consumes the modifiers that it knows, and emits `Instruction`s.
 class Statement {
 public:
   Statement(KernelBuilder &builder, const Cursor &cursor, std::string_view text, const Term &guard);
@@ -83,11 +83,11 @@ public:
   std::string_view name() const { return name_; }
   bool has(std::string_view modifier) const;
   bool take(std::string_view modifier);
-  /// The position in `choices` of the modifier that is there.
+  /// Consumes a modifier that is in `choices`, if there is one, and returns its index there.
   std::optional<std::size_t> takeOneOf(std::initializer_list<std::string_view> choices);
-  /// As `takeOneOf`, but one must be there.
+  /// Like `takeOneOf`, but refuses the instruction if it has none of them.
   std::size_t takeChoice(std::initializer_list<std::string_view> choices);
-  /// The first that is left.
+  /// Consumes the first remaining type modifier.
   Type takeType();
   bool hasFloatType() const;
   /// Refuses the instruction if a modifier is left.
@@ -97,14 +97,15 @@ public:
   std::vector<Argument> arguments;
   const Argument &argument(std::size_t position) const;
 
-  /// A register of any width, or else a value of `type`.
+  /// The operand for `term`: a register keeps its own width, and a constant becomes a `type`.
   Operand operandOf(const Term &term, Type type);
-  /// As `operandOf`, but as wide as `type`.
+  /// Like `operandOf`, but the operand must have the width of `type`.
   Operand source(const Term &term, Type type);
   Operand source(std::size_t position, Type type) {
     return source(argument(position).terms[0], type);
   }
-  /// A register, which is new for `_`. Without `mayBeWider`, it is as wide as `type`.
+  /// The destination register, or a fresh one for `_`. Unless `mayBeWider`, it must have the width
+  /// of `type`.
   Operand result(const Term &term, Type type, bool mayBeWider = false);
   Operand result(std::size_t position, Type type) {
     return result(argument(position).terms[0], type);
@@ -120,7 +121,7 @@ public:
   }
   /// Emits `handler` into a new register for `type`.
   Operand compute(Handler handler, Type type, std::initializer_list<Operand> sources);
-  /// Makes `value`, which `compute` has just returned, land in `result` instead.
+  /// Makes the last instruction write `result` instead of `value`, which `compute` just returned.
   void deliver(Operand value, Operand result);
 
   KernelBuilder &builder;
@@ -139,10 +140,10 @@ bool decodeConversion(Statement &statement);
 bool decodeAccess(Statement &statement);
 bool decodeControl(Statement &statement);
 
-// What one family builds on from another.
-/// `value`, an integer of `type`, extended or cut to a whole narrow or wide lane.
+// Helpers that the decoders share.
+/// Extends or truncates `value`, an integer of `type`, to a lane of 32 bits, or 64 if `toWide`.
 Operand resize(Statement &statement, Operand value, Type type, bool toWide);
-/// `value`, a float of `from`, as one of `to`. Neither is a pair.
+/// Converts the float `value` from the type `from` to `to`. Neither is a packed pair.
 Operand convertFloat(Statement &statement, Operand value, Type from, Type to,
                      Rounding rounding = Rounding::Nearest);
 /// What `.ftz`, `.sat` and `.relu` do to a float that is not a pair.

@@ -16,7 +16,7 @@ struct OpaqueEvent {
 namespace emulator {
 namespace {
 
-/// A real driver, too, makes the host wait when it is this far ahead.
+/// Like a real driver, makes the host wait once this many tasks are queued.
 constexpr std::size_t maxQueuedTasks = 1 << 14;
 
 void create(Stream *handle, unsigned) {

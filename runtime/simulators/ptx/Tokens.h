@@ -19,7 +19,7 @@ std::vector<Token> tokenize(std::string_view ptx);
 
 struct Literal {
   std::uint64_t bits = 0;
-  /// The size of a float, whose own bits these are, or 0 for an integer.
+  /// For a float, its size in bytes, and `bits` is its encoding. 0 for an integer.
   std::uint8_t floatBytes = 0;
 };
 
@@ -32,7 +32,7 @@ public:
   std::string_view peek(std::size_t ahead = 0) const {
     return position_ + ahead < tokens_.size() ? tokens_[position_ + ahead].text : "";
   }
-  /// That of the token last read.
+  /// The line of the token last read.
   std::uint32_t line() const {
     return tokens_.empty() ? 1 : tokens_[position_ ? position_ - 1 : 0].line;
   }

@@ -8,7 +8,7 @@
 namespace atenc::runtime::cuda::emulator {
 namespace {
 
-/// One turn of a polling loop counts as so many steps, so that a deadlock is reported promptly.
+/// One iteration of a polling loop counts as this many steps, so a deadlock is reported promptly.
 constexpr int stepsPerPoll = 1024;
 
 constexpr std::array<LaneMask, warpSize> laneBits = [] {
@@ -148,7 +148,7 @@ bool Warp::converge(LaneMask members) {
 
 void Warp::failAsDeadlocked() const {
   Group group{pc_, active_};
-  // Those at the barrier are seldom the cause.
+  // Prefer a group that is not at the barrier, since those that are seldom cause the deadlock.
   if (!active_)
     group = *std::ranges::min_element(groups_, {}, &Group::state);
   const char *what = group.state == State::AtBarrier    ? "the rest of its block"

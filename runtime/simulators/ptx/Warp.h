@@ -31,13 +31,13 @@ void forEachLane(LaneMask lanes, Visitor visit) {
     visit(std::countr_zero(lanes));
 }
 
-/// 32 threads. Those at the same instruction run together, and of several such groups the one that
-/// is furthest behind runs first, so that they meet again after a branch.
+/// 32 threads. Lanes at the same instruction run together. When they diverge, the group with the
+/// lowest pc runs first, so that the lanes reconverge after a branch.
 class Warp {
 public:
   enum class State : std::uint8_t {
     Ready,
-    /// It polls in a loop, and lets others run first.
+    /// Spinning in a polling loop, so other lanes run first.
     Yielding,
     /// At a `.sync` instruction, until the other lanes of its mask are there too.
     Converging,
@@ -47,11 +47,11 @@ public:
   Warp(Block &block, int index);
 
   void start();
-  /// Runs about so many instructions, or until all lanes wait or yield.
+  /// Runs about `steps` instructions, or until all lanes wait or yield.
   void run(int steps);
   bool canRun() const;
   void leaveBarrier();
-  /// Throws for a thread that has not ended.
+  /// Throws a deadlock error that names one of the warp's live threads.
   [[noreturn]] void failAsDeadlocked() const;
   bool isLive() const { return live_ != 0; }
   bool isYielding() const;
@@ -81,10 +81,10 @@ public:
   void jump(LaneMask lanes, std::uint32_t target);
   void exit(LaneMask lanes);
   void arriveAtBarrier(LaneMask lanes);
-  /// Whether all of `members` that have not ended are running. If not, this instruction runs again
-  /// once they are.
+  /// Whether all live lanes of `members` are active. If not, the active lanes wait, and this
+  /// instruction runs again once the others arrive.
   bool converge(LaneMask members);
-  /// The lanes read what another thread may change, so they yield if they go round a loop.
+  /// Notes a read that another thread may change, so the lanes yield at their next backward branch.
   void notePoll() { hasPolled_ = true; }
   [[noreturn]] void fault(const Instruction &instruction, int lane, const std::string &what) const;
 
