@@ -29,13 +29,13 @@ namespace attr {
 inline constexpr llvm::StringLiteral name = "aten.name";
 /// On an argument that is not row-major.
 inline constexpr llvm::StringLiteral strides = "aten.strides";
-/// On an argument or a weight: where it starts in its storage, which `as_strided` can tell.
+/// On an argument or a weight: its storage offset, which `as_strided` can observe.
 inline constexpr llvm::StringLiteral storageOffset = "aten.storage_offset";
 /// On an argument that is a Python int: the symbolic integer that it equals.
 inline constexpr llvm::StringLiteral value = "aten.value";
-/// On an argument whose sizes vary, or whose value as an int does: those at export.
+/// On an argument with dynamic sizes, or a dynamic int: the sizes or the value at export.
 inline constexpr llvm::StringLiteral sizeHints = "aten.size_hints";
-/// On an argument whose strides decided what aliases what.
+/// On an argument whose strides decided which tensors alias, and so must be exactly as declared.
 inline constexpr llvm::StringLiteral exactStrides = "aten.exact_strides";
 /// On a function's result, or on an op that allocates its first result: the dimensions from the
 /// outermost in memory to the innermost, unless that is row-major.
@@ -44,9 +44,10 @@ inline constexpr llvm::StringLiteral dimOrder = "aten.dim_order";
 inline constexpr llvm::StringLiteral symbols = "aten.symbols";
 /// On a function in which no value changes, and only trailing `aten.copy_` ops write.
 inline constexpr llvm::StringLiteral functional = "aten.functional";
-/// On a function: the symbols that were exported from 2 up, and that may be 1 all the same.
+/// On a function: the symbols that were exported with a lower bound of 2, which is widened to 1.
 inline constexpr llvm::StringLiteral widenedSymbols = "aten.widened_symbols";
-/// On a function: a dictionary of the Python floats that export fixed, which are no arguments.
+/// On a function: a dictionary of the float inputs that export specialized, and so
+/// are not arguments.
 inline constexpr llvm::StringLiteral fixedFloats = "aten.fixed_floats";
 /// On a function: JSON that tells Python how its arguments and results nest.
 inline constexpr llvm::StringLiteral callSignature = "aten.call_signature";

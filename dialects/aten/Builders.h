@@ -34,7 +34,7 @@ Expr conformTo(const Expr &value, const Meta &target);
 
 /// 0, 1, ..., size - 1 along `dim` of a tensor of `rank` whose other sizes are 1.
 Expr iota(const SymInt &size, std::int64_t dim = 0, std::int64_t rank = 1);
-/// One such tensor for each dimension: together, the index of every element of `shape`.
+/// An `iota` for each dimension: together, the index of every element of `shape`.
 std::vector<Expr> indicesOf(const Shape &shape);
 
 } // namespace atenc::aten

@@ -22,7 +22,7 @@ template <typename... Parts>
 
 /// Where an op came from. Either part may be empty.
 struct Origin {
-  /// The user's op that it is, or is a part of.
+  /// The user's op that this op is, or was decomposed from.
   std::string op;
   /// Such as `model.py:12`.
   std::string source;
@@ -35,7 +35,7 @@ mlir::Location locationOfParts(mlir::Operation *op);
 
 /// Runs `body`. An `Error` becomes a diagnostic that names the origin of `op`.
 mlir::LogicalResult reportErrors(mlir::Operation *op, llvm::function_ref<void()> body);
-/// The same for an `Error` that is about no op. Its message stays as it is.
+/// Runs `body`. An `Error` becomes a diagnostic with no op or location, and an unchanged message.
 mlir::LogicalResult reportErrors(mlir::MLIRContext *context, llvm::function_ref<void()> body);
 
 /// Runs `body`. If it fails, throws an `Error` with the diagnostics that it emitted, each after its

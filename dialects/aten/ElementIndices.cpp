@@ -7,8 +7,8 @@ using namespace mlir;
 
 namespace atenc::aten {
 
-/// Reshapes each group of dimensions that holds the same elements on its own, which keeps the
-/// others' indices free of division even when they are out of range.
+/// Maps an index through a reshape. Each group of dimensions with equal element counts is mapped
+/// separately, which keeps the other groups' indices free of division, even when out of range.
 static Shape reshapeIndex(const Shape &index, const Shape &from, const Shape &to) {
   Shape result;
   size_t fromBegin = 0;

@@ -10,7 +10,7 @@ struct Meta {
   DType dtype = DType::F32;
   /// Empty for a Python number.
   std::string device;
-  /// Python's None, of which nothing else is true.
+  /// Set for Python's None, and then the other fields are meaningless.
   bool isNone = false;
 
   static Meta of(mlir::Type type);
@@ -46,7 +46,7 @@ public:
   SymInt size(std::int64_t dim) const;
   SymInt numel() const { return atenc::numel(shape()); }
 
-  /// The value of a number that the program states, as opposed to one computed from data.
+  /// The value of a literal number, as opposed to one computed from data.
   std::optional<Scalar> literal() const;
 
 private:

@@ -50,7 +50,7 @@ std::string propagateDevice(const Arguments &arguments) {
   return leader ? leader.device().str() : hostDevice.str();
 }
 
-/// An in-place op cannot grow, move or narrow the category of what it writes to.
+/// An in-place op cannot change its target's shape or device, or cast down a dtype category.
 void expectResultFits(Inference &result, const Expr &self) {
   if (self.isNumber())
     refuse("expects ", self, " to be a tensor, but it is a number");

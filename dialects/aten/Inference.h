@@ -11,7 +11,7 @@ struct Requirement {
   std::string message;
 };
 
-/// What an op's rules work out. The base describes the first result.
+/// The result of an op's inference rules. The base class describes the first result.
 struct Inference : Meta {
   /// All the results, for an op that has several. Without it, they are all like the first.
   std::vector<Meta> all;
@@ -19,7 +19,7 @@ struct Inference : Meta {
   std::optional<DType> commonDType;
   std::vector<llvm::StringRef> promoted;
   std::vector<Requirement> requirements;
-  /// Those that `dataDependentSize` gave.
+  /// The symbols that `dataDependentSize` returned.
   Shape symbols;
 
   /// The first result with another dtype or shape.
@@ -33,7 +33,7 @@ struct Inference : Meta {
 /// sizes beyond those in the op's `aten.symbols`.
 Inference infer(const Arguments &arguments, llvm::function_ref<SymInt()> newSymbol = nullptr);
 
-/// For a rule: a size that only the data will tell. The op's formula binds it with `primBind`.
+/// For a rule: a new symbol for a data-dependent size. The op's formula binds it with `primBind`.
 SymInt dataDependentSize();
 
 namespace detail {

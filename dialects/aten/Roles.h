@@ -2,7 +2,7 @@
 
 #include "dialects/aten/Schema.h"
 
-/// What each primitive is to the passes that fuse and shard. An op's definition states its role.
+/// The kind of a primitive, for the fusion and sharding passes. An op's definition states its role.
 namespace atenc::aten {
 
 enum class Role : std::uint8_t {
@@ -35,11 +35,10 @@ inline bool isElementary(mlir::Operation *op) {
   return roleOf(op) == Role::Pointwise && schemaOf(op)->isPointwise;
 }
 
-/// Whether the op can end a run because of its data.
+/// Whether the op has a run-time check on its data, which can end the run.
 inline bool makesChecks(mlir::Operation *op) { return op->hasAttr("error"); }
 
-// The roles that depend on an op's form.
-/// `add` and `sub` are primitives without an `alpha`.
+// Roles that depend on an op's arguments. `add` and `sub` are primitives if `alpha` is 1.
 Role roleOfSum(mlir::Operation *op);
 /// `div` is a primitive unless it rounds a float.
 Role roleOfQuotient(mlir::Operation *op);
@@ -47,7 +46,7 @@ Role roleOfQuotient(mlir::Operation *op);
 Role roleOfPower(mlir::Operation *op);
 /// `_to_copy` is a transfer if it changes the device.
 Role roleOfCopy(mlir::Operation *op);
-/// Attention stays whole if the routine takes its ranks, its dtype and its grouping of heads.
+/// Attention is not decomposed if the library routine supports its ranks, dtype and head grouping.
 Role roleOfAttention(mlir::Operation *op);
 
 } // namespace atenc::aten

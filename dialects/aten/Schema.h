@@ -8,7 +8,7 @@
 
 namespace atenc::aten {
 
-/// Which devices an operand may be on, beside operands on a device other than the CPU.
+/// Where an operand may be when the op's other operands are on a device other than the CPU.
 enum class Placement {
   SameDevice,
   /// Also the CPU, if it is 0-d.
@@ -33,12 +33,12 @@ struct Parameter {
   bool isOperand() const { return kind == Kind::Tensor || kind == Kind::Tensors; }
 };
 
-/// How an op's results and writes relate to memory, where `isView` and `isInPlace` do not say it.
+/// An op's aliasing behaviour, beyond what `isView` and `isInPlace` say.
 enum class Aliasing : std::uint8_t {
   Plain,
   /// Reaches its operand's whole storage by strides and an offset, as `as_strided` does.
   AddressesStorage,
-  /// Does so through an op of its formula.
+  /// Addresses the storage through an op in its formula.
   AddressesStorageInFormula,
   /// Gives its operand if that can be viewed in the result's shape, and otherwise a copy.
   Reshapes,
@@ -48,7 +48,7 @@ enum class Aliasing : std::uint8_t {
   Converts,
   /// The functional form of a write: eager lays out its result as it does the first operand.
   KeepsLayout,
-  /// Its parameter `stride` gives the strides of its result.
+  /// The op's `stride` parameter gives the strides of its result.
   StatesStrides,
   /// Writes one value everywhere, so it does not matter if elements share memory.
   Fills,
@@ -58,11 +58,12 @@ enum class Aliasing : std::uint8_t {
 enum class CastPolicy : std::uint8_t {
   /// The region's dtype.
   Lower,
-  /// Also where PyTorch passes `dtype=float32` instead, which has the same effect.
+  /// f32. Also used where PyTorch passes `dtype=float32` instead, which has the same effect.
   Float32,
   /// f32 if any operand has it, or else the region's dtype.
   Promote,
-  /// That of the result. For ops whose arguments decide which other ops, and casts, they run.
+  /// The recorded result's dtype. For ops whose arguments decide which other ops,
+  /// and casts, they run.
   AsRecorded,
 };
 
@@ -75,7 +76,7 @@ struct OpSchema {
   /// Such as `aten.add`.
   llvm::StringRef name;
   std::vector<Parameter> parameters;
-  /// Empty for a list of results.
+  /// Nullopt if the op returns a list.
   std::optional<unsigned> resultCount;
   void (*rules)(Inference &result, const Arguments &arguments) = nullptr;
   std::vector<llvm::StringRef> aliases;
@@ -143,7 +144,7 @@ private:
 /// Refuses what eager refuses, and result types other than those that the rules infer.
 mlir::LogicalResult verifyAgainstSchema(mlir::Operation *op);
 
-/// Until a function is functional any op may see a write, so none is free to move or merge.
+/// Before functionalization any op may observe a write, so none may be reordered or merged by CSE.
 void collectEffects(mlir::Operation *op,
                     llvm::SmallVectorImpl<mlir::MemoryEffects::EffectInstance> &effects);
 

@@ -15,7 +15,7 @@ public:
   /// A data-dependent integer with a name that the function does not use yet.
   SymInt newSymbol(Range range = {0, Range::infinity});
 
-  /// Whether `condition` has no guard in `block` yet. From now on, it has.
+  /// Records a guard on `condition` in `block`. Returns false if there already was one.
   bool needsGuard(mlir::Block *block, const SymInt &condition);
 
 private:
@@ -25,7 +25,7 @@ private:
 };
 
 /// While a scope lives, the builder functions of Builders.h insert at `builder` on this thread.
-/// That lets a formula be written as one, with no builder or location passed through it.
+/// That lets a formula read like maths, with no builder or location passed through it.
 class Scope {
 public:
   /// Factories that are given no device use `device`.
@@ -47,7 +47,7 @@ public:
   mlir::Operation *build(const OpSchema &schema, llvm::ArrayRef<Expr> operands,
                          llvm::ArrayRef<std::pair<llvm::StringRef, mlir::Attribute>> attributes);
 
-  /// Builds the run-time check of a requirement, unless there is one.
+  /// Builds the run-time guard of a requirement, unless the block already has it.
   void guard(const Requirement &requirement);
 
   /// The next data-dependent sizes get these names: those of an op that is being replaced.

@@ -11,8 +11,8 @@ namespace atenc::aten {
 /// Tensors by the keys of `aten.weight` ops. Tied weights view the same memory.
 using Weights = std::map<std::string, Tensor, std::less<>>;
 
-/// While one lives, the passes that run in `context` find the data of the weights in `weights`, and
-/// keep that in step with the IR. They nest.
+/// While a store lives, the passes that run in `context` find the weights' data in `weights`, and
+/// keep it in step with the IR. Stores nest.
 class WeightStore {
 public:
   WeightStore(mlir::MLIRContext *context, Weights &weights);

@@ -83,7 +83,7 @@ void expectPlacementFits(Operation *op, Attribute attribute, Type whole) {
   }
 }
 
-/// For an attribute that describes a value of `type`, beside the `others` that do.
+/// Verifies a dist attribute on a value of `type`. `others` holds all of that value's attributes.
 LogicalResult verifyOnValue(Operation *op, NamedAttribute attribute, Type type,
                             DictionaryAttr others) {
   return aten::reportErrors(op, [&] {

@@ -24,7 +24,7 @@ namespace attr {
 inline constexpr llvm::StringLiteral mesh = "dist.mesh";
 /// On a function that has been partitioned: the rank whose program it is.
 inline constexpr llvm::StringLiteral rank = "dist.rank";
-/// On an argument, a result or an op, which is replicated without it.
+/// On an argument, a result or an op: its placement. A value without one is replicated.
 inline constexpr llvm::StringLiteral placement = "dist.placement";
 /// Once partitioned, on a sharded argument, result or weight: the shape of the whole tensor.
 inline constexpr llvm::StringLiteral whole = "dist.whole";
@@ -32,22 +32,22 @@ inline constexpr llvm::StringLiteral whole = "dist.whole";
 inline constexpr llvm::StringLiteral wholeSize = "dist.whole_size";
 } // namespace attr
 
-/// The mesh of the function that `op` is or is in. Throws `Error` if it has none or several
-/// dimensions.
+/// The mesh of `op`, a function, or of its enclosing function. Throws `Error` if there is no mesh,
+/// or if it has more than one dimension.
 Mesh meshOf(mlir::Operation *op);
 
 /// Reads an `attr::placement`, which may be null, as a complete distribution.
 Distribution distributionIn(mlir::Attribute placement, const Shape &whole, const Mesh &mesh);
 PlacementAttr placementAttr(mlir::MLIRContext *context, const Distribution &distribution,
                             const Shape &whole, const Mesh &mesh);
-/// Of a value in a function that has not been partitioned.
+/// The distribution of a value in a function that has not been partitioned.
 Distribution distributionOf(mlir::Value value, const Mesh &mesh);
 
 inline bool isCollective(mlir::Operation *op) {
   return llvm::isa<AllReduceOp, AllGatherOp, ReduceScatterOp, AllToAllOp>(op);
 }
 
-/// What all collectives state.
+/// The attributes that every collective has: the whole shape, and the two distributions.
 struct Movement {
   explicit Movement(mlir::Operation *collective);
 

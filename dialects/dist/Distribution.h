@@ -9,13 +9,13 @@ namespace atenc::dist {
 
 using Reduction = Placement::Reduction;
 
-/// A `Placement` whose shards can also say what a reshape makes of DTensor's.
+/// A `Placement`, generalized to express what a reshape does to a DTensor shard.
 ///
-/// The dimension is cut into `groups` equal runs, and rank r holds the r-th `chunk` of each. For
-/// DTensor, there is one run, and the chunk is the least that covers it.
+/// The dimension is cut into `groups` equal runs, and rank r holds the r-th `chunk` of each. A
+/// DTensor shard has one run, and chunk = ceil(size / ranks).
 struct Distribution {
   Placement placement;
-  /// Empty for that least chunk, until `Mesh::complete` works it out.
+  /// Nullopt means ceil(run length / ranks), until `Mesh::complete` fills it in.
   std::optional<SymInt> chunk;
   SymInt groups = 1;
 
@@ -25,9 +25,9 @@ struct Distribution {
   bool isSharded() const { return placement.kind == Placement::Kind::Shard; }
   bool isPartial() const { return placement.kind == Placement::Kind::Partial; }
   std::int64_t dim() const { return placement.dim; }
-  /// For a complete shard.
+  /// Valid only for a complete shard, one whose `chunk` is set.
   SymInt chunkSize() const { return chunk.value_or(0); }
-  /// The same shards, of another dimension.
+  /// The same sharding, applied to dimension `other`.
   Distribution along(std::int64_t other) const { return {Placement::shard(other), chunk, groups}; }
 
   friend bool operator==(const Distribution &, const Distribution &) = default;
@@ -40,7 +40,7 @@ struct FlatShard {
 };
 FlatShard flatten(const Distribution &shard, const Shape &whole);
 
-/// Each complete shard of `shape` that gives the ranks the same elements.
+/// The complete shardings of `shape` that give each rank the same elements as `flat`.
 Distributions unflatten(const FlatShard &flat, const Shape &shape);
 
 /// Empty unless the division is known to leave no remainder.
@@ -50,19 +50,19 @@ std::optional<SymInt> exactQuotient(const SymInt &dividend, const SymInt &diviso
 struct Mesh {
   std::int64_t ranks = 1, rank = 0;
 
-  /// With its chunk, if it is a shard.
+  /// Fills in a shard's default chunk, ceil(run length / ranks), if it has none.
   Distribution complete(Distribution distribution, const Shape &whole) const;
-  /// Without its chunk, if that is the least.
+  /// The inverse of `complete`: drops the chunk if it is the default.
   Distribution abbreviate(Distribution distribution, const Shape &whole) const;
-  /// Whether DTensor has this distribution.
+  /// Whether DTensor can express this distribution.
   bool isPlain(const Distribution &distribution, const Shape &whole) const;
 
-  // For a complete shard: the length of each of its runs, and what this rank holds of one.
+  // For a complete shard: the length of each run, and this rank's start and length within a run.
   static SymInt runLength(const Distribution &shard, const Shape &whole);
   SymInt start(const Distribution &shard, const Shape &whole) const;
   SymInt length(const Distribution &shard, const Shape &whole) const;
 
-  /// For a complete distribution.
+  /// The shape of this rank's part. `distribution` must be complete.
   Shape localShape(const Distribution &distribution, Shape whole) const;
 };
 

@@ -10,14 +10,14 @@ template <typename... Parts>
   fail(StatusCode::InvalidModel, "the model is damaged: ", parts...);
 }
 
-/// Runs `body`. A failure gets what `context()` gives, unless that is empty, before its message.
+/// Runs `body`, and prefixes the message of any error with `context()`, unless that is empty.
 template <typename Context, typename Body>
 auto inContext(Context &&context, Body &&body) {
   try {
     return body();
   } catch (const Error &error) {
     Status status = error.status();
-    // What `Tensor` or `SymInt` refuses as an argument came from the model.
+    // An argument that `Tensor` or `SymInt` rejects came from the model, so the model is invalid.
     if (status.code() == StatusCode::InvalidArgument || status.code() == StatusCode::CheckFailed)
       status = Status(StatusCode::InvalidModel, status.message());
     std::string prefix = context();

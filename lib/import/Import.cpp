@@ -33,7 +33,7 @@ public:
 
   Weights run(Survey &survey) {
     aten::Scope scope(builder_, builder_.getUnknownLoc(), state_);
-    // If something is missing, the import goes on as far as it can, to find what else is.
+    // Once something is unsupported, the import continues as far as it can, to report the rest too.
     auto attempt = [&](auto step) {
       if (Status status = guarded(step); survey.missing.empty())
         orThrow(status);
@@ -124,7 +124,7 @@ private:
   Number valueOfInteger(const Item &input) {
     if (input.name.empty())
       return frame_.numberOf(input);
-    // PyTorch records a bool as a condition on an int, which no input would give.
+    // PyTorch records a bool as a condition on an int symbol, which no input would bind.
     if (input.kind == Item::Kind::Bool)
       return Number::ofBool(SymInt::symbol(concat("b", argumentAttributes_.size()), {0, 1}));
     return Number::ofInt(symbols_.valueOf(program_.graph.recorded(input)));
@@ -146,7 +146,7 @@ private:
       Expr value = frame_.operandOf(output);
       if (!value)
         damaged("the output '", output.name, "' has no value");
-      // Outputs are values from before the writes, so one must not view what those change.
+      // Outputs are the values from before the final writes, so none may alias a mutated input.
       if (overwritten.contains(baseOf(value.value())))
         value = aten::toCopy(value);
       if (spec.kind == OutputSpec::Kind::Mutation) {

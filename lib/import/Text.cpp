@@ -14,7 +14,8 @@ using llvm::StringRef;
 namespace atenc::importer {
 namespace {
 
-/// As UTF-8 with a null byte after it, up to which the parser reads. PowerShell writes UTF-16.
+/// The text as UTF-8, null-terminated because the parser reads up to that.
+/// PowerShell writes UTF-16.
 std::string decoded(StringRef bytes) {
   std::string text;
   llvm::ArrayRef<char> units(bytes.begin(), bytes.end());
@@ -47,7 +48,7 @@ void expectWithinLimits(StringRef text) {
       depth = std::max(depth - 1, 0);
     else if (StringRef("([{<").contains(character))
       deepest = std::max(deepest, ++depth);
-    // After one of these, it is the name of a type or of an attribute.
+    // Count ops. After `!`, `#`, `{` or `,`, "aten." starts a type or an attribute instead.
     else if (text.substr(i).starts_with("aten."))
       ops += text.take_front(i).rtrim(" \t").take_back().find_first_of("!#{,") != 0;
   }

@@ -17,8 +17,8 @@ mlir::OwningOpRef<mlir::ModuleOp> parseText(const runtime::InputFile &text,
 /// The data that the file at `path`, if there is one, has for the module's `aten.weight` ops.
 Weights readWeights(mlir::ModuleOp module, const std::filesystem::path &path);
 
-/// Writes the file that `readWeights` reads. It replaces only a file that it wrote itself: the
-/// name follows from that of the text, and may well be that of a checkpoint.
+/// Writes the file that `readWeights` reads. It overwrites only a file that it wrote itself: the
+/// name is derived from the text file's, and could well be a checkpoint's.
 void writeWeights(const Weights &weights, const std::filesystem::path &path);
 
 /// The function of a module that has been imported or parsed.

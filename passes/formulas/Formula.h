@@ -3,17 +3,17 @@
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/rules/Common.h"
 
-/// What a file of formulas needs. It includes its family's `formulas.inc`, and defines a function
-/// `decomposeName` for each op `Aten_NameOp`, with the op's parameters. The results are converted
-/// to the op's dtypes and broadcast to its shapes, so a formula may leave them wide or narrow.
+/// The header for files of formulas. Such a file includes its family's `formulas.inc`, and defines
+/// a function `decomposeName` for each op `Aten_NameOp`, with the op's parameters. A formula need
+/// not match the op's result types: its results are converted and broadcast to them.
 namespace atenc::aten {
 
 /// The inferred results of the op that is being decomposed.
 const Inference &inferred();
-/// `value` in the shape of one of them.
+/// Reshapes `value` to the inferred shape of result number `result`.
 Expr asResult(const Expr &value, std::size_t result = 0);
 
-/// What a formula returns for a form of its op that is a primitive.
+/// A formula returns this to leave its op as it is, for a form that is a primitive.
 inline const Expr keep;
 
 using FormulaTable = llvm::StringMap<std::vector<Expr> (*)(const Arguments &)>;

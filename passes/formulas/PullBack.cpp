@@ -77,7 +77,7 @@ Expr through(const Arguments &op, size_t position, const Expr &gradient) {
 
 std::vector<Expr> pullBack(const Expr &gradient, const std::vector<Expr> &inputs,
                            function_ref<Expr(const std::vector<Expr> &)> forward) {
-  // Copies mark where the formula starts and ends, and outlast its expansion.
+  // Copies mark where the forward formula starts and ends, because they survive its expansion.
   std::vector<Expr> starts;
   starts.reserve(inputs.size());
   for (const Expr &input : inputs)
@@ -89,7 +89,7 @@ std::vector<Expr> pullBack(const Expr &gradient, const std::vector<Expr> &inputs
   Block::iterator last = std::next(end.value().getDefiningOp()->getIterator());
   expandFully(first->getIterator(), last, Scope::current().state());
 
-  // It has an entry for each float that depends on the inputs.
+  // Has an entry for each floating-point value that depends on the inputs.
   DenseMap<Value, Expr> gradients;
   for (const Expr &start : starts)
     gradients[start.value()] = {};

@@ -20,7 +20,7 @@ SymInt countOver(const Expr &value, const Dims &dims) {
 Expr reduceOver(const Expr &value, const Dims &dims, const std::string &combiner) {
   if (countOver(value, dims) == 1)
     return value;
-  // In one order, so that reductions over the same dimensions look the same to fusion.
+  // Sorted, so that reductions over the same dimensions look identical to fusion.
   Dims sorted = dims;
   llvm::sort(sorted);
   return primReduce(value, sorted, combiner);

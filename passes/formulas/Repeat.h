@@ -6,8 +6,8 @@ namespace atenc::aten {
 
 using Carried = std::vector<Expr>;
 
-/// A loop, for a formula whose number of steps only a run will tell. It replaces the tensors with
-/// what `step` makes of them, for as long as some element of `test` is true.
+/// A while loop, for a formula whose trip count is known only at run time:
+/// `while (any(test(carried))) carried = step(carried);`
 Carried repeatWhile(const Carried &initial, llvm::function_ref<Expr(const Carried &)> test,
                     llvm::function_ref<Carried(const Carried &)> step);
 

@@ -31,7 +31,7 @@ static Expr directPositions(ResizedAxis axis, bool isExact) {
   Expr positions = positionAt(axis.spacing() * iota(axis.to), axis);
   if (!axis.factor)
     return positions;
-  // It ignores the factor where a size is kept or doubled.
+  // Eager's direct kernel ignores the scale factor if the size is unchanged or doubled.
   SymInt isDoubled = eq(axis.to, 2 * axis.from);
   return choose(either(eq(axis.to, axis.from), isDoubled),
                 div(iota(axis.to), 1 + isDoubled, "floor"), positions);
@@ -43,8 +43,9 @@ static Expr generalPositions(const ResizedAxis &axis, bool isExact) {
   Expr positions = positionAt(axis.centers(), axis);
   if (axis.dtype != DType::F32)
     return positions;
-  // It takes 0.5 from a center in a fused multiply-add, and adds it back. The extra rounding moves
-  // only a center just below 1, so such centers are computed again, exactly, in fixed point.
+  // Eager's general kernel subtracts 0.5 from a center in a fused multiply-add, and adds it
+  // back. The extra rounding moves only centers just below 1, so those are recomputed
+  // exactly, in fixed point.
   constexpr std::int64_t half = std::int64_t{1} << 50;
   Expr halfSpacing = castTo(minimum(axis.spacing(), 2) * half, DType::I64);
   Expr shifted = castTo(halfSpacing * (2 * iota(axis.to) + 1) - half, DType::F32);
@@ -53,7 +54,8 @@ static Expr generalPositions(const ResizedAxis &axis, bool isExact) {
 }
 
 Expr ResizedAxis::nearestPositions(bool isExact, const SymInt &isDirect) const {
-  // With a power of two, floats are exact, so integers agree and make the gather a mere view.
+  // For a power-of-two ratio the float arithmetic is exact, so integer division gives equal
+  // positions, and makes the gather as cheap as a view.
   for (std::int64_t ratio = 1; ratio <= 64; ratio *= 2)
     if (to == from * ratio && factor.value_or(ratio) == static_cast<double>(ratio))
       return div(iota(to), ratio, "floor");

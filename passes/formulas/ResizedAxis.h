@@ -11,14 +11,14 @@ struct ResizedAxis {
   /// The ratio of the sizes before `to` was rounded, if the program states it.
   std::optional<double> factor;
   bool alignsCorners;
-  /// That of the coordinates.
+  /// The dtype of the coordinates.
   DType dtype;
 
-  /// The distance between the elements of the result, in those of the input.
+  /// The distance between adjacent output elements, in units of input elements.
   Expr spacing() const;
   /// Where each element of the result lies, if element `i` of the input spans [i, i + 1).
   Expr centers() const;
-  /// The same, if it lies at `i`.
+  /// Where each element of the result lies, if element `i` of the input lies at `i`.
   Expr coordinates() const;
 
   /// The input position that each result copies, in mode 'nearest' or 'nearest-exact'. Eager has

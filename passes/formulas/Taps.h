@@ -3,8 +3,9 @@
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/rules/Window.h"
 
-/// Reading sliding windows. With n spatial dimensions, what they see has n dimensions for the taps
-/// and then n for the places, so that neighbouring results read neighbouring elements.
+/// Reads of sliding windows. With n spatial dimensions, the gathered tensor has n dimensions for
+/// the kernel taps and then n for the output positions, so that neighbouring outputs read
+/// neighbouring inputs.
 namespace atenc::aten {
 
 /// Indexes the last dimensions of `source` by `positions`, which broadcast, and keeps the others.
@@ -12,7 +13,7 @@ namespace atenc::aten {
 Expr gatherLast(const Expr &source, const std::vector<Expr> &positions, const Expr &fill = {},
                 const Expr &onlyIf = {});
 
-/// For each dimension, the element that each tap is on at each place.
+/// For each spatial dimension, the input index that each tap reads at each output position.
 std::vector<Expr> tapPositions(const Windows &windows);
 
 } // namespace atenc::aten

@@ -31,7 +31,7 @@ Expr Alias::derive(const Alias &ancestor, Expr elements) const {
   return this == &ancestor ? elements : step.read(parent->derive(ancestor, elements));
 }
 
-/// The same view of the ancestor's positions says where each element belongs.
+/// Applying this view to an iota over the ancestor gives each element's flat index in the ancestor.
 Expr Alias::scatterInto(Alias &ancestor, Expr changed) const {
   Expr whole = ancestor.read();
   Expr positions = derive(ancestor, reshapeTo(iota(whole.numel()), whole.shape()));

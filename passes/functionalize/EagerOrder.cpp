@@ -36,8 +36,8 @@ bool suggestsChannelsLast(const OperandExample &tensor) {
   return true;
 }
 
-/// As `TensorIterator`: the first operand that steps along both of two dimensions decides which of
-/// them is the inner one.
+/// As `TensorIterator`: for two dimensions, the first operand with nonzero strides in both decides
+/// which is the inner one.
 Order iterationOrder(Operands operands, const Dims &shape) {
   std::vector<Dims> steps;
   for (const OperandExample &operand : operands) {
@@ -80,11 +80,11 @@ Order elementwise(const CallExample &call, const Dims &shape) {
   SmallVector<OperandExample> tensors;
   llvm::copy_if(call.operands, std::back_inserter(tensors),
                 [](const OperandExample &x) { return !x.shape.empty(); });
-  // Type promotion may first make an expanded operand dense, which then has a say in more pairs.
+  // Type promotion may first make an expanded operand dense, so that it orders more dimensions.
   if (!llvm::all_equal(llvm::map_range(tensors, std::mem_fn(&OperandExample::dtype))) &&
       llvm::any_of(tensors, [](auto &x) { return llvm::is_contained(x.strides, 0); }))
     return std::nullopt;
-  // Eager has this shortcut too, which fixes the places of the dimensions of size 1.
+  // Eager has this fast path too, which determines where dimensions of size 1 go in the order.
   Dims order = allDims(std::ssize(shape));
   if (llvm::all_of(tensors,
                    [&](auto &x) { return x.shape == shape && isInOrder(shape, x.strides, order); }))
@@ -129,8 +129,9 @@ Dims integersOf(const CallExample &call, const std::string &name, const Dims &fa
   return found == call.integers.end() ? fallback : found->second;
 }
 
-/// Whether eager gives a 3-d convolution to oneDNN, whose kernels alone keep channels last. Export
-/// traces with oneDNN turned off. Empty for halves, for which it depends on the processor.
+/// Whether eager runs a 3-d convolution in oneDNN, the only backend that keeps channels
+/// last. Export traces with oneDNN turned off. Nullopt for f16 and bf16, where it
+/// depends on the processor.
 std::optional<bool> usesOneDnn(const CallExample &call) {
   const OperandExample &input = call.operands[0], &weight = call.operands[1];
   if (input.dtype != "f32")
@@ -232,7 +233,8 @@ Order ldexp(const CallExample &call, const Dims &shape) {
   return elementwise(product, shape);
 }
 
-/// Iterates over `self`, which does not step along the dimensions of the indices, and over those.
+/// Advanced indexing iterates over `self`, with stride 0 in the indices'
+/// dimensions, and the indices.
 Order index(const CallExample &call, const Dims &shape) {
   const OperandExample &self = call.operands.front();
   std::vector<OperandExample> operands{{.shape = shape}};
@@ -308,7 +310,7 @@ const llvm::StringMap<Entry> &table() {
                      "softplus_backward native_dropout_backward");
     add(elementwiseReversed, "_prelu_kernel_backward leaky_relu_backward threshold_backward");
 
-    // These are traced correctly, so their rules serve only where an operand was not.
+    // These ops are traced correctly, so their rules matter only if an operand was mistraced.
     mayBeMistraced = false;
     add(rowMajor, "alias_copy detach_copy lift_fresh_copy");
     add(like<0>, "_to_copy empty_like full_like ones_like zeros_like fill flip fliplr flipud "

@@ -14,7 +14,7 @@ namespace atenc::aten {
 
 /// A tensor operand, with example values for its symbolic sizes.
 struct OperandExample {
-  /// That of its parameter.
+  /// The name of the operand's parameter.
   std::string name;
   std::vector<std::int64_t> shape, strides;
   /// Such as "f32".
@@ -37,8 +37,8 @@ struct CallExample {
 /// strides than eager does, even where it has the right ones for the operands.
 bool mayBeMistraced(std::string_view op);
 
-/// The dimensions of a result of `shape`, from the outermost in memory. Empty if there is no rule,
-/// as for the many ops that are traced correctly and whose layout no operand's affects.
+/// The dimension order of a result of `shape`, outermost in memory first. Nullopt if there is no
+/// rule, as for the many ops that are traced correctly and whose layout no operand affects.
 std::optional<std::vector<std::int64_t>> eagerOrder(std::string_view op, const CallExample &call,
                                                     const std::vector<std::int64_t> &shape);
 

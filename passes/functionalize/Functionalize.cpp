@@ -1,5 +1,5 @@
-// One walk follows the program as eager would run it. Each value of the original names an `Alias`,
-// a write gives its storage new elements, and each op is handed what its operands hold by then.
+// One walk follows the program in eager's order. Each original value maps to an `Alias`. A write
+// gives its storage new contents, and each op's operands are replaced by their current contents.
 
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ControlFlow.h"
@@ -33,13 +33,13 @@ bool addressesStorage(Operation *op) {
                             aliasingOf(op));
 }
 
-/// The ops that give their operand or a copy of it, as its strides decide.
+/// Whether the op either aliases its operand or copies it, depending on its strides.
 bool mayCopy(Operation *op) {
   return llvm::is_contained({Aliasing::Reshapes, Aliasing::MakesDense, Aliasing::Converts},
                             aliasingOf(op));
 }
 
-/// Whether `op` must give way to its formula, so that only the views known here remain.
+/// Whether `op` must be expanded into its formula, so that only views that this pass knows remain.
 bool needsExpanding(Operation *op) {
   bool isView = schemaOf(op) && schemaOf(op)->isView;
   return aliasingOf(op) == Aliasing::AddressesStorageInFormula ||
@@ -142,8 +142,9 @@ private:
     addView(op, *self, stepOf(op, layoutToView(op, *self)));
   }
 
-  /// Tracing drops a `contiguous` that it takes to do nothing, and turns a `reshape` that it takes
-  /// not to copy into a `view`. So where eager's strides allow no view, the traced ones stand in.
+  /// Tracing drops a `contiguous` that it believes is a no-op, and turns a `reshape`
+  /// that it believes does not copy into a `view`. So if eager's strides allow no view,
+  /// use the traced ones.
   std::optional<Layout> layoutToView(Operation *op, const Alias &parent) const {
     const std::optional<Layout> &layout = parent.step.layout;
     Assumptions assumptions;
@@ -153,7 +154,8 @@ private:
     return Layout{layout->shape, rowMajorStrides(layout->shape), layout->offset};
   }
 
-  /// What the regions use from outside is read before them, where every later op can see it too.
+  /// Reads the values that the regions capture before the op, so that the reads
+  /// dominate later ops too.
   void visitControlFlow(Operation *op) {
     readOperands(op);
     visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *use) {
@@ -165,7 +167,7 @@ private:
     SmallVector<Value> values(op->getResults());
     for (Region &region : op->getRegions())
       llvm::append_range(values, region.getArguments());
-    // In eager, their strides depend on the way that the run takes.
+    // In eager, the strides of these values depend on which path the run takes.
     for (Value value : values)
       if (isa<TensorType>(value.getType()))
         addBase(value, denseLayout(value, std::nullopt), {.isKnown = Expr(value).rank() < 2});
@@ -175,7 +177,7 @@ private:
     if (!isa<TensorType>(input.getType()))
       return;
     unsigned position = input.getArgNumber();
-    // The attribute comes back if the program turns out to depend on it.
+    // `relyOnOffset` restores the attribute if the program turns out to depend on it.
     SymInt offset = offsetIn(function_.removeArgAttr(position, attr::storageOffset));
     Alias &base =
         addBase(input, {Expr(input).shape(), argumentStrides(function_, position), offset}, {});
@@ -256,7 +258,7 @@ private:
     std::optional<Layout> shared;
     if (layout && isReshape)
       shared = viewLayout(*layout, result.shape(), assumptions);
-    // A conversion asks only which format the strides suggest, and allows gaps.
+    // `to` compares only the memory format that the strides suggest, and so allows gaps.
     else if (layout && (isConversion ? suggestedOrder(*layout) == *order
                                      : assumptions.holds(isDense(*layout, *order))))
       shared = layout;
@@ -278,7 +280,7 @@ private:
       copy.storage->decisions.push_back(basis);
   }
 
-  /// Whether anything after `op` could tell if its result shares `storage`.
+  /// Whether anything after `op` could observe that its result aliases `storage`.
   static bool isUsedAfter(const Storage &storage, Operation *op) {
     return storage.owner || !storage.decisions.empty() ||
            llvm::any_of(storage.names, [&](Value name) {
@@ -368,14 +370,15 @@ private:
       Scope scope(builder_, storage.lastWrite, state_);
       Operation *copy =
           scope.build(*findSchema("aten.copy_"), {storage.owner, storage.base->read()}, {});
-      // An input is returned itself, but a buffer's value needs memory that later runs leave alone.
+      // A mutated input is returned as itself. A buffer is returned in memory of its own, which
+      // later runs do not overwrite.
       for (auto [operand, name] : llvm::zip(end->getOpOperands(), names))
         if (aliases_.lookup(name) == storage.base && isa<BlockArgument>(storage.owner))
           operand.set(copy->getResult(0));
     }
   }
 
-  /// From here on, the program is right only if `basis` holds.
+  /// Makes the compiled program require `basis`, with a guard and with `exact_strides` on inputs.
   void rely(const Basis &basis) {
     if (!basis.isKnown)
       unsupported("a write to memory that is shared or not depending on symbolic sizes");
@@ -384,7 +387,7 @@ private:
       function_.setArgAttr(input, attr::exactStrides, builder_.getUnitAttr());
   }
 
-  /// From here on, it is right only for an input that starts where it did when it was traced.
+  /// Makes the compiled program require the input's storage offset to be the traced one.
   void relyOnOffset(const Storage &storage) {
     auto input = dyn_cast_if_present<BlockArgument>(storage.original);
     if (!input)
@@ -417,7 +420,8 @@ private:
     return *storage.base;
   }
 
-  /// `value` lies in a copy of the whole storage of `like`, just where that does.
+  /// Gives `value` a copy of the whole storage of `like`, with the same strides
+  /// and offset as `like`.
   Alias &addCopyOfStorage(Value value, const Alias &like) {
     Alias &copy = addBase(value, *like.step.layout, like.basis);
     copy.storage->original = like.storage->original ? like.storage->original : value;
@@ -428,7 +432,7 @@ private:
     return all_.emplace_back(Alias{parent.storage, &parent, std::move(step), parent.basis});
   }
 
-  /// `op` stays, as the first value of the view.
+  /// `op` is kept: its result is the view's value until the next write.
   void addView(Operation *op, Alias &parent, Step step) {
     readOperands(op);
     Alias &view = addAlias(parent, std::move(step));
@@ -455,7 +459,7 @@ private:
   std::deque<Alias> all_;
   DenseMap<Value, Alias *> aliases_;
   llvm::StringMap<Alias *> weights_;
-  /// Erased at the end, because until then their results are names.
+  /// Erased only at the end, because until then their results are keys of `aliases_`.
   DenseSet<Operation *> replaced_;
 };
 

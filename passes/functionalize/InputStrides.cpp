@@ -7,7 +7,7 @@ using namespace mlir;
 
 namespace atenc::aten {
 
-/// Whether each symbol of `stride` is in `shape`. A run finds any other from the strides.
+/// Whether `shape` has every symbol of `stride`. The runtime binds any other from the strides.
 static bool followsFromShape(const SymInt &stride, const Shape &shape) {
   return llvm::all_of(stride.symbols(), [&](const SymInt &symbol) {
     return llvm::any_of(shape, [&](const SymInt &size) { return size.dependsOn(symbol.str()); });

@@ -4,9 +4,9 @@
 
 namespace atenc::aten {
 
-/// Makes a symbol of each stride by which an input repeats elements, as after `expand` or `unfold`,
-/// unless the input has `aten.exact_strides`. A run can copy any tensor into the strides that
-/// remain, and still reads one that is like the example where it lies.
+/// Replaces with a new symbol each stride that makes an input overlap itself, as after `expand` or
+/// `unfold`, unless the input has `aten.exact_strides`. The runtime can then copy any tensor into
+/// the remaining strides, and still reads a tensor laid out like the example without a copy.
 void generalizeOverlappingStrides(mlir::func::FuncOp function);
 
 } // namespace atenc::aten

@@ -7,7 +7,7 @@ using namespace mlir;
 namespace atenc::aten {
 namespace {
 
-/// Adjacent dimensions that step through memory as one.
+/// Adjacent dimensions that can be collapsed into one, with a single stride.
 struct Run {
   SymInt size, stride;
 };
@@ -51,12 +51,13 @@ std::optional<Layout> viewLayout(const Layout &source, const Shape &shape,
     return source;
   if (numel(shape) == 0)
     return layout;
-  // Each new dimension must lie inside one run.
+  // Each new dimension must lie inside one run of collapsible dimensions.
   std::vector<Run> runs = runsOf(source, assumptions);
   auto run = runs.begin();
   SymInt covered = 1, outside = run->stride;
   for (auto [size, stride] : llvm::zip(llvm::reverse(shape), llvm::reverse(layout.strides))) {
-    // A dimension of size 1 continues the run inside it, and its stride hints at a memory format.
+    // A dimension of size 1 takes the stride that continues the dimensions inside it, because that
+    // stride hints at a memory format.
     stride = size == 1 ? outside : covered * run->stride;
     outside = stride * size;
     covered *= size;
@@ -81,7 +82,7 @@ Layout expandedLayout(const Layout &source, const Shape &shape) {
   Layout layout{shape, Shape(shape.size(), 0), source.offset};
   if (source.shape.empty())
     return layout;
-  // A dimension of size 1 keeps a stride, by which an empty slice of it moves the offset.
+  // A dimension of size 1 keeps a stride, because an empty slice of it moves the offset.
   int64_t added = std::ssize(shape) - std::ssize(source.shape);
   for (int64_t dim = std::ssize(shape) - 1; dim >= 0; --dim) {
     bool isNew = dim < added;
@@ -95,7 +96,7 @@ Layout expandedLayout(const Layout &source, const Shape &shape) {
 Layout slicedLayout(const Layout &source, int64_t dim, const SymInt &start, const SymInt &length,
                     const SymInt &step) {
   const SymInt &stride = source.strides[wrapDim(dim, std::ssize(source.shape))];
-  // A step may be as large as an integer can be, and then it is never taken.
+  // A step can be as large as INT64_MAX. It is then never taken, so avoid overflowing the stride.
   return {withSize(source.shape, dim, length),
           withSize(source.strides, dim, le(length, 1).isTrue() ? stride : stride * step),
           source.offset + start * stride};

@@ -2,7 +2,7 @@
 
 #include "dialects/aten/Attributes.h"
 
-/// Eager's strides, and the questions about memory that they answer.
+/// Eager's strides, and the aliasing and overlap queries on them.
 namespace atenc::aten {
 
 /// Where the elements of a tensor lie in its storage.
@@ -14,11 +14,11 @@ struct Layout {
   friend bool operator==(const Layout &, const Layout &) = default;
 };
 
-/// Answers questions that the ranges of symbols leave open with "no", and remembers having done so.
+/// Treats a condition that the symbols' ranges do not prove as false, and records that assumption.
 class Assumptions {
 public:
   bool holds(const SymInt &condition);
-  /// The condition that all answers were right.
+  /// The condition under which all the assumptions so far hold.
   const SymInt &condition() const { return condition_; }
 
 private:
@@ -37,7 +37,8 @@ Layout diagonalLayout(const Layout &source, std::int64_t offset, std::int64_t di
 Layout unfoldedLayout(const Layout &source, std::int64_t dim, const SymInt &step,
                       const Shape &shape);
 
-/// Symbolic strides have no provable order, so they are compared by this value, for large sizes.
+/// Evaluates `value` with large example sizes, to compare symbolic strides that have
+/// no provable order.
 std::int64_t exampleValue(const SymInt &value);
 
 /// The dimensions by falling stride: the order that a copy preserves.
@@ -51,8 +52,8 @@ SymInt isDense(const Layout &layout, const Dims &order);
 SymInt isExpanded(const Layout &layout);
 /// False only if no two elements can be at one address.
 bool mayOverlapItself(const Layout &layout);
-/// The condition that eager finds two views of one storage to overlap, but not element by element.
-/// Like eager, this finds nothing where either has gaps.
+/// The condition under which eager reports a partial overlap between two views of one storage: they
+/// overlap but are not identical. Like eager, this reports none if either has gaps.
 SymInt overlapsPartly(const Layout &lhs, const Layout &rhs);
 
 } // namespace atenc::aten

@@ -57,7 +57,7 @@ Step expandStep(const Arguments &arguments, const Shape &shape, Parent parent) {
   const Shape &from = arguments.operand("self").shape();
   std::optional<Layout> layout =
       parent ? std::optional(expandedLayout(*parent, shape)) : std::nullopt;
-  // Sizes other than the constant 1 do not broadcast, however they are written.
+  // Only a constant size of 1 broadcasts, so if the counts of other sizes match, this is a reshape.
   if (from.size() - llvm::count(from, 1) == shape.size() - llvm::count(shape, 1))
     return reshapeStep(from, shape, layout);
   return {[=](Expr whole) { return broadcastTo(whole, shape); }, nullptr, layout};
@@ -121,7 +121,7 @@ Step reshapeStep(const Shape &from, const Shape &to, std::optional<Layout> layou
 }
 
 Step stridedStep(const Layout &base, const Layout &layout, bool storageMayBeLarger) {
-  // A value holds only the elements of the base, so nothing else of the storage can be viewed.
+  // An SSA value holds only the base's elements, so no other part of the storage can be viewed.
   Dims order = strideOrder(base);
   SymInt first = layout.offset - base.offset;
   SymInt end = first + spanOf(layout.shape, layout.strides);

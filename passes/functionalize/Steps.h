@@ -7,15 +7,15 @@
 
 namespace atenc::aten {
 
-/// How a view follows from its parent. The functions build ops in the current `Scope`.
+/// How a view is derived from its parent. The functions build ops in the current `Scope`.
 struct Step {
   /// The view, given the parent or any other tensor of the parent's shape.
   std::function<Expr(Expr parent)> read;
-  /// The parent after the view has changed. Null where a view can hold an element twice.
+  /// The parent's elements after a write to the view. Null if the view may repeat an element.
   std::function<Expr(Expr parent, Expr changed)> write;
-  /// Empty if the parent's is, or if symbolic sizes leave it open.
+  /// Unknown if the parent's layout is, or if symbolic sizes leave it undecided.
   std::optional<Layout> layout;
-  /// Then `read` takes only a tensor of the parent's dtype.
+  /// If set, `read` accepts only a tensor of the parent's dtype.
   bool changesDType = false;
 };
 

@@ -17,7 +17,7 @@ void expectWritable(Operation *op, const Alias &target) {
     unsupported("a write through windows or a broadcast that are viewed as another dtype");
 
   const std::optional<Layout> &base = target.storage->base->step.layout;
-  // Symbolic strides of an input prove little, and a run checks the real ones.
+  // Symbolic strides of an input prove little about overlap, and the runtime checks the real ones.
   bool baseOverlaps =
       base && (isExpanded(*base).isTrue() ||
                (linearize(base->shape, base->strides).isConstant() && mayOverlapItself(*base)));

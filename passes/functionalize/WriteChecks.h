@@ -2,7 +2,7 @@
 
 #include "passes/functionalize/Aliases.h"
 
-/// The changes that a program may not make. Each function throws `Error` for one.
+/// Checks for mutations that a program may not make. Each function throws `Error` on a violation.
 namespace atenc::aten {
 
 /// Refuses writes that eager refuses, and those whose outcome depends on the order of elements.

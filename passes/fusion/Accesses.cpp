@@ -37,7 +37,7 @@ Value KernelBuilder::computeGather(aten::PrimGatherOp gather, const Shape &index
       Expr(gather.getOtherwise()) ? operandElement(gather.getOtherwise(), index) : Value();
 
   Value value = element(gather.getSource(), source.index);
-  // A failed check ends the run, so the result need not hide what it read.
+  // A failed check ends the run, so a checked gather need not mask an out-of-range read.
   Value taken = makesChecks(gather) ? onlyIf : both(onlyIf, source.inRange);
   return taken && otherwise ? builder_.createOrFold<arith::SelectOp>(taken, value, otherwise)
                             : value;
@@ -54,9 +54,9 @@ KernelBuilder::AssumedIndex KernelBuilder::readIndex(Operation *op, Value tensor
     data = arith::SelectOp::create(builder_,
                                    arith::CmpIOp::create(builder_, Test::slt, data, valueOf(0)),
                                    arith::AddIOp::create(builder_, data, valueOf(size)), data);
-  // As unsigned, a negative index is too large.
+  // One unsigned comparison tests both bounds, because a negative index becomes too large.
   Value holds = builder_.createOrFold<arith::CmpIOp>(Test::ult, data, valueOf(size));
-  // An index made of assumed ones is in range only if they are.
+  // An index computed from indices that are assumed to be in range is valid only if they are.
   if (known)
     holds = both(holds, assumedBy({*known}));
   return {data, holds};
@@ -116,7 +116,7 @@ Value KernelBuilder::valueOf(const SymInt &expression) {
   return kernel::IndexOp::create(builder_, resolved, builder_.getStrArrayAttr(names), values);
 }
 
-/// Null stands for true.
+/// `lhs && rhs`, where a null value means true.
 Value KernelBuilder::both(Value lhs, Value rhs) {
   if (!lhs || !rhs || lhs == rhs)
     return lhs ? lhs : rhs;

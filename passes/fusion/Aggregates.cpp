@@ -15,7 +15,7 @@ using atenc::kernel::Loops;
 
 namespace atenc::fusion {
 
-/// Kernels combine signed integers, and floats of at least 32 bits.
+/// Kernels accumulate only in signed integers, and in floats of at least 32 bits.
 static DType accumulatorDType(DType dtype) {
   return dtype == DType::Bool || dtype == DType::U8 ? DType::I32 : aten::opmathDType(dtype);
 }
@@ -24,7 +24,7 @@ static Combiner combinerFor(Operation *op, DType dtype) {
   std::string name = aten::Arguments(op).attribute<std::string>(
       "combiner", isa<aten::CumprodOp>(op) ? "mul" : "add");
   Combiner combiner = kernel::symbolizeCombiner(name).value_or(Combiner::Add);
-  // A count of the trues could overflow.
+  // Bools reduce with max (or) and min (and), because counting the trues could overflow.
   if (dtype == DType::Bool)
     return combiner == Combiner::Add || combiner == Combiner::Max ? Combiner::Max : Combiner::Min;
   return combiner;
@@ -35,7 +35,7 @@ Value KernelBuilder::computeReduction(aten::PrimReduceOp reduce, const Shape &in
   if (isTrivial(reduce))
     return element(source.value(), index);
 
-  // It belongs to the call's body, even when another reduction is what asks for it.
+  // Reductions do not nest: one that another reduction needs is hoisted into the kernel's body.
   OpBuilder::InsertionGuard guard(builder_);
   if (reduction_)
     builder_.setInsertionPoint(reduction_->block->getParentOp());
@@ -56,7 +56,7 @@ Value KernelBuilder::computeReduction(aten::PrimReduceOp reduce, const Shape &in
   }
   builder_.setInsertionPointAfter(sweep);
   Value result = sweep.getResult();
-  // The largest of no bools or bytes is 0, not the accumulator's lowest value.
+  // The max over an empty bool or u8 tensor is 0, not the i32 accumulator's lowest value.
   if (combiner == Combiner::Max && !isFloat(accumulator) && accumulator != source.dtype())
     result = arith::MaxSIOp::create(builder_, result, constantOf(builder_, 0, accumulator));
   result = convert(builder_, result, accumulator, source.dtype());
@@ -89,7 +89,7 @@ Value KernelBuilder::computeContraction(aten::PrimMatmulOp matmul, const Shape &
   return kernel::ContractOp::create(builder_, type, lhs, lhsIndex, rhs, rhsIndex, Loops{depth});
 }
 
-/// The buffer under the operand's views, and the position in it.
+/// Looks through the operand's views. Returns the base buffer and the element's offset in it.
 std::pair<Value, SymInt> KernelBuilder::contractionOperand(Value operand, const Shape &index) {
   Shape baseIndex = broadcastIndex(operand, index);
   while (Operation *view = inlinedView(operand)) {
@@ -99,7 +99,7 @@ std::pair<Value, SymInt> KernelBuilder::contractionOperand(Value operand, const 
   return {bufferOf(operand), linearize(baseIndex, plan_.stridesOf(operand))};
 }
 
-/// Moves all that depends on the inner loops into one sweep after the reductions.
+/// Moves every op that depends on the inner loops into one sweep after the reductions.
 void KernelBuilder::sinkIntoSweep() {
   SmallVector<Operation *> ops(llvm::make_pointer_range(*body_));
   builder_.setInsertionPointToEnd(body_.get());

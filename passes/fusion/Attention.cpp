@@ -12,7 +12,7 @@ using atenc::kernel::Loop;
 namespace atenc::fusion {
 namespace {
 
-/// The operands, of which the mask may be null.
+/// Query, key, value and mask. The mask may be null.
 std::array<Expr, 4> operandsOf(Operation *op) {
   return {op->getOperand(0), op->getOperand(1), op->getOperand(2), op->getOperand(3)};
 }
@@ -21,16 +21,16 @@ SymInt sizeOrOne(const Expr &tensor, int64_t dim) {
   return tensor.rank() >= -dim ? tensor.size(dim) : 1;
 }
 
-/// Memory that holds an operand: the offset, and then the strides of the batch, the group, its
-/// member and the row.
+/// How the library call addresses an operand. `layout` is the offset, then the strides of the
+/// batch, the head group, the head within its group, and the row.
 struct Reading {
   Value buffer;
   Shape layout;
-  /// The views that it reads through.
+  /// The number of views between the operand and `buffer`.
   int depth = 0;
 };
 
-/// Reads each operand for heads that come in groups of `members`.
+/// Finds each operand's buffer and strides, with the query heads split into groups of `members`.
 class Reader {
 public:
   Reader(const Expr &result, const SymInt &members, const FusionPlan &plan)
@@ -39,7 +39,8 @@ public:
 
   Shape extents() const { return {batch_.extent, group_.extent, member_.extent}; }
 
-  /// The deepest value under the operand's views in which its rows are dense and evenly spaced.
+  /// Looks through as many of the operand's views as possible, for a buffer in which each row is
+  /// contiguous and all strides are loop-invariant.
   std::optional<Reading> read(const Expr &operand, const SymInt &columns) const {
     Loop row{"row", operand.rank() > 1 ? operand.size(-2) : 1}, column{"column", columns};
     SymInt head = group_.index() * member_.extent + member_.index();
@@ -83,8 +84,8 @@ private:
   Loop batch_, group_, member_;
 };
 
-/// How many heads share a key. A model may also have repeated its keys by `expand` and `reshape`,
-/// and then the right grouping reads through those.
+/// How many query heads share one key head (grouped-query attention). If the model repeated its
+/// keys with `expand` and `reshape`, picks the group size that looks through the most views.
 SymInt chooseMembers(const Expr &result, const Expr &key, const FusionPlan &plan) {
   SymInt heads = sizeOrOne(result, -3), own = sizeOrOne(key, -3);
   if (own != heads && own != 1)
@@ -134,10 +135,9 @@ void lowerAttention(Operation *op, FusionPlan &plan, aten::FunctionState &state)
   stored.shape = {extents[0], result.size(-2), sizeOrOne(result, -3), result.size(-1)};
   aten::Arguments arguments(op);
   auto scale = arguments.attribute<std::optional<double>>("scale");
-  auto routine =
-      kernel::AttentionAttr::get(op->getContext(), extents, layouts,
-                                 arguments.attribute("is_causal", false),
-                                 scale ? builder.getF64FloatAttr(*scale) : nullptr);
+  auto routine = kernel::AttentionAttr::get(op->getContext(), extents, layouts,
+                                            arguments.attribute("is_causal", false),
+                                            scale ? builder.getF64FloatAttr(*scale) : nullptr);
   Value attention = kernel::LibraryCallOp::create(builder, aten::locationOfParts(op),
                                                   stored.type(op->getContext()), routine, buffers)
                         .getResult(0);

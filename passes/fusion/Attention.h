@@ -5,8 +5,8 @@
 
 namespace atenc::fusion {
 
-/// Replaces an attention that stays whole with a library call, which reads through its operands'
-/// views. The layouts of the values before it must be settled.
+/// Replaces an attention op that was not decomposed with a library call, which reads through its
+/// operands' views. The layouts of all earlier values must be final.
 void lowerAttention(mlir::Operation *op, FusionPlan &plan, aten::FunctionState &state);
 
 } // namespace atenc::fusion

@@ -43,13 +43,13 @@ public:
       return failure();
     if (failed(fuse(body_)))
       return failure();
-    // Only now, so that a sort whose result nothing needs has been erased.
+    // Sorts are lowered after fusion, which has erased the unused ones.
     llvm::for_each(opsOfKind<aten::PrimSortOp>(), lowerSort);
     return success();
   }
 
 private:
-  /// In the function and in its regions.
+  /// Includes the ops in nested regions.
   template <typename Op>
   SmallVector<Op> opsOfKind() {
     SmallVector<Op> ops;
@@ -57,7 +57,8 @@ private:
     return ops;
   }
 
-  /// Last to first: what a finished kernel loads is thereby known to need a kernel too.
+  /// Visits ops from last to first, so that any value a finished kernel loads is known to need a
+  /// kernel of its own by the time its producer is reached.
   LogicalResult fuse(Block &block) {
     for (Operation *op = block.getTerminator(); op; op = op->getPrevNode()) {
       if (isa<aten::CondOp, aten::WhileLoopOp>(op))
@@ -107,7 +108,8 @@ private:
         layOutOperands(op);
   }
 
-  /// A transfer keeps the dtype. The host converts, because a device may lack one of the two.
+  /// Splits a copy between devices into a transfer and a dtype conversion. The conversion runs on
+  /// the host, because the device may not support one of the two dtypes.
   void convertOnHost(aten::ToCopyOp copy) {
     Expr source(copy.getSelf()), result(copy.getResult());
     if (source.dtype() == result.dtype())
@@ -124,7 +126,7 @@ private:
     copy.erase();
   }
 
-  /// Whether `number`, or another that follows from it, is used on another device than `device`.
+  /// Whether `number`, or a number computed from it, is used on a device other than `device`.
   static bool leaves(StringRef device, Value number) {
     llvm::SetVector<Value> numbers;
     numbers.insert(number);
@@ -139,7 +141,8 @@ private:
     return false;
   }
 
-  /// A region's result may be the very memory that it yields, so that must not be written later.
+  /// Gives an unfused op row-major operands. The result of a cond or a loop may alias a yielded or
+  /// initial value, so such a value is also copied if the function mutates it later.
   void layOutOperands(Operation *host) {
     bool passesMemoryOn = isa<aten::YieldOp, aten::WhileLoopOp>(host);
     for (OpOperand &operand : host->getOpOperands()) {
@@ -151,7 +154,8 @@ private:
     }
   }
 
-  /// Decomposition drops clones, so a result may not be an input, a weight or another result.
+  /// Copies any result that would alias an input, a weight or another result, which can happen
+  /// because decomposition drops clones.
   void giveResultsTheirOwnMemory(Operation *before) {
     DenseSet<Value> taken;
     for (OpOperand &result : body_.getTerminator()->getOpOperands()) {
@@ -172,7 +176,7 @@ private:
     return use.get().getDefiningOp();
   }
 
-  /// Replaces `root` with its kernel, and returns the op from which to go on backwards.
+  /// Replaces `root` with its kernel. Returns the op from which the backward walk continues.
   Operation *fuseInto(Operation *root) {
     // This pass can take many seconds on a large graph.
     runtime::safepoint();
@@ -191,7 +195,8 @@ private:
     return call;
   }
 
-  /// An op whose check no kernel has made stays, and gets a kernel for the check's sake.
+  /// Erases `root` and the producers that become dead. A producer with a run-time check that is not
+  /// in `checked` stays, and later gets a kernel just to make that check.
   void eraseWithProducers(Operation *root, const DenseSet<Operation *> &checked) {
     SmallVector<Operation *> dead{root};
     while (!dead.empty()) {

@@ -10,7 +10,7 @@ namespace atenc::fusion {
 
 /// Bounds a kernel's compile time and register pressure, and the depth of recursion over it.
 static constexpr int maxOpsInKernel = 400;
-/// Up to this cost, a value made of iotas and numbers is computed again by each kernel.
+/// A value computed only from iotas and numbers is recomputed in each kernel, up to this cost.
 static constexpr int maxRepeatedCost = 12;
 static constexpr int hugeCost = 1 << 20;
 
@@ -31,7 +31,7 @@ Shape FusionPlan::stridesOf(Value value) const {
 }
 
 Group::Group(Operation *root, const FusionPlan &plan) : root_(root), plan_(plan), exclusive_{root} {
-  // Latest first, so that an op is judged after all of its users.
+  // Visit the latest op first, so that each op is considered after all of its users.
   auto isLater = [](Operation *lhs, Operation *rhs) { return rhs->isBeforeInBlock(lhs); };
   std::set<Operation *, decltype(isLater)> candidates;
   auto addProducers = [&](Operation *op) {

@@ -12,16 +12,17 @@ using aten::makesChecks;
 using aten::Role;
 using aten::roleOf;
 
-/// What is settled about one function while its kernels are built, from the last to the first.
+/// One function's fusion decisions, which accumulate as its kernels are built from last to first.
 class FusionPlan {
 public:
   explicit FusionPlan(unsigned maxInputs) : maxInputs_(maxInputs) {}
 
   bool allowsInputs(std::size_t count) const { return !maxInputs_ || count <= maxInputs_; }
 
-  /// Gives the op's result a buffer, and so a kernel, of its own.
+  /// Materializes the op's result in a buffer, so the op gets a kernel of its own.
   void store(mlir::Operation *op) { stored_.insert(op); }
-  /// Also true if something that is not fused, such as a finished kernel, reads the result.
+  /// Whether the result is materialized: by `store`, or because an unfused op, such as a
+  /// finished kernel, reads it.
   bool isStored(mlir::Operation *op) const;
   void forget(mlir::Operation *op);
 
@@ -40,22 +41,23 @@ private:
   llvm::DenseSet<mlir::Value> mutated_;
 };
 
-/// The ops that the kernel of `root` may compute instead of loading their results.
+/// The producers that may be fused into the kernel of `root`, instead of being loaded from memory.
 class Group {
 public:
   Group(mlir::Operation *root, const FusionPlan &plan);
 
-  /// True for an op whose result nothing else needs, and for one that is nearly free to repeat.
+  /// True if only this kernel uses the op's result, or if the op is nearly free to recompute.
   bool mayInline(mlir::Operation *op);
 
-  /// Roughly the cycles to compute a vector of `value`, with all that would be inlined into it.
+  /// Approximate cycles to compute one SIMD vector of `value`, including its inlined producers.
   int costOf(mlir::Value value);
   /// Whether a reduction would be inlined into `value`.
   bool holdsReduction(mlir::Value value);
   /// Whether the result of `op`, which would be inlined, goes into a reduction before the root.
   bool feedsReduction(mlir::Operation *op) const;
 
-  /// The last op of the chain of pointwise ops that alone use `op`'s result, short of the root.
+  /// Follows the single-use chain of pointwise ops and reshapes after `op`, stopping before the
+  /// root. Returns its last pointwise op, or `op` if it has none.
   mlir::Operation *endOfEpilogue(mlir::Operation *op) const;
 
 private:

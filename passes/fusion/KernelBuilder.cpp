@@ -55,7 +55,7 @@ kernel::CallOp KernelBuilder::finish(Value into) {
       kernel::CallOp::create(detached, aten::locationOfParts(root_), root_->getResult(0).getType(),
                              llvm::to_vector(buffers_.keys()), into, without(domain_, inner_),
                              isa<aten::PrimScatterOp>(root_), nullptr, /*device=*/nullptr);
-  // A kernel is known by its contraction, not by the last op of the epilogue.
+  // A kernel with a matmul takes the matmul's location, not that of the epilogue's last op.
   for (auto contract : body_->getOps<kernel::ContractOp>())
     call->setLoc(contract.getLoc());
   call.getRegion().push_back(body_.release());
@@ -67,7 +67,7 @@ Value KernelBuilder::operandElement(Value operand, const Shape &index) {
 }
 
 Value KernelBuilder::element(Value tensor, const Shape &index) {
-  // An element of nothing is asked for only by a loop that never runs, or an index out of range.
+  // An empty tensor is only read by a loop that never runs, or at an out-of-range index.
   if (Expr(tensor).numel() == 0)
     return constantOf(builder_, 0, Expr(tensor).dtype());
   for (Scope *known : {&scope(), &top_})

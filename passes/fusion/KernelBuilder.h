@@ -6,15 +6,15 @@
 
 namespace atenc::fusion {
 
-/// Builds the IR of a kernel that has been planned. It decides nothing.
+/// Builds the IR of a kernel. The planner has already made every decision.
 class KernelBuilder : KernelWalk {
 public:
   KernelBuilder(KernelPlan &kernel, FusionPlan &plan);
 
-  /// The call, which is in no block yet.
+  /// Returns the call, not yet inserted into a block.
   kernel::CallOp build();
 
-  /// The ops whose checks the kernel makes.
+  /// The ops whose run-time checks this kernel performs.
   const llvm::DenseSet<mlir::Operation *> &checkedOps() const { return checked_; }
 
 private:
@@ -24,14 +24,14 @@ private:
     llvm::DenseMap<mlir::Value, llvm::SmallVector<std::pair<Shape, mlir::Value>, 1>> elements;
   };
 
-  /// The value of an index that is assumed to be in range, and the condition that it is.
+  /// An index that is assumed to be in range, and the run-time condition that it really is.
   struct AssumedIndex {
     mlir::Value value, isInRange;
   };
 
   struct CheckedIndex {
     Shape index;
-    /// Null if it is always in range.
+    /// Null if `index` is always in range.
     mlir::Value inRange;
   };
 

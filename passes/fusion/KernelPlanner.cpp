@@ -12,19 +12,19 @@ using atenc::kernel::Loops;
 namespace atenc::fusion {
 namespace {
 
-/// Above this cost, computing a value more than once is dearer than storing it.
+/// Above this cost, storing a value is cheaper than recomputing it.
 constexpr int maxRecomputedCost = 6;
 constexpr size_t maxAccessesOfOneOp = 8, maxIndexSize = 200;
 constexpr int maxDepth = 600;
 
-/// Whether `loops` ask for no more elements than `tensor` has.
+/// Whether `loops` have no more iterations than `tensor` has elements, at typical sizes.
 bool visitsAtMostOnce(const Loops &loops, Value tensor) {
   return kernel::typicalValue(kernel::volumeOf(loops)) <=
          kernel::typicalValue(Expr(tensor).numel());
 }
 
-/// One walk over the elements that a kernel needs. A method returns true if all that it visits fits
-/// the plan as it is. Otherwise it has stored an op or split a loop, which outdates the walk.
+/// A dry run over the elements that a kernel needs. A method returns true if everything it visits
+/// fits the current plan. Otherwise it has stored an op or split a loop, and the walk must restart.
 class Review : KernelWalk {
 public:
   Review(Operation *root, FusionPlan &plan, LoopNest &nest, Group &group)
@@ -98,8 +98,8 @@ private:
   }
 
   bool addInput(Value tensor) {
-    // Writes to inputs come last, one after the other, so they may not read what any of them
-    // writes.
+    // Writes to inputs run one after another at the end of the function, so none may read an input
+    // that any of them mutates.
     if (isa<aten::CopyInPlaceOp>(root_) && plan_.isMutated(tensor))
       return store(root_->getOperand(1).getDefiningOp());
     inputs_.insert(tensor);
@@ -114,7 +114,7 @@ private:
     return visitOperands(op, index) && hasRoomForInputs(op, inputsBefore);
   }
 
-  /// Whether `op` is better stored than computed at `index`, or has to be.
+  /// Whether `op` must be stored, or is cheaper to store, rather than be recomputed at `index`.
   bool isWasteful(Operation *op, const Shape &index) {
     Role role = roleOf(op);
     if (op == root_ || role == Role::Generator)
@@ -134,8 +134,7 @@ private:
       return false;
     if (accesses > 0)
       return true;
-    // What follows a reduction, such as the root in a norm, is computed once for each of its
-    // results.
+    // An op that follows a reduction, such as the sqrt in a norm, runs once per reduced value.
     SymInt steps = kernel::volumeOf(domain_);
     if (reduction_)
       steps =
@@ -144,13 +143,13 @@ private:
            kernel::typicalValue(steps) >= 2 * kernel::typicalValue(Expr(result).numel()) + 64;
   }
 
-  /// After `op` has been inlined. A kernel that reads too many tensors gives up the part that reads
-  /// the most and fits a kernel itself.
+  /// Enforces the limit on inputs after `op` has been inlined. Over the limit, it stores the
+  /// inlined op that brought in the most inputs while staying within the limit itself.
   bool hasRoomForInputs(Operation *op, size_t inputsBefore) {
     size_t inputs = inputs_.size() - inputsBefore;
     if (op != root_ && inputs > widest_.second && plan_.allowsInputs(inputs))
       widest_ = {op, inputs};
-    // A target may compute a contraction apart, which makes the sums one more input of the rest.
+    // A target may split the matmul from its epilogue, which makes its result one more input.
     if (plan_.allowsInputs(inputs_.size() + hasContraction_))
       return true;
     if (!widest_.first && op == root_)
@@ -203,7 +202,7 @@ private:
       if (!(known ? keepsLoops(*known) : visitOperand(tensor, index)))
         return false;
       positions.push_back(assumeInRange(known, size));
-      // The message of a failed check has the index as it was given.
+      // A failed check reports the original index, before wrapping, so the kernel must compute it.
       if (makesChecks(op) && !visitOperand(tensor, index))
         return false;
     }
@@ -214,13 +213,14 @@ private:
     return llvm::any_of(index, [&](const SymInt &part) { return nest_.splitToSimplify(part); });
   }
 
-  /// Whether `index` depends on the domain alone, and the order of the points is free.
+  /// Whether `index` depends only on the domain's loops, and their iterations may run in any order.
   bool isPlain(const Shape &index) const {
     return !isa<aten::PrimScatterOp>(root_) && !usesAssumedIndex(index) &&
            (!reduction_ || loopsUsedBy(index, reduction_->loops).empty());
   }
 
-  /// All reductions and scans of a kernel must run over the same loops of its domain.
+  /// All reductions and scans of a kernel must share one set of inner loops of its domain. Returns
+  /// false if `inner` conflicts with an earlier claim, or if the kernel has a matmul.
   bool claimInnerLoops(const Loops &inner, bool inThisOrder) {
     if (hasContraction_ || (inner_ && !std::ranges::is_permutation(inner, *inner_)) ||
         (inThisOrder && innerOrderMatters_ && inner != inner_))
@@ -243,7 +243,7 @@ private:
     if (llvm::SaveAndRestore<Reduction *> enter(reduction_, &inside);
         !visit(reduce.getSelf(), sourceIndex))
       return false;
-    // It belongs to the kernel's body, even when another reduction is what needs it.
+    // Reductions do not nest: one that another reduction needs is hoisted into the kernel's body.
     if (reduction_)
       topVisits_[reduce].push_back(index);
     return true;
@@ -283,7 +283,7 @@ private:
            visitMatrix(matmul.getOther(), aten::withSize(index, -2, step), matrixLoops);
   }
 
-  /// An operand of a contraction is read from memory, through views that are linear in `loops`.
+  /// A matmul operand must be read from memory, at an offset that is linear in `loops`.
   bool visitMatrix(Value operand, const Shape &index, const Loops &loops) {
     Value base = operand;
     Shape baseIndex = broadcastIndex(operand, index);
@@ -299,7 +299,8 @@ private:
     for (const Loop &loop : loops)
       if (std::optional<SymInt> stride = position.strideOf(loop.name); !stride || varies(*stride))
         return store(operand.getDefiningOp());
-    // Only now, because a view that is stored can compute its base in the same kernel.
+    // Store the base only after the checks above: had they stored a view, that view's kernel could
+    // have computed the base inline.
     if (Operation *producer = base.getDefiningOp();
         producer && roleOf(producer) != Role::Host && !plan_.isStored(producer))
       return store(producer);
@@ -311,10 +312,10 @@ private:
   DenseSet<Value> inputs_;
   /// Of the ops inlined so far, the one that brought in the most inputs, and how many.
   std::pair<Operation *, size_t> widest_{nullptr, 0};
-  /// Empty until the first reduction or scan has chosen them.
+  /// The inner loops of the domain; unset until the first reduction or scan chooses them.
   std::optional<Loops> inner_;
   bool innerOrderMatters_ = false, hasContraction_ = false;
-  /// Whether the path from the root may skip elements of the op that is being visited.
+  /// Whether a slice or a gather between the root and the visited op may skip some of its elements.
   bool skipsElements_ = false;
   int depth_ = 0;
 };
@@ -322,7 +323,7 @@ private:
 } // namespace
 
 KernelPlan planKernel(Operation *root, FusionPlan &plan) {
-  // Each review that fails has stored an op or split a loop, and there are only so many of either.
+  // Terminates because each failed review stores an op or splits a loop, and both are finite.
   for (LoopNest nest;;) {
     Group group(root, plan);
     if (Review review(root, plan, nest, group); review.approves())

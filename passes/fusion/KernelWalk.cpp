@@ -16,7 +16,7 @@ Value KernelWalk::destination() const {
   return roleOf(root_) == Role::Update ? root_->getOperand(0) : root_->getResult(0);
 }
 
-/// The shape that the indices and the source broadcast to. Their sizes are equal or 1 by now.
+/// The shape that the indices and the source broadcast to. Corresponding sizes are equal or 1.
 static Shape domainOf(aten::PrimScatterOp scatter) {
   Shape shape;
   for (Expr operand : llvm::drop_begin(scatter->getOperands())) {
@@ -33,8 +33,7 @@ std::optional<Shape> KernelWalk::addDomain() {
   auto scatter = dyn_cast<aten::PrimScatterOp>(root_);
   Shape shape = scatter ? domainOf(scatter) : Expr(destination()).shape();
   aten::Dims order = aten::allDims(std::ssize(shape));
-  // A scatter runs in the order of its indices, and any other kernel in that of its result's
-  // memory.
+  // A scatter iterates in the order of its indices; other kernels follow the result's layout.
   if (!scatter) {
     Shape strides = plan_.stridesOf(destination());
     std::ranges::sort(order, {}, [&](int64_t dim) {

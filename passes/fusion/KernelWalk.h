@@ -5,38 +5,38 @@
 
 namespace atenc::fusion {
 
-/// The index arithmetic that planning a kernel and building it share. Both ask the root for its
-/// element at the domain's index, and each op asks its operands in turn, down to stored values.
+/// Index arithmetic shared by the kernel planner and builder. Both start from the root's element at
+/// the domain's index and recurse into operands, down to the values that are stored in memory.
 class KernelWalk {
 protected:
   KernelWalk(mlir::Operation *root, FusionPlan &plan, LoopNest &nest, Group &group);
 
   /// The tensor whose memory the kernel writes: the root's result, or what the root updates.
   mlir::Value destination() const;
-  /// Adds the domain's loops, and returns its index. Empty if the domain has no points.
+  /// Adds the loops of the iteration domain and returns their index, or nullopt if it is empty.
   std::optional<Shape> addDomain();
-  /// Adds to `loops` those of the reduced dimensions, and returns the index into the operand.
+  /// Appends the reduced dimensions' loops to `loops`, and returns the index into the operand.
   Shape addReducedLoops(aten::PrimReduceOp reduce, Shape index, kernel::Loops &loops);
-  /// Whether a reduction or a scan combines only single elements, and so is a copy.
+  /// Whether a reduction or a scan runs only over dimensions of size 1, and so is a copy.
   static bool isTrivial(mlir::Operation *op);
   static std::int64_t scannedDim(mlir::Operation *scan);
   static kernel::Loop depthOf(aten::PrimMatmulOp matmul) {
     return {"k", aten::Expr(matmul.getSelf()).size(-1)};
   }
-  /// The view under `value` that the kernel may read through, if there is one.
+  /// The view op that defines `value`, if the kernel may inline it; otherwise null.
   mlir::Operation *inlinedView(mlir::Value value);
-  /// Whether `index` of `tensor` is the very element that this point of the kernel overwrites.
+  /// Whether `tensor[index]` is the element that the current iteration overwrites.
   bool isOverwritten(mlir::Value tensor, const Shape &index) const;
 
   /// The element of a gather's index tensor as an expression, if it is arithmetic on iotas.
   static std::optional<SymInt> knownIndex(mlir::Operation *op, mlir::Value tensor,
                                           const Shape &index, const SymInt &size);
   static bool isInRange(const std::optional<SymInt> &known, const SymInt &size);
-  /// A name for an index that may be out of range. Under it, the index counts as in range, which
-  /// lets views simplify; in return, each load that uses the name is predicated.
+  /// Returns a fresh variable for an index that may be out of range. The variable is assumed to be
+  /// in [0, size), which lets views simplify; in return, each load that uses it is predicated.
   SymInt assumeInRange(const std::optional<SymInt> &known, const SymInt &size);
   bool usesAssumedIndex(const Shape &index) const;
-  /// With each name replaced by the expression that it stands for, if it has one.
+  /// Replaces each variable from `assumeInRange` with its index expression, where that is known.
   SymInt resolve(const SymInt &expression) const;
 
   mlir::Operation *root_;

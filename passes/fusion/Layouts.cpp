@@ -30,7 +30,7 @@ public:
   }
 
 private:
-  /// The dimension of the op's result that stands for the columns, if one does.
+  /// The dimension of the op's result that corresponds to an earlier matmul's columns, if any.
   std::optional<int64_t> columnsOf(Operation *op) const {
     Role role = roleOf(op);
     if (role == Role::Contraction)
@@ -56,7 +56,7 @@ private:
       return result.shape() == source.shape() ? std::optional(dim) : std::nullopt;
     if (dim == source.rank() - 1)
       return roleOf(op) == Role::View ? std::optional(result.rank() - 1) : std::nullopt;
-    // Windows, pooling, padding and slices leave the dimensions before it as they are.
+    // Windows, pooling, padding and slices leave the dimensions before `dim` unchanged.
     bool keepsOuter =
         dim < result.rank() &&
         std::equal(source.shape().begin(), source.shape().begin() + dim, result.shape().begin());
@@ -70,7 +70,8 @@ private:
     plan_.setStrides(value.value(), denseStrides(value.shape(), order));
   }
 
-  /// A depthwise filter is read many times, and would be read lane by lane.
+  /// Stores a small, much-reused operand, such as a depthwise filter, with `dim` innermost.
+  /// Otherwise each vector of it would be loaded one lane at a time.
   void rearrangeIfSmall(const Expr &operand, const Expr &result, int64_t dim) {
     constexpr int64_t minReads = 16;
     Operation *view = operand.value().getDefiningOp();

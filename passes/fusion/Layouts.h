@@ -4,9 +4,9 @@
 
 namespace atenc::fusion {
 
-/// Keeps the columns of a contraction innermost in memory, in all that follows from it and keeps
-/// that dimension. A convolution's channels thus stay last from one layer to the next, whatever
-/// the order of its tensors' dimensions.
+/// Keeps a matmul's column dimension innermost in memory, in every downstream value that preserves
+/// that dimension. Convolutions thus stay channels-last from one layer to the next, whatever the
+/// logical order of their dimensions.
 void chooseLayouts(mlir::Block &body, FusionPlan &plan);
 
 } // namespace atenc::fusion

@@ -6,8 +6,9 @@
 
 namespace atenc::fusion {
 
-/// The loops of one kernel. A dimension starts as one loop, and is split in two wherever a view
-/// would otherwise divide its index, which keeps accesses linear. The splits outlive `clear`.
+/// The loops of one kernel. A dimension starts as one loop, and is split in two wherever a
+/// view would otherwise need a div or mod of its index, which keeps accesses linear. The
+/// splits survive `clear`.
 class LoopNest {
 public:
   /// Forgets the loops, for another walk over the kernel.
@@ -17,8 +18,8 @@ public:
   SymInt addLoops(mlir::Operation *owner, std::size_t dim, const SymInt &extent,
                   kernel::Loops &loops);
 
-  /// Makes a split that rids `expression` of a division, if there is one, and returns whether it
-  /// did. The loops and indices that were handed out before are then out of date.
+  /// Splits one loop to remove a div or mod from `expression`, and returns whether it could. A
+  /// split invalidates all loops and indices returned so far.
   [[nodiscard]] bool splitToSimplify(const SymInt &expression);
 
   bool isLoop(const std::string &name) const { return origins_.contains(name); }
@@ -34,13 +35,13 @@ private:
   std::map<std::string, Origin> origins_;
 };
 
-/// Whether `expression` changes within a kernel, as opposed to being a size.
+/// Whether `expression` depends on an index variable, rather than on sizes alone.
 bool varies(const SymInt &expression);
 
 /// The number of factors in the expressions, at any depth.
 std::size_t sizeOf(const Shape &index);
 
-/// The loops, outermost first, whose row-major position is exactly `index`, if there are such.
+/// The loops, outermost first, whose row-major linear index equals `index`, if there are any.
 std::optional<kernel::Loops> loopsThatCount(const SymInt &index, const kernel::Loops &loops);
 
 } // namespace atenc::fusion

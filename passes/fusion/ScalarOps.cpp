@@ -70,7 +70,7 @@ Value magnitude(const Operands &in) {
   return isUnsigned(in.dtype) ? in.values[0] : in.make<arith::MaxSIOp>(in.values[0], negation(in));
 }
 
-/// The divisor, with 1 for those that could trap: 0, and -1 because of the most negative dividend.
+/// The divisor, with 1 in place of the values that could trap: 0, and -1 (as in INT_MIN / -1).
 Value safeDivisor(const Operands &in) {
   Value divisor = in.values[1];
   Value traps = in.make<arith::CmpIOp>(IntTest::eq, divisor, in.constant(0));
@@ -99,7 +99,7 @@ Value remainder(const Operands &in) {
                               : in.make<arith::RemSIOp>(in.values[0], safeDivisor(in));
 }
 
-/// A count that is negative or too large shifts every bit out.
+/// A negative or too large shift amount shifts every bit out.
 template <typename Op>
 Value shift(const Operands &in) {
   Value largest = in.constant(8.0 * static_cast<double>(bytesOf(in.dtype)) - 1);

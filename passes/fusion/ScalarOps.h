@@ -3,15 +3,15 @@
 #include "dialects/aten/Schema.h"
 #include "dialects/kernel/Kernel.h"
 
-/// What the pointwise primitives do to one element.
+/// Lowers pointwise primitives to scalar `arith` and `math` ops.
 namespace atenc::fusion {
 
 mlir::Value constantOf(mlir::ImplicitLocOpBuilder &builder, double value, DType dtype);
 
-/// C++'s conversion, as eager does it: floats reach f16 and bf16 through f32.
+/// Converts like a C++ cast, as eager does. Conversions to and from f16 and bf16 go through f32.
 mlir::Value convert(mlir::ImplicitLocOpBuilder &builder, mlir::Value value, DType from, DType to);
 
-/// Roughly the cycles of an elementary op for one vector, where an addition takes 1.
+/// Approximate cycles of an elementary op on one SIMD vector, where an addition takes 1.
 int costOfScalarOp(mlir::Operation *op);
 
 /// `op` on one element of each operand. It never traps, even on a zero divisor.

@@ -21,10 +21,11 @@ bool stepsAsOne(const std::vector<SymInt> &expressions, const Loop &outer, const
   });
 }
 
-/// Rewrites the expressions under `owner` for its merged and renamed loops, which it returns.
+/// Merges adjacent loops where possible and renames them. Updates the index expressions under
+/// `owner`, and returns the new loops.
 Loops mergeLoops(Operation *owner, const Loops &loops, StringRef prefix) {
   std::vector<SymInt> expressions = kernel::expressionsIn(owner);
-  // A run of merged loops takes the stride of its innermost, and the others' indices become 0.
+  // The merged loop's index replaces that of the innermost loop, and the outer indices become 0.
   llvm::StringMap<SymInt> replacements;
   Loops merged;
   SymInt extent = 1;

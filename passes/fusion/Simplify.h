@@ -4,8 +4,8 @@
 
 namespace atenc::fusion {
 
-/// Removes what is unused or repeated, merges loops that every access steps through as one, and
-/// names the loops by position, so that equal kernels read the same.
+/// Removes dead code and common subexpressions, merges adjacent loops that are contiguous in every
+/// access, and names loops by position, so that equivalent kernels have identical IR.
 void simplifyKernel(kernel::CallOp call);
 
 } // namespace atenc::fusion

@@ -17,11 +17,11 @@ namespace {
 
 constexpr int64_t alignment = 64;
 
-/// A stretch of the arena that results with disjoint lifetimes take turns in. Whole slots, rather
-/// than packed offsets, keep every offset a short expression when sizes are symbolic.
+/// A region of the arena, reused by results with disjoint lifetimes. Whole slots, rather than
+/// packed offsets, keep every offset a short expression when sizes are symbolic.
 struct Slot {
   SymInt bytes;
-  /// The time of the last op that needs the present tenant.
+  /// The position, in program order, of the last op that uses the slot's current tenant.
   size_t busyUntil = 0;
   SmallVector<OpResult> tenants;
 };
@@ -40,8 +40,8 @@ Slot &chooseSlot(std::vector<Slot> &slots, size_t now, const SymInt &bytes) {
   return best ? *best : slots.emplace_back();
 }
 
-/// Whether an op's results are written to memory that the plan must provide. Others name memory
-/// that exists: a weight's, that of a call's `into`, or what a region yields.
+/// Whether the plan must provide memory for an op's results. Other results alias existing memory: a
+/// weight, a call's `into`, or what a region yields.
 bool needsBuffers(Operation *op) {
   if (auto call = dyn_cast<kernel::CallOp>(op))
     return !call.getInto();
@@ -49,7 +49,7 @@ bool needsBuffers(Operation *op) {
          (aten::schemaOf(op) && !isa<aten::WeightOp, aten::NoneOp>(op));
 }
 
-/// Whether the memory of `value` gets another name, which may outlive any place in the arena.
+/// Whether `value` is returned, yielded or carried by a loop, and so may outlive an arena slot.
 bool escapes(Value value) {
   return llvm::any_of(value.getUsers(), [&](Operation *user) {
     if (auto call = dyn_cast<kernel::CallOp>(user))
@@ -71,8 +71,8 @@ bool isOnHost(Value value) { return kernel::deviceOf(value) == aten::hostDevice;
 
 /// The arena is on the function's device, if it has one. The runtime allocates the rest.
 void planMemory(func::FuncOp function) {
-  // An op comes after its regions, so what they use from outside lasts through every turn of a
-  // loop.
+  // Post-order: an op comes after its regions, so captured values live through
+  // every loop iteration.
   llvm::MapVector<Operation *, size_t> times;
   Shape lateSymbols = kernel::lateSymbolsOf(function);
   bool hasDevice = false;

@@ -45,7 +45,7 @@ public:
       place(op);
   }
 
-  /// Lets kernels read a scalar that came from the host where it was.
+  /// Makes kernels take a host scalar directly, by value, instead of loading its device copy.
   void passScalarsByValue() {
     function_.walk([](kernel::CallOp call) {
       for (auto [input, buffer] :
@@ -64,7 +64,8 @@ public:
     });
   }
 
-  /// Computes first all that the host can know on entry, and sends those scalars together.
+  /// Hoists the host computations that can run on entry, and sends the scalars available by then to
+  /// the device in one transfer.
   void batchScalars() {
     Block &body = function_.front();
     DenseSet<Operation *> known;
@@ -117,15 +118,15 @@ private:
       copy.replaceAllUsesWith(on(deviceOf(copy.getResult()), copy.getSelf(), op));
       copy.erase();
     } else if (isa<aten::PrimBindOp, aten::YieldOp, aten::WhileLoopOp>(op)) {
-      // A number's type names no device, so one that crosses a region's edge is on the host.
+      // A number's type has no device, so numbers enter and leave regions on the host.
       for (OpOperand &operand : op->getOpOperands())
         if (isa<aten::PrimBindOp>(op) || Expr(operand.get()).isNumber())
           operand.set(on(hostDevice, operand.get(), op));
     }
   }
 
-  /// `value`, or its one copy on `device`. That is made outside any region around its first user,
-  /// so that it serves the others too.
+  /// Returns `value` if it is on `device`, or else its single cached copy there. The copy is made
+  /// in the block that defines `value`, so that users in other regions can share it.
   Value on(StringRef device, Value value, Operation *user) {
     if (deviceOf(value) == device)
       return value;

@@ -6,7 +6,7 @@ using namespace mlir;
 
 namespace atenc::aten {
 
-/// A number that the program states, or a tensor made of one by conversions and copies alone.
+/// Whether `value` is a literal, or a tensor made from one by conversions and copies alone.
 static bool isConstant(Value value) {
   Operation *op = value.getDefiningOp();
   return op && schemaOf(op) && schemaOf(op)->makesConstant &&
@@ -89,7 +89,7 @@ Value Mover::rebuild(Operation *constant, StringRef device, Operation *user) {
 }
 
 void Mover::eraseUnusedConstants() {
-  // An op comes after its operands, so backwards it frees them.
+  // Erase in reverse: users come after their operands, which may then become unused too.
   for (Operation *op : llvm::reverse(rebuilt_))
     if (op->use_empty())
       op->erase();

@@ -2,11 +2,11 @@
 
 #include "dialects/aten/Scope.h"
 
-/// What the passes that choose devices share.
+/// Helpers shared by the device placement passes.
 namespace atenc::aten {
 
-/// Runs `body` on each op of the dialect in `function`, in order, and reports its errors. Refuses a
-/// function that still writes, because a move is a copy and would not see the write.
+/// Runs `body` on each aten op in `function`, in order, and reports its errors. Refuses in-place
+/// ops before functionalization, because a tensor copied to another device would miss the write.
 mlir::LogicalResult forEachOp(mlir::func::FuncOp function,
                               llvm::function_ref<void(mlir::Operation *)> body);
 
@@ -15,17 +15,17 @@ llvm::SmallVector<std::size_t> operandsLeftOnHost(const Arguments &arguments);
 
 /// Sets the parameter of `op` that names a device, if it has one.
 void setDeviceParameter(mlir::Operation *op, llvm::StringRef device);
-/// Gives the results of `op` the types that follow from its operands.
+/// Infers the result types of `op` again from its operands, and sets them.
 void inferAgain(mlir::Operation *op);
 
-/// Brings host tensors to devices, each once.
+/// Copies host tensors to devices, at most once per tensor and device.
 class Mover {
 public:
   explicit Mover(mlir::func::FuncOp function) : state_(function) {}
 
-  /// A copy of `value`, made right after it; or for a constant, the same constant on `device`.
+  /// Copies `value` to `device` right after its definition. A constant is rebuilt there instead.
   mlir::Value move(mlir::Value value, llvm::StringRef device, mlir::Operation *user);
-  /// Erases the host's constants that nothing needs any more.
+  /// Erases the host constants that were rebuilt on a device and have no users left.
   void eraseUnusedConstants();
 
 private:

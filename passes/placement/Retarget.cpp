@@ -30,7 +30,7 @@ bool isAllOnHost(func::FuncOp function) {
   return !search.wasInterrupted() && llvm::none_of(function.getArgumentTypes(), isOnDevice);
 }
 
-/// In a graph that has a device, whatever is on the CPU is meant to be.
+/// For a graph that already uses a device: tensors on the CPU are there on purpose, and stay.
 void replaceDevice(Operation *op, StringRef device) {
   for (const Parameter &parameter : schemaOf(op)->parameters)
     if (auto named = op->getAttrOfType<StringAttr>(parameter.name);
@@ -39,8 +39,8 @@ void replaceDevice(Operation *op, StringRef device) {
   inferAgain(op);
 }
 
-/// In a graph that was all on the CPU, an op follows its operands. One that has none moves unless
-/// it makes a scalar.
+/// For a graph that was all on the CPU: an op moves to the device if any of its operands did. An op
+/// without tensor operands moves unless its result is 0-d.
 void followOperands(Operation *op, StringRef device, Mover &mover) {
   bool hasTensors = llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>);
   if (hasTensors ? llvm::none_of(op->getOperandTypes(), isOnDevice)
@@ -68,8 +68,8 @@ void setDevice(Value tensor, const std::string &device) {
   tensor.setType(meta.type(tensor.getContext()));
 }
 
-/// What enters or leaves a region has one type whichever way the run goes. So in a graph that was
-/// all on the CPU, even the scalars among those move.
+/// A region's arguments and results must have the same type on every control-flow path. So in a
+/// graph that was all on the CPU, even the 0-d tensors among them move to the device.
 void retypeRegions(func::FuncOp function, const std::string &device, bool wasOnHost) {
   function.walk([&](Operation *op) {
     if (!isa<CondOp, WhileLoopOp>(op))

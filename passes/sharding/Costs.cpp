@@ -12,9 +12,10 @@ namespace atenc::dist {
 namespace {
 
 constexpr double latency = 10;
-// In one microsecond.
+// Throughputs, per microsecond.
 constexpr double bytesSent = 5e3, multiplyAdds = 25e3, elementsComputed = 5e3;
-/// Where all else is equal, an op stays sharded, and a scan exchanges totals rather than elements.
+/// Tie-breakers: prefer to keep an op sharded, and prefer that a scan exchange totals
+/// rather than elements.
 constexpr double tieBreaker = 1e-3, scanLatency = 0.9 * latency;
 
 double typical(const SymInt &size) { return static_cast<double>(kernel::typicalValue(size)); }

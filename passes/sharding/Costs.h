@@ -2,15 +2,16 @@
 
 #include "passes/sharding/Rules.h"
 
-/// Rough microseconds on the ranks of one machine. They decide only between correct programs.
+/// A cost model, in rough microseconds for ranks on one machine. Costs only choose
+/// among correct programs.
 namespace atenc::dist {
 
-/// Of giving `tensor` another distribution.
+/// The cost of redistributing `tensor`.
 double costOfMoving(mlir::Value tensor, const Distribution &from, const Distribution &to,
                     const Mesh &mesh);
 
-/// Of one rank's share of the op. Without it, to gather early and then do all of the work on every
-/// rank would often look best.
+/// The cost of one rank's share of the op. Without this term, gathering early and repeating all the
+/// work on every rank would often look cheapest.
 double costOfRunning(mlir::Operation *op, const Strategy &strategy, const Mesh &mesh);
 
 } // namespace atenc::dist

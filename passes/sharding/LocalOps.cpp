@@ -17,11 +17,11 @@ Scalar identityOf(Reduction reduction, DType dtype) {
     return lowestOf(dtype);
   if (reduction == Reduction::Min && isFloat(dtype))
     return infinity;
-  // Converted to any other dtype, the complement of its lowest value is its highest.
+  // For integers and bools, ~lowest converts to the dtype's highest value.
   if (reduction == Reduction::Min)
     return -1 - lowestOf(dtype).asInteger().value_or(0).offset();
   bool multiplies = reduction == Reduction::Product;
-  // Adding the positive zero would change a negative one.
+  // The identity of a float sum is -0.0, because -0.0 + 0.0 is +0.0.
   if (isFloat(dtype))
     return multiplies ? 1.0 : -0.0;
   return dtype == DType::Bool ? Scalar(multiplies) : Scalar(int64_t{multiplies});
@@ -34,7 +34,7 @@ Expr termOf(const Expr &value, Reduction reduction, const Mesh &mesh) {
   return conformTo(identityOf(reduction, value.dtype()), value.meta());
 }
 
-/// `shape` with a dimension for the shard's groups before its own, if it has several.
+/// `shape` with the sharded dimension replaced by [groups, run], or by [run] if groups is 1.
 Shape withGroups(Shape shape, const Distribution &shard, const SymInt &run) {
   shape[shard.dim()] = run;
   if (shard.groups != 1)
@@ -56,7 +56,7 @@ Expr onDevice(const Expr &value, StringRef device) {
   return value.device() == device ? value : toCopy(value, std::nullopt, device.str());
 }
 
-/// Transports move the host's memory.
+/// Builds a collective. Transports only move host memory, so device tensors go through the host.
 template <typename Op>
 Expr collective(const Expr &local, const Shape &whole, const Distribution &from,
                 const Distribution &to, const Mesh &mesh) {
@@ -73,7 +73,8 @@ Expr collective(const Expr &local, const Shape &whole, const Distribution &from,
   return onDevice(result, local.device());
 }
 
-/// Halves are summed as f32, and rounded once.
+/// All-reduces or reduce-scatters a partial tensor. f16 and bf16 are reduced in
+/// f32, and rounded once.
 Expr reduce(const Expr &term, Distribution from, const Distribution &to, const Mesh &mesh) {
   bool averages = from.placement.reduction == Reduction::Avg;
   if (averages)
@@ -91,8 +92,9 @@ Expr combine(const Expr &lhs, const Expr &rhs, Reduction reduction) {
   return reduction == Reduction::Product ? lhs * rhs : lhs + rhs;
 }
 
-/// Each rank scans its own runs, and starts each from the totals of all runs before it. The totals
-/// are a reduction, not the scan's last elements, so that the scan still fuses with its users.
+/// Each rank scans its own chunks, offset by the all-gathered totals of all preceding chunks. The
+/// totals come from a separate reduction, not from the scan's last elements, so that the scan still
+/// fuses with its users.
 Expr scanAcrossRanks(Operation *op, Expr local, const Distribution &shard, const Mesh &mesh) {
   Expr whole(op->getResult(0));
   DType wide = opmathDType(whole.dtype());
@@ -123,7 +125,8 @@ Expr scanAcrossRanks(Operation *op, Expr local, const Distribution &shard, const
   return castTo(reshapeTo(result, local.shape()), whole.dtype());
 }
 
-/// Every rank checks the index against the whole table, so that all report one that is outside it.
+/// Gathers from a row-sharded table, with zeros for other ranks' rows. Every rank checks the index
+/// against the whole table, so that all ranks report one that is out of range.
 Expr lookUpOwnRows(PrimGatherOp op, const std::vector<Expr> &operands, const Distribution &shard,
                    const Mesh &mesh) {
   const Shape &whole = Expr(op.getSource()).shape();
@@ -139,8 +142,8 @@ Expr lookUpOwnRows(PrimGatherOp op, const std::vector<Expr> &operands, const Dis
                     castTo(identityOf(Reduction::Sum, dtype), dtype), op.getError(), op.getWrap());
 }
 
-/// The index into the sharded dimension of a gather's or a scatter's tensor, which counts this
-/// rank's part of it.
+/// The local index into the sharded dimension of a gather's or a scatter's `tensor`: an iota over
+/// this rank's shard, in place of the iota over the whole dimension.
 Expr ownPositions(Operation *op, const Expr &tensor, const Strategy &strategy) {
   int64_t dim = strategy.operands[0].dim(), rank = std::ssize(indexDomainOf(op));
   int64_t counted = isa<PrimGatherOp>(op) ? strategy.result.dim() : dimsCountedBy(op, dim).front();
@@ -150,7 +153,8 @@ Expr ownPositions(Operation *op, const Expr &tensor, const Strategy &strategy) {
                      withSize(shape, counted, tensor.size(dim)));
 }
 
-/// From the operand's own sizes where it can, so that a symbolic one keeps its form.
+/// Derives the size of `dim` from the operand's element count where possible, so that a symbolic
+/// size keeps the form that it has in the operand.
 Shape localViewShape(const Expr &operand, const Shape &local, int64_t dim) {
   std::optional<SymInt> size = exactQuotient(operand.numel(), numel(withSize(local, dim, 1)));
   return withSize(local, dim, size.value_or(local[dim]));
@@ -202,7 +206,7 @@ Expr localShard(Operation *op, std::vector<Expr> operands, const Strategy &strat
                                    ? withSize(local.shape, shard.dim(),
                                               operands[0].size(strategy.operands[0].dim()))
                                    : local.shape);
-  // The rules let a slice of the sharded dimension pass only if it takes all.
+  // The rules allow a slice along the sharded dimension only if it keeps the whole dimension.
   if (auto whole = dyn_cast<SliceOp>(op);
       whole && wrapDim(whole.getDim(), std::ssize(local.shape)) == shard.dim())
     return operands[0];

@@ -2,8 +2,8 @@
 
 #include "passes/sharding/Rules.h"
 
-/// One rank's part of each op. These build primitives and collectives in the current `Scope`,
-/// which must insert just before the whole op.
+/// Builds one rank's part of each op, from primitives and collectives. The current `Scope` must
+/// insert just before the original, unpartitioned op.
 namespace atenc::dist {
 
 /// This rank's part under `to` of the tensor of shape `whole`, given its part under `from`.

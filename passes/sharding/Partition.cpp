@@ -22,7 +22,8 @@ namespace {
 
 using Attributes = SmallVector<NamedAttrList>;
 
-/// Builds the local ops beside the whole ones, whose types the rules need, and then erases those.
+/// Builds this rank's ops beside the original ops, whose whole-tensor types the sharding rules
+/// need, and then erases the originals.
 class Partitioner {
 public:
   Partitioner(func::FuncOp function, const Mesh &mesh)
@@ -61,8 +62,8 @@ private:
     });
   }
 
-  /// Says what whole a sharded argument or result is a part of. Returns the size of the sharded
-  /// dimension if that varies: a part does not show it, so it is passed as a number.
+  /// Records the whole tensor's shape on a sharded argument or result. Returns the size of the
+  /// sharded dimension if it is symbolic: a shard does not reveal it, so it is passed as a number.
   std::optional<SymInt> describeWhole(Value whole, NamedAttrList &attributes) {
     Distribution shard = distributionOf(whole, mesh_);
     if (!shard.isSharded())
@@ -104,7 +105,7 @@ private:
     }
   }
 
-  /// A part is dense, with its dimensions in the order that the whole has.
+  /// A shard is dense, with the same dimension order in memory as the whole tensor.
   void layOutPart(BlockArgument whole, const std::string &name, const Shape &local,
                   NamedAttrList &attributes) {
     Shape strides = aten::argumentStrides(function_, whole.getArgNumber());

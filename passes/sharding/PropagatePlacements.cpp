@@ -34,8 +34,8 @@ public:
   }
 
 private:
-  /// A replicated op of which only one shard is used computes only that. So placements also spread
-  /// backwards, as far as the weights.
+  /// If the users of a replicated op all want the same shard, computes only that shard. This is how
+  /// placements propagate backwards, as far as the weights.
   void narrow(Decision &decision) {
     Operation *op = decision.op;
     if (op->getNumResults() != 1 || op->hasAttr(attr::placement) ||
@@ -44,7 +44,7 @@ private:
     const Distributions &wanted = wanted_[op->getResult(0)];
     if (wanted.size() != 1 || !wanted[0].isSharded() || scansAcrossRanks(op, wanted[0]))
       return;
-    // The last is the one that also shards the source of a gather, if any does.
+    // For a gather, the last strategy is the one that also shards the source, if any does.
     if (std::vector<Strategy> strategies = Rules(op).giving(wanted[0]); !strategies.empty())
       decision.strategy = strategies.back();
   }
@@ -68,8 +68,8 @@ private:
       op->setAttr(attr::placement, attributeFor(decision.strategy.result, op->getResult(0)));
   }
 
-  /// `value` with the `wanted` distribution, which is made once. If the whole tensor is needed, or
-  /// several other shards are, one collective serves them all.
+  /// Redistributes `value` to `wanted`, once per distribution. If users need the whole tensor, or
+  /// several different shards, one collective replicates it for all of them.
   Value moveTo(const Distribution &wanted, Value value, Operation *user) {
     Distribution own = distributionOf(value, mesh_);
     if (own == wanted)
@@ -82,7 +82,7 @@ private:
         own.isReplicated() || wanted.isReplicated() || (wanted.isSharded() && others == 1);
     Value source = isDirect ? value : moveTo({}, value, user);
 
-    // Only writes may follow a write.
+    // Writes to inputs must stay last in the function, so insert before the first of them.
     OpBuilder builder(firstWrite_ ? firstWrite_ : user);
     Operation *cause =
         isa<func::ReturnOp>(user) && value.getDefiningOp() ? value.getDefiningOp() : user;
@@ -99,7 +99,7 @@ private:
   func::FuncOp function_;
   Mesh mesh_;
   std::vector<Decision> decisions_;
-  /// The distinct distributions that a value's users take.
+  /// The distinct distributions in which a value's users need it.
   DenseMap<Value, Distributions> wanted_;
   DenseMap<Value, std::vector<std::pair<Distribution, Value>>> moved_;
   Operation *firstWrite_ = nullptr;

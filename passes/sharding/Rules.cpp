@@ -1,4 +1,5 @@
-// A primitive says only which dimensions of its operands and its result run along the same axis.
+// A primitive's sharding rule only lists its axes: which dimensions of its operands and its result
+// correspond. The strategies are derived from the axes.
 
 #include "passes/sharding/Rules.h"
 
@@ -26,8 +27,8 @@ using Axes = std::vector<Axis>;
 
 Expr resultOf(Operation *op) { return op->getResult(0); }
 
-/// The axis of dimension `dim` of `shape`, to which the operands from `first` on broadcast. Empty
-/// if their sizes do not tell whether they do.
+/// The axis for dimension `dim` of `shape`, to which the operands from `first` on broadcast.
+/// Nullopt if an operand's size there is not known to be either 1 or `shape[dim]`.
 std::optional<Axis> broadcastAxis(Operation *op, const Shape &shape, int64_t dim,
                                   unsigned first = 0) {
   Axis axis{std::vector<std::optional<Use>>(first), dim};
@@ -41,7 +42,7 @@ std::optional<Axis> broadcastAxis(Operation *op, const Shape &shape, int64_t dim
   return axis;
 }
 
-/// For all but the last `kept` dimensions of the result.
+/// The broadcast axes of all but the last `kept` dimensions of the result.
 Axes broadcastAxes(Operation *op, int64_t kept = 0, unsigned first = 0) {
   Axes axes;
   for (int64_t dim = 0; dim < resultOf(op).rank() - kept; ++dim)
@@ -87,7 +88,8 @@ Axes matmulAxes(aten::PrimMatmulOp op) {
   return axes;
 }
 
-/// By batches, by heads in whole groups, and by queries unless their positions matter.
+/// Attention shards by batch, by heads (in whole groups that share a key head), and by query rows
+/// unless it is causal.
 Axes attentionAxes(Operation *op) {
   Expr result = resultOf(op), query(op->getOperand(0));
   Axes axes = broadcastAxes(op, /*kept=*/2);
@@ -108,7 +110,8 @@ Axes attentionAxes(Operation *op) {
   return axes;
 }
 
-/// Where an index is the position itself, each rank counts its own part of the indexed tensor.
+/// Axes along which the index into `dim` is an iota. Each rank then indexes only its own
+/// shard of the tensor.
 Axes countedAxes(Operation *op, int64_t dim) {
   bool scatters = isa<aten::PrimScatterOp>(op);
   Axes axes;
@@ -133,7 +136,7 @@ Axes gatherAxes(aten::PrimGatherOp op) {
     llvm::append_range(axes, counted);
     if (!isLookUp || !counted.empty())
       continue;
-    // Each rank looks up the rows that it has, and adds nothing for the others.
+    // As in a row-sharded embedding: each rank looks up its own rows, and gives 0 for the others.
     Axis &rows = axes.emplace_back(Axis{.allowsGroups = false});
     rows.operands.resize(op->getNumOperands());
     rows.operands[0] = Use{dim};
@@ -171,13 +174,13 @@ Axes axesOf(Operation *op) {
       });
 }
 
-/// The shards of `to` that hold what `shard` does of `from`, which has the same elements.
+/// The shardings of `to`, a reshape of `from`, that give each rank the same elements as `shard`.
 Distributions reshaped(const Distribution &shard, const Expr &from, const Expr &to) {
   return from.numel() == 0 ? Distributions() : unflatten(flatten(shard, from.shape()), to.shape());
 }
 
-/// Whether scaling the terms of a float sum by `factor` gives what scaling the sum does. It does
-/// not with an infinite factor, which makes a NaN of a term that is 0.
+/// Whether `factor` is known to distribute over a float sum. An infinite factor does not, because
+/// it turns a zero term into NaN.
 bool isTameFactor(Expr factor) {
   DType dtype = factor.dtype();
   if (auto copy = factor.value().getDefiningOp<aten::ToCopyOp>();
@@ -191,7 +194,7 @@ bool isTameFactor(Expr factor) {
   return ne(literal->asInteger().value_or(0), 0).isTrue();
 }
 
-/// Whether the op maps the reduction of one operand's terms to that of its results for each.
+/// Whether op(reduce(terms)) == reduce(op(term)), so that a partial `operand` can stay partial.
 bool commutes(Operation *op, unsigned operand, Reduction reduction) {
   Role role = aten::roleOf(op);
   if (role == Role::View || isa<aten::ToCopyOp>(op))
@@ -206,7 +209,7 @@ bool commutes(Operation *op, unsigned operand, Reduction reduction) {
     return true;
   if (name == "mul" || (name == "div" && operand == 0 && isFloat(dtype)))
     return aten::opmathDType(dtype) == dtype && isTameFactor(op->getOperand(1 - operand));
-  // Partitioning lets a replicated operand of these count on one rank alone.
+  // For add and sub, partitioning applies a replicated operand on one rank only.
   return name == "neg" || name == "add" || name == "sub";
 }
 
@@ -248,7 +251,7 @@ std::vector<Strategy> Rules::taking(unsigned operand, const Distribution &distri
 }
 
 std::vector<Strategy> Rules::takingPartial(unsigned operand, const Distribution &partial) const {
-  // A conversion rounds or widens each term, which is not to convert their sum.
+  // A dtype conversion does not commute with the reduction: it would round or widen each term.
   auto isUnconverted = [&](Value value) {
     return isa<aten::TensorType>(value.getType()) && Expr(value).dtype() == resultOf(op_).dtype();
   };

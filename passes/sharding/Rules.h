@@ -2,10 +2,10 @@
 
 #include "dialects/dist/Dist.h"
 
-/// The placements under which a primitive can run on each rank's own elements.
+/// Sharding rules: the placements under which a primitive can run on each rank's own elements.
 namespace atenc::dist {
 
-/// Complete distributions of an op's operands, and of the result that follows from them.
+/// The distributions of an op's operands and of its result, all complete (see `Mesh::complete`).
 struct Strategy {
   Distributions operands;
   Distribution result;
@@ -19,21 +19,22 @@ public:
 
   /// Legal for every op.
   Strategy replicated() const { return {Distributions(op_->getNumOperands())}; }
-  /// Those that take an operand as it is, which is not replicated.
+  /// The strategies that accept `operand` in `distribution`, which must not be replicated.
   std::vector<Strategy> taking(unsigned operand, const Distribution &distribution) const;
-  /// Those that give this shard.
+  /// The strategies whose result is `shard`.
   std::vector<Strategy> giving(const Distribution &shard) const;
   bool allow(const Strategy &strategy) const;
 
-  /// A dimension of a tensor that runs along an axis. One of its steps is `scale` of the axis's.
+  /// The dimension of an operand that maps to an axis. One step along it is `scale` axis steps.
   struct Use {
     std::int64_t dim = 0;
     SymInt scale = 1;
   };
-  /// A loop of the op that the ranks can share. An operand that does not use it is replicated.
+  /// A loop of the op that can be split across ranks. An operand that does not
+  /// use it is replicated.
   struct Axis {
     std::vector<std::optional<Use>> operands;
-    /// Empty if the op reduces over the axis, which leaves the result partial.
+    /// The result's dimension; nullopt if the op reduces over the axis, which makes it partial.
     std::optional<std::int64_t> result;
     Reduction reduction = Reduction::Sum;
     bool allowsGroups = true;
@@ -55,9 +56,10 @@ Reduction reductionBy(llvm::StringRef combiner);
 /// Whether `op` is a scan along the sharded dimension, for which the ranks exchange their totals.
 bool scansAcrossRanks(mlir::Operation *op, const Distribution &result);
 
-/// The shape that the indices of a gather or a scatter, and what goes with them, broadcast to.
+/// The iteration domain of a gather or a scatter: the broadcast of all operands but the first.
 Shape indexDomainOf(mlir::Operation *op);
-/// The dimensions of that domain whose own position is the op's index into `dim`.
+/// The dimensions of `indexDomainOf(op)` along which the index into `dim` is an iota
+/// over all of `dim`.
 aten::Dims dimsCountedBy(mlir::Operation *op, std::int64_t dim);
 
 } // namespace atenc::dist

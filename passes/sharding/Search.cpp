@@ -1,6 +1,6 @@
-// Dynamic programming over the ops in order. A state says how the live values are held; paths that
-// reach the same state merge, and only the cheapest states go on. An op's candidates are to take
-// one of its operands as it is, or to be replicated, so few states differ at any time.
+// A beam search over the ops in order. A state gives the distribution of each live value; paths
+// that reach the same state merge, and only the cheapest states survive. An op either accepts one
+// operand in its current distribution or runs replicated, so there are few distinct states.
 
 #include "passes/sharding/Search.h"
 
@@ -20,19 +20,19 @@ namespace {
 
 constexpr size_t beamWidth = 32;
 
-/// A position in the table of distinct distributions.
+/// An index into `distributions_`, the table of distinct distributions.
 using Id = unsigned;
 constexpr Id replicated = 0;
 
 struct Holding {
   Id distribution = replicated;
-  /// A shard that has also been gathered, after which it is free in any distribution.
+  /// The shard has also been all-gathered, so any further redistribution is free.
   bool isGathered = false;
 
   friend auto operator<=>(const Holding &, const Holding &) = default;
 };
 
-/// By the number of each live value that is held otherwise than it was given.
+/// Keyed by value number. Holds only the live values that differ from their given distribution.
 using State = std::map<unsigned, Holding>;
 
 struct Choice {
@@ -43,7 +43,7 @@ struct Choice {
 
 struct Path {
   double cost = 0;
-  /// A position among the paths of the op before.
+  /// An index into the previous op's paths.
   size_t parent = 0;
   const Choice *choice = nullptr;
 };
@@ -95,12 +95,13 @@ public:
 private:
   struct ValueFacts {
     Id given;
-    /// The return does not count, so that results do not keep states apart until the end.
+    /// The last op that uses the value. The return is excluded, or else states that differ only in
+    /// a function result could not merge until the end.
     size_t lastUse;
     SmallVector<unsigned, 1> returnedAs;
   };
 
-  /// What is worked out about the present op for the first state that needs it.
+  /// The current op's rules and choices, computed on demand and shared by all states.
   struct Candidates {
     std::optional<Rules> rules;
     std::map<std::pair<unsigned, Id>, SmallVector<const Choice *>> byOperand;
@@ -160,7 +161,7 @@ private:
     return kept;
   }
 
-  /// Updates `state`, and returns the cost of the op and of what moves for it.
+  /// Updates `state`, and returns the cost of the op plus that of redistributing its inputs.
   double apply(const Decision &decision, const Choice &choice, State &state) const {
     double cost = choice.cost;
     llvm::SmallDenseSet<std::pair<Value, Id>> moved;
@@ -179,7 +180,7 @@ private:
     return cost;
   }
 
-  /// Drops a value from `state`, and returns the cost of making it a result.
+  /// Drops a dead value from `state`, and returns the cost of redistributing it for the return.
   double retire(Value value, State &state) const {
     Holding held = holdingOf(value, state);
     state.erase(numbers_.at(value));
@@ -234,7 +235,8 @@ private:
     return choices;
   }
 
-  /// For the write to an input or a buffer, and for an op that has its placement already.
+  /// The fixed strategy of a write to an input or a buffer, or of an op that
+  /// already has a placement.
   std::optional<Strategy> forced(Operation *op) const {
     bool writes = isa<aten::CopyInPlaceOp>(op);
     if (!writes && !op->hasAttr(attr::placement))
@@ -249,7 +251,8 @@ private:
     return strategies.front();
   }
 
-  /// A result stays sharded, in a way that DTensor has. One that is a written input stays as it is.
+  /// The distribution of a function result. Unless a placement is given, a sharded result stays
+  /// sharded, in a form that DTensor can express. A mutated input keeps its distribution.
   Distribution returned(Value value, unsigned position, Holding held) const {
     const Shape &shape = Expr(value).shape();
     const Distribution &own = distributions_[held.distribution];

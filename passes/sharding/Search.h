@@ -4,17 +4,17 @@
 
 namespace atenc::dist {
 
-/// An op of a function's body, and how it runs.
+/// The sharding strategy chosen for one op of a function's body.
 struct Decision {
   mlir::Operation *op = nullptr;
-  /// Its operands, and then what its regions use from outside.
+  /// The op's operands, followed by the values that its regions capture.
   llvm::SmallVector<mlir::Value> inputs;
   /// With a distribution for each of `inputs`.
   Strategy strategy;
 };
 
-/// Decides on every op of the body, in order, for the least cost that it finds. Arguments, and ops
-/// and results that have a placement, keep it. Throws `Error`.
+/// Chooses a strategy for every op of the body, in order, with the lowest total cost that it finds.
+/// Arguments keep their placement, as do ops and results that have one. Throws `Error`.
 std::vector<Decision> chooseStrategies(mlir::func::FuncOp function, const Mesh &mesh);
 
 } // namespace atenc::dist

@@ -18,7 +18,7 @@ Shape stridesOf(aten::WeightOp op) {
   return op.getStride().value_or(rowMajorStrides(op.getSize()));
 }
 
-/// Strides without gaps, for the same order of dimensions. An expanded dimension stays so.
+/// Dense strides in the same dimension order. An expanded dimension keeps its stride of 0.
 Shape denseLike(const Shape &sizes, Shape strides) {
   auto dims = llvm::to_vector(llvm::seq(sizes.size()));
   llvm::sort(dims, [&](size_t lhs, size_t rhs) {
@@ -31,7 +31,8 @@ Shape denseLike(const Shape &sizes, Shape strides) {
   return strides;
 }
 
-/// A copy with zeros in any gaps, unless the weight has those strides and no gaps.
+/// Returns `weight` if it is aligned, has `strides` and has no gaps. Otherwise returns a copy with
+/// `strides`, and zeros in any gaps.
 Tensor withStrides(const Tensor &weight, const Shape &sizes, const Shape &strides) {
   std::vector<int64_t> wanted;
   bool matches = reinterpret_cast<uintptr_t>(weight.data()) % bytesOf(weight.dtype()) == 0 &&
@@ -52,7 +53,7 @@ Tensor withStrides(const Tensor &weight, const Shape &sizes, const Shape &stride
 
 void closeGaps(aten::WeightOp op) {
   Shape sizes = op.getSize(), strides = stridesOf(op), dense = denseLike(sizes, strides);
-  // Windows that overlap, as from `unfold`, are smaller as they are.
+  // Overlapping windows, as from `unfold`, would grow if made dense, so they keep their strides.
   if (spanOf(sizes, dense).offset() < spanOf(sizes, strides).offset())
     op->setAttr(op.getStrideAttrName(), aten::encode(op.getContext(), dense));
 }

@@ -23,7 +23,7 @@ void inferBags(Inference &result, const Expr &weight, const Expr &indices, const
   auto integers = [&](Shape shape) {
     return Meta{std::move(shape), promoteDTypes(indices.dtype(), offsets.dtype()), result.device};
   };
-  // Eager's fast kernel for plain sums leaves out the bag of each index.
+  // Eager's fast kernel for plain sums leaves `offset2bag` empty.
   bool omitsBags = mode == SumOfBag && !skipsRows && weight.dtype() != DType::F64;
   Shape sizes{mode == SumOfBag && isForwardOnly ? offsets.size(0) : bags};
   result.all = {result, integers({omitsBags ? 0 : indices.size(0)}), integers(sizes),

@@ -19,7 +19,7 @@ DType resultDType(llvm::ArrayRef<Expr> operands);
 bool canCast(DType from, DType to);
 /// The dtype that eager computes in: f32 for f16 and bf16.
 DType opmathDType(DType dtype);
-/// The dtype of sums and products that name none: i64 for bool and the integers.
+/// The default dtype of `sum` and `prod`: i64 for bool and the integers.
 DType summedDType(DType dtype);
 /// For a float dtype.
 double largestFinite(DType dtype);
@@ -30,7 +30,7 @@ void promote(Inference &result, llvm::ArrayRef<Expr> operands, Promotion promoti
 /// The integers that eager converts to an integer dtype or to f16 without an overflow error. Empty
 /// for the other dtypes and i64, which take them all.
 std::optional<Range> convertibleIntegers(DType dtype);
-/// Refuses a number that the program states, and that `dtype` cannot hold.
+/// Refuses a literal number that `dtype` cannot hold.
 void expectFits(const Expr &number, DType dtype);
 void expectFits(llvm::StringRef name, const std::optional<Scalar> &number, DType dtype);
 
@@ -49,7 +49,7 @@ Shape broadcastShapes(llvm::ArrayRef<Expr> operands);
 Shape broadcastShapes(const Shape &lhs, const Shape &rhs);
 void expectBroadcastsTo(const Expr &operand, const Shape &shape);
 
-/// `shape` with one dimension changed, which may be negative.
+/// `shape` with the size of `dim` replaced. A negative `dim` counts from the end.
 Shape withSize(Shape shape, std::int64_t dim, SymInt size);
 /// The shape after reducing `dims`, which must be wrapped.
 Shape reducedShape(const Shape &shape, const Dims &dims, bool keepdim);

@@ -12,7 +12,7 @@ static Windows windowsOf(const Expr &input, const Expr &weight, const Shape &str
   return makeWindows(count, lastSizes(weight.shape(), count), stride, padding, dilation);
 }
 
-/// Gives `windows` a place for each element of `input`.
+/// Gives `windows` one position for each element of `input`.
 static Windows placedOnEach(const Expr &input, Windows windows) {
   for (auto [window, size] : llvm::zip(llvm::reverse(windows), llvm::reverse(input.shape())))
     window.places = size;

@@ -7,10 +7,10 @@ namespace atenc::aten {
 /// The windows of `weight` over `input`.
 Windows kernelWindows(const Expr &input, const Expr &weight, const Shape &stride,
                       const Shape &padding, const Shape &dilation);
-/// The same with the padding "valid" or "same".
+/// The windows of `weight` over `input`, with the padding "valid" or "same".
 Windows kernelWindows(const Expr &input, const Expr &weight, const Shape &stride,
                       const std::string &padding, const Shape &dilation);
-/// The windows of `weight` over the result, which have a place for each element of `input`.
+/// The windows of `weight` over the result, with one position for each element of `input`.
 Windows transposedWindows(const Expr &input, const Expr &weight, const Shape &stride,
                           const Shape &padding, const Shape &dilation);
 
@@ -19,7 +19,7 @@ Shape convolutionShape(const Expr &input, const Expr &weight, const Expr &bias,
 Shape transposedShape(const Expr &input, const Expr &weight, const Expr &bias,
                       const Windows &windows, const Shape &outputPadding, const SymInt &groups);
 
-/// The results of im2col and col2im, for windows that have no places yet.
+/// The result shapes of im2col and col2im, for windows whose `places` are not counted yet.
 Shape columnsShape(const Expr &image, const Windows &windows);
 Shape imageShape(const Expr &columns, const Shape &size, const Windows &windows);
 

@@ -29,7 +29,7 @@ SymInt arangeLength(const Scalar &start, const Scalar &end, const Scalar &step, 
 
   auto real = [](const Scalar &number) {
     std::optional<double> value = number.asDouble();
-    // A symbolic bound has a length only among integers.
+    // With a symbolic bound, the length can be expressed only if all three arguments are integers.
     if (!value)
       unsupported("a range that mixes a symbolic integer with a fraction");
     return *value;
@@ -64,7 +64,8 @@ void inferSpaced(Meta &result, const Expr &start, const Expr &end, const SymInt 
 SymInt lowerTriangleSize(const SymInt &rows, const SymInt &columns, const SymInt &diagonal) {
   require(ge(min(rows, columns), 0), "expects no negative size, but has ", Shape{rows, columns});
   auto triangle = [](const SymInt &side) { return floorDiv(max(side, 0) * (max(side, 0) + 1), 2); };
-  // The rows' elements up to the diagonal as if they had no end, less those past the last column.
+  // Count up to the diagonal as if rows were unbounded, then subtract what lies
+  // past the last column.
   auto upTo = [&](const SymInt &offset) { return triangle(rows + offset) - triangle(offset); };
   SymInt offset = min(diagonal, columns);
   return upTo(offset) - upTo(offset - columns);

@@ -51,7 +51,7 @@ Shape advancedIndexShape(const Expr &self, const std::vector<Expr> &indices) {
 void expectIndexPut(const Expr &self, const std::vector<Expr> &indices, const Expr &values) {
   if (indices.size() == 1 && isMask(indices[0]) && indices[0].rank() == 0 && values.numel() == 1)
     return expectRank(self, 1, Range::infinity);
-  // What a mask selects is counted in the formula, which then checks `values`.
+  // With a mask, the selected count is known only in the formula, which then checks `values`.
   if (llvm::any_of(indices, isMask))
     expectIndices(self, indices);
   else
@@ -81,7 +81,7 @@ void expectSelection(const Expr &self, int64_t dim, const Expr &index, const Exp
 }
 
 void expectIndexInside(const Expr &index, const Expr &tensor, std::optional<int64_t> except) {
-  // Eager looks no further at an index without elements.
+  // Eager skips the remaining checks for an empty index.
   if (index.numel() == 0)
     return;
   expectDType(index, DTypes::Index);

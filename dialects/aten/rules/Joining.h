@@ -17,7 +17,7 @@ void inferBlocks(Meta &result, const std::vector<Expr> &blocks);
 /// The shape that each sequence has once it is as long as the longest.
 Shape longestShape(const std::vector<Expr> &sequences);
 
-/// `shape` after as many sizes 1 as give it `rank`.
+/// `shape`, padded to `rank` with leading ones.
 Shape withLeadingOnes(Shape shape, std::size_t rank);
 Shape tiledShape(const Expr &self, const Shape &repeats);
 Shape repeatedShape(const Expr &self, const SymInt &repeats, std::optional<std::int64_t> dim,

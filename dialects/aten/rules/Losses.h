@@ -19,7 +19,7 @@ void inferCrossEntropy(Inference &result, const Expr &self, const Expr &target, 
                        const SymInt &ignoreIndex, double labelSmoothing);
 
 Shape distancesShape(const Expr &x1, const Expr &x2);
-/// The condition that eager's `cdist` is a product of matrices, which alone takes f16 and bf16.
+/// The condition that eager's `cdist` uses a matmul, the only path that accepts f16 and bf16.
 SymInt multipliesForDistances(const Expr &x1, const Expr &x2, double order, std::int64_t mode);
 /// Refuses f16 and bf16.
 void expectFullWidth(const Expr &operand, const SymInt &unless = 0);

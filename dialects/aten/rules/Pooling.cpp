@@ -28,7 +28,7 @@ Shape adaptedShape(const Expr &self, int64_t count, const Shape &outputSize) {
   expectRank(self, count + 1, count + 2);
   require(std::ssize(outputSize) == count, "expects 'output_size' to have ", count,
           " values, but it is ", outputSize);
-  // A pool to one element is a mean, which may be of nothing.
+  // Pooling to one element is a mean, which allows an empty input.
   if (outputSize != Shape(count, 1))
     require(gt(numel(lastSizes(self.shape(), count)), 0), "expects elements to pool, but ", self,
             " has shape ", self.shape());

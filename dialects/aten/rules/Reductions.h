@@ -8,7 +8,7 @@ namespace atenc::aten {
 Dims reducedDims(const Expr &self, const std::optional<Dims> &dim);
 Dims reducedDims(const Expr &self, std::optional<std::int64_t> dim);
 
-/// The same for `any` and `all`, where an empty list names none.
+/// Like `reducedDims`, for `any` and `all`, where an empty list names no dimension.
 Dims quantifiedDims(const Expr &self, const std::optional<Dims> &dim);
 Dims quantifiedDims(const Expr &self, std::int64_t dim);
 

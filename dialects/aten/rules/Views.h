@@ -7,14 +7,14 @@ namespace atenc::aten {
 /// `shape` with a new dimension, which has position `dim` afterwards.
 Shape withNewDim(Shape shape, std::int64_t dim, SymInt size);
 Shape withoutDim(Shape shape, std::int64_t dim);
-/// A position that counts from the end if it is negative, counted from the start.
+/// Wraps a negative position, which counts from the end, by adding `size`.
 SymInt fromStart(const SymInt &position, const SymInt &size);
 
 Shape flattenedShape(const Expr &self, std::int64_t first, std::int64_t last);
 Shape unflattenedShape(const Expr &self, std::int64_t dim, Shape sizes);
 Shape squeezedShape(const Expr &self, const Dims &dims);
 Shape shapeOfRankAtLeast(const Expr &self, std::int64_t rank);
-/// The last dimension makes up for another size of element.
+/// The shape of `view(dtype)`: the last dimension scales by the ratio of the element sizes.
 Shape reinterpretedShape(const Expr &self, DType dtype);
 std::vector<Meta> withShape(const std::vector<Expr> &tensors, const Shape &shape);
 /// The dimension along which each vector of a `meshgrid` lies.
@@ -32,8 +32,8 @@ Shape narrowedShape(const Expr &self, std::int64_t dim, const SymInt &start, con
 Shape diagonalShape(const Shape &shape, std::int64_t offset, std::int64_t dim1, std::int64_t dim2);
 Shape unfoldedShape(const Expr &self, std::int64_t dim, const SymInt &size, const SymInt &step);
 
-/// The shapes of the results of the ops that cut a dimension. A count that depends on a symbol is
-/// required to be `traced`.
+/// The result shapes of the ops that split a dimension. If the number of results is symbolic, a
+/// guard requires it to equal `traced`.
 std::vector<Shape> unboundShapes(const Expr &self, std::int64_t dim,
                                  std::optional<std::int64_t> traced);
 std::vector<Shape> pieceShapes(const Expr &self, const Shape &sizes, std::int64_t dim);

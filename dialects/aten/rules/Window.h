@@ -5,11 +5,11 @@
 /// The geometry that convolution and pooling share.
 namespace atenc::aten {
 
-/// A window that slides along one dimension. At its place `p`, its tap `t` is on the element
-/// `p * stride + t * dilation - padding`.
+/// A window that slides along one dimension. At output position `p`, kernel tap `t` reads input
+/// element `p * stride + t * dilation - padding`.
 struct Window {
   SymInt taps, stride, padding, dilation;
-  /// The number of places.
+  /// The number of output positions.
   SymInt places;
 
   /// The number of elements from the first tap to the last.
@@ -21,11 +21,12 @@ using Windows = std::vector<Window>;
 /// A parameter that is given once for all `count` dimensions or once for each, none below `least`.
 Shape perDimension(const char *name, const Shape &values, std::int64_t count, std::int64_t least);
 
-/// Windows that have no places yet.
+/// Windows whose `places` are still 0; `slideOver` counts them.
 Windows makeWindows(std::int64_t count, const Shape &taps, const Shape &stride,
                     const Shape &padding, const Shape &dilation);
 
-/// Counts the places along the last dimensions of `shape`. With `overhang`, the last may stick out.
+/// Counts the output positions along the last dimensions of `shape`. With `overhang` (ceil mode),
+/// the last window may extend past the padding.
 Windows slideOver(const Shape &shape, Windows windows, bool overhang = false);
 
 Shape tapsOf(const Windows &windows);

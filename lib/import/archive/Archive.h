@@ -6,11 +6,11 @@
 
 namespace atenc::importer {
 
-/// A `.pt2` file. Methods throw `Error`; tensors have memory of their own, which those of
-/// one storage share.
+/// A `.pt2` file. Methods throw `Error`. Returned tensors own their memory, and views of
+/// one storage share it.
 class Archive {
 public:
-  /// Says what a zip archive of another kind is, and what to do about it.
+  /// For a zip archive of another kind, the error says what it is and what to do about it.
   explicit Archive(runtime::InputFile file);
 
   const ExportedProgram &program() const { return program_; }

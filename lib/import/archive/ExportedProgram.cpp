@@ -19,7 +19,7 @@ using Kind = Item::Kind;
 constexpr std::int64_t schemaVersion = 8;
 constexpr int maxGraphDepth = 64;
 
-/// `key` is that of a union, in the singular.
+/// `key` is the tag of PyTorch's argument union, in the singular: `as_int` for `as_ints`.
 Item parseItem(StringRef key, Json value) {
   // Only atenc's own serializer writes this, for the lists of tensors and numbers that regions
   // take.
@@ -118,8 +118,7 @@ Node parseNode(Json json, SourceLine enclosing, int depth) {
   return node;
 }
 
-/// Export keeps a random number that nothing reads, such as the one for dropping a layer in
-/// training.
+/// Export keeps random ops whose results are unused, such as the draw for layer drop in training.
 void dropUnreadRandomNumbers(Graph &graph) {
   auto draws = [](const Node &node) {
     return node.target.starts_with("aten.rand") && !node.target.starts_with("aten.random_") &&

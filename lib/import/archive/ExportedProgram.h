@@ -8,7 +8,7 @@
 
 #include <optional>
 
-/// The structure of an archive's `models/model.json`. All of it views the JSON.
+/// The structure of an archive's `models/model.json`. Its strings and values point into the JSON.
 namespace atenc::importer {
 
 /// A value that the graph names, or a literal.

@@ -14,7 +14,7 @@ using runtime::scalarTensor;
 using runtime::TorchSave;
 using Kind = Pickled::Kind;
 
-/// The program runs without example inputs, so those that cannot be used are only left out.
+/// Example inputs are optional, so `readSampleInputs` catches this error and returns none.
 [[noreturn]] void refuseExamples() { aten::unsupported("example inputs that are not plain data"); }
 
 void expectUsable(bool isUsable) {
@@ -66,7 +66,8 @@ Tensor exampleOf(const Pickled &value, const Item &input, const Graph &graph, To
 
 std::vector<Tensor> readExamples(const Blob &file, const ExportedProgram &program) {
   expectUsable(!file.bytes.empty());
-  // `torch.save` compresses nothing, and the outer archive may have grown already.
+  // Allow no expansion: `torch.save` does not compress, and the outer archive may
+  // have expanded already.
   runtime::Zip zip(runtime::InputFile(file), /*unpackedBytesPerByte=*/1);
   zip.enterFolderOf("data.pkl");
   TorchSave saved(std::move(zip));

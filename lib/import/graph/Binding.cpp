@@ -89,7 +89,7 @@ const Argument *argumentFor(const Node &node, const Parameter &parameter) {
   return argument && !argument->is(Item::Kind::None) ? argument : nullptr;
 }
 
-/// Null for a number that must be known now, and is not.
+/// Null if the attribute needs a compile-time value and the number has none.
 Attribute numberAttribute(Kind kind, const Number &number, mlir::MLIRContext *context) {
   if (kind == Kind::Size && number.integer())
     return aten::encode(context, *number.integer());

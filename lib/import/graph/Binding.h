@@ -6,8 +6,8 @@
 /// How a node's arguments become an op's operands and attributes, by the op's schema alone.
 namespace atenc::importer {
 
-/// Why the node cannot be that op, in words that follow its name, such as `with 'out'`. Empty if
-/// it can.
+/// Why the node does not match the op's schema, as text to follow its name, such as `with 'out'`.
+/// Empty if it matches.
 std::string mismatchOf(const Node &exported, const aten::OpSchema &schema);
 
 /// Builds a node that has no mismatch, in the current scope, and gives its results.

@@ -7,9 +7,9 @@
 /// any other default with casts and `dtype` attributes.
 namespace atenc::importer {
 
-/// Sets `Node::defaultDType` in the graph and those inside it. A `.pt2` does not record the
-/// default, but a node that makes floats from no float shows it, and the nodes near that one share
-/// it. Where no node shows it, it is `fallback`.
+/// Sets `Node::defaultDType` in the graph and its nested graphs. A `.pt2` does not record the
+/// default, but a node with a float result and no float input reveals it, and nearby nodes are
+/// assumed to share it. If no node reveals it, it is `fallback`.
 void findDefaultDTypes(Graph &graph, DType fallback);
 
 /// Edits an op so that it computes what eager does when the default dtype is `dtype`.

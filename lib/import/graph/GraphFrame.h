@@ -5,7 +5,7 @@
 
 namespace atenc::importer {
 
-/// None or what the graph only passes along, a tensor, or a number.
+/// A tensor, a number, or monostate: None, or an object that the graph only passes along.
 using Value = std::variant<std::monostate, aten::Expr, Number>;
 
 /// The values of one graph, by name. A nested graph has a frame of its own.

@@ -127,7 +127,7 @@ template <typename... Parts>
        "; unless the file is damaged, this is a bug in atenc");
 }
 
-/// The recorded dtypes are all that shows a cast of autocast's that atenc does not know of.
+/// Detects an autocast cast that atenc does not model. Only the recorded dtypes reveal one.
 void expectNoMissedCast(DType inferred, DType recorded, const Autocast &autocast) {
   if (inferred == recorded || !isFloat(inferred) || !isFloat(recorded))
     return;
@@ -176,7 +176,7 @@ void NodeImporter::importNodes(GraphFrame &frame) {
       Status status = guarded([&] { importAndDefine(node, frame, vmap); });
       if (status)
         continue;
-      // Once something is missing, any other failure may be for want of its results.
+      // Once something is unsupported, another failure may only be due to its missing results.
       if (survey_.missing.empty())
         orThrow(status);
     }
@@ -184,8 +184,8 @@ void NodeImporter::importNodes(GraphFrame &frame) {
   }
 }
 
-/// A stride or offset that depends on data has no value here, and export asks for one mostly to
-/// assert that it is not negative. `unknown` gathers the names of these, and of what follows.
+/// A data-dependent stride or offset has no value here, and export mostly reads one only to assert
+/// that it is not negative. `unknown` collects these values, and those computed from them.
 bool NodeImporter::skipsUnknownLayout(const Node &node, const Graph &graph,
                                       llvm::DenseSet<StringRef> &unknown) {
   auto readsUnknown = [&](const Argument &argument) {
@@ -221,7 +221,7 @@ void NodeImporter::importAndDefine(const Node &node, GraphFrame &frame, Vmap &vm
   asPartOfNode([&] { isMapped = vmap.import(node); });
   if (isMapped)
     return;
-  // The nodes of a nested graph name themselves in errors.
+  // Not wrapped in `asPartOfNode`: the nodes of a nested graph add their own context to errors.
   std::vector<Value> values;
   if (roleOf(node) == Role::Wrapper)
     values = inlineBody(node, frame);
@@ -297,7 +297,7 @@ std::vector<Value> NodeImporter::importNode(const Node &node, const GraphFrame &
   case Role::Numel:
     return {Number::ofInt(frame.tensorOf(node.item("self")).numel())};
   case Role::Layout: {
-    // Types have no strides, so this takes PyTorch's word.
+    // Types have no strides, so use the value that PyTorch recorded.
     const Item output = node.outputs.empty() ? Item() : node.outputs.front();
     if (output.name.empty())
       return {Value()};
@@ -348,7 +348,7 @@ std::vector<Value> NodeImporter::importOp(const Node &node, const GraphFrame &fr
 
 void NodeImporter::defineOutputs(const Node &node, llvm::ArrayRef<Value> values,
                                  GraphFrame &frame) {
-  // A node that gives nothing may say so with a None.
+  // A node with no results may be recorded with a single None output.
   if (values.empty() && node.outputs.size() == 1 && node.outputs[0].name.empty())
     return;
   if (values.size() != node.outputs.size())
@@ -369,7 +369,8 @@ void NodeImporter::defineOutputs(const Node &node, llvm::ArrayRef<Value> values,
     if (tensor && node.target == "aten.unique_consecutive.default" &&
         recorded["sizes"].elements().size() > tensor->shape().size())
       aten::unsupported("dim=-1, for which PyTorch traces a wrong shape; count it from the front");
-    // The shapes of results that serve a gradient differ between devices, and from eager's own.
+    // Skip unread extra results: those saved for the backward pass have shapes that differ between
+    // devices, and from eager's own.
     if (tensor && !agreesWith(recorded, *tensor) &&
         (&output == &node.outputs.front() || isRead(output, frame.graph())))
       disagree(aten::describe(tensor->value().getType()), ", but PyTorch recorded ",

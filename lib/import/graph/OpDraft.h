@@ -19,7 +19,7 @@ struct OpDraft {
   aten::Inference infer() const;
 };
 
-/// Whether the op makes a tensor from sizes and numbers, and not like another tensor.
+/// Whether the op makes a tensor from sizes and numbers alone, unlike `zeros_like` or `new_zeros`.
 bool isFactory(const aten::OpSchema &schema);
 
 } // namespace atenc::importer

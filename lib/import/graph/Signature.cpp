@@ -5,7 +5,8 @@
 namespace atenc::importer {
 namespace {
 
-/// For each user's input or output, its position among those that @main has, or else its value.
+/// A JSON list with, for each user input or output, its position in @main or else
+/// its constant value.
 template <typename Spec>
 std::string listPlaces(const std::vector<Item> &items, const std::vector<Spec> &specs,
                        bool (*hasPosition)(const Item &), std::string_view key) {

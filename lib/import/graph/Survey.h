@@ -8,7 +8,7 @@
 
 namespace atenc::importer {
 
-/// How often each of some things occurs, by name.
+/// Counts occurrences by name.
 class Tally {
 public:
   void add(std::string_view name, std::string_view source = {});
@@ -27,7 +27,8 @@ private:
   std::map<std::string, Entry, std::less<>> entries_;
 };
 
-/// What a program uses, found without building anything, so that all that is missing shows at once.
+/// What a program uses, found without building IR, so that all unsupported features
+/// are reported at once.
 struct Survey {
   explicit Survey(const ExportedProgram &program);
 

@@ -42,7 +42,7 @@ bool needsOrderInferred(const Node &node, const Graph &graph) {
   const Item &first = node.outputs.front();
   if (deviceOf(graph.recorded(first)["device"]) != aten::hostDevice)
     return false;
-  // `aten.dim_order` says nothing of such as the indices of `sort`.
+  // `aten.dim_order` covers only the first result, and not others such as the indices of `sort`.
   for (const Item &other : llvm::drop_begin(node.outputs))
     if (isMatrixOrMore(other, graph) && dimOrderOf(graph.recorded(other)) &&
         exampleLayoutOf(graph.recorded(other)).shape ==

@@ -11,8 +11,8 @@ namespace atenc::importer {
 /// A node that states a memory format gets `aten.fixed_order` instead.
 void recordOrder(const Node &node, const Graph &graph, mlir::Operation *op);
 
-/// Makes the offset explicit if `op` is an `as_strided` of an empty tensor. Where that lies depends
-/// on the strides of dimensions of size 1, which nothing else shows and atenc does not keep.
+/// Makes the offset explicit if `op` is an `as_strided` of an empty tensor. That offset depends on
+/// the strides of dimensions of size 1, which are otherwise unobservable and which atenc drops.
 void recordOffsetOfEmptyView(const Node &node, const Graph &graph, Symbols &symbols,
                              mlir::Operation *op);
 

@@ -42,7 +42,7 @@ aten::Scalar firstElementOf(const Tensor &tensor) {
   return *tensor.data<double>();
 }
 
-/// For tensors at one address.
+/// Assumes that both tensors start at the same address.
 bool isSameView(const Tensor &lhs, const Tensor &rhs) {
   return lhs.dtype() == rhs.dtype() && lhs.shape() == rhs.shape() && lhs.strides() == rhs.strides();
 }
@@ -72,7 +72,7 @@ mlir::Value baseOf(mlir::Value value) {
     const aten::OpSchema &schema = *aten::schemaOf(op);
     if (!schema.isView && !schema.isInPlace())
       break;
-    // Each result of such as `meshgrid` views an operand of its own.
+    // For an op on a list, such as `meshgrid`, result i is a view of operand i.
     bool takesList = schema.parameters.front().kind == aten::Parameter::Kind::Tensors;
     value = op->getOperand(takesList ? llvm::cast<mlir::OpResult>(value).getResultNumber() : 0);
   }

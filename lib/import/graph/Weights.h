@@ -15,7 +15,7 @@ using FindWeight = std::function<std::optional<Tensor>(std::string_view key, boo
 /// On an `aten.weight`: the other names of the same tensor.
 inline constexpr llvm::StringLiteral tiedKeysAttr = "tied";
 
-/// The value whose memory `value` may view: the first that no view or in-place op gives.
+/// The tensor that `value` may alias, found by looking through views and in-place ops.
 mlir::Value baseOf(mlir::Value value);
 
 /// Builds the `aten.weight` ops of one function.
@@ -26,7 +26,8 @@ public:
   /// The weight, of a recorded type, in the current scope. Identical views are one value.
   aten::Expr import(const InputSpec &spec, Json type);
 
-  /// For a weight that no node reads: export gives all uses of a tied one to one of its names.
+  /// Records the name of an unread weight if it is tied to a used one: export attributes all uses
+  /// of tied weights to one of their names.
   void keepNameIfTied(const InputSpec &spec);
 
   /// Once the body is complete: drops what it does not use, turns 0-d constants into numbers, and
@@ -44,7 +45,7 @@ private:
 
   FindWeight find_;
   Symbols &symbols_;
-  /// Those that have data, and their positions by the address of that.
+  /// The weights that have data, and their indices by data address.
   std::vector<Weight> weights_;
   std::multimap<const void *, std::size_t> byAddress_;
 };

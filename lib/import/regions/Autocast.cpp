@@ -15,7 +15,7 @@ using aten::CastPolicy;
 std::optional<CastPolicy> policyOf(const aten::OpSchema &op, StringRef device) {
   if (op.autocast.empty())
     return std::nullopt;
-  // A plugin's device has lists of its own, so for one this goes by what PyTorch recorded.
+  // A plugin's device has its own autocast op lists, so follow the dtypes that PyTorch recorded.
   if (!llvm::is_contained({"cpu", "cuda", "xpu", "mps"}, device))
     return CastPolicy::AsRecorded;
   for (auto [listed, policy] : op.autocast)

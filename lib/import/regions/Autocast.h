@@ -21,7 +21,7 @@ public:
                     llvm::MutableArrayRef<aten::Expr> operands) const;
 
 private:
-  /// The lower precision, for each type of device that has autocast enabled.
+  /// The autocast dtype, for each device type that has autocast enabled.
   std::map<std::string, DType> dtypes_;
 };
 

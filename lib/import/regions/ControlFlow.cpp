@@ -64,7 +64,8 @@ void expectAlike(const Meta &lhs, const Meta &rhs, const char *what) {
                aten::describe({lhs.type(context), rhs.type(context)}));
 }
 
-/// What holds both branches' results. Each size in which they differ adds one to `symbols`.
+/// A type that covers both branches' results. Each size that differs becomes a new
+/// entry of `symbols`.
 Meta merge(Meta lhs, const Meta &rhs, Shape &symbols, aten::FunctionState &state) {
   expectAlike(lhs, rhs, "the branches' results");
   for (auto [size, other] : llvm::zip(lhs.shape, rhs.shape)) {
@@ -72,7 +73,7 @@ Meta merge(Meta lhs, const Meta &rhs, Shape &symbols, aten::FunctionState &state
       continue;
     Range range{std::max<std::int64_t>(std::min(size.range().min, other.range().min), 0),
                 std::max(size.range().max, other.range().max)};
-    // A symbol with one value would be that constant, and no longer a name.
+    // A symbol whose range has one value would fold to that constant.
     range.max = std::max(range.max, range.min + 1);
     size = symbols.emplace_back(state.newSymbol(range));
   }
@@ -87,7 +88,7 @@ bool isSettled(const Value &lhs, const Value &rhs) {
   return std::holds_alternative<std::monostate>(lhs) && std::holds_alternative<std::monostate>(rhs);
 }
 
-/// The body's result with the very type that is carried, which a run may have to check.
+/// The body's result with exactly the loop-carried type, which may need a run-time shape guard.
 Expr carry(const Value &value, const Expr &initial) {
   Expr next = operandOf(value);
   expectAlike(initial.meta(), next.meta(), "a carried value and the body's result");

@@ -106,7 +106,7 @@ void Vmap::mapOp(const Node &node, std::int64_t depth) {
                llvm::is_contained({"aten.to", "aten._to_copy", "aten.clone"}, schema->name))) {
     aten::unsupported("this op under torch.vmap");
   } else if (llvm::any_of(operands, isMappedScalar)) {
-    // With leading dimensions, a 0-d tensor would take part in promotion as an equal.
+    // With batch dimensions, a 0-d tensor would lose its lower priority in type promotion.
     std::vector<DType> dtypes;
     llvm::transform(operands, std::back_inserter(dtypes), dtypeOf);
     llvm::erase(dtypes, DType::Bool);

@@ -9,8 +9,8 @@ namespace atenc::importer {
 bool isVmapMarker(const Node &node);
 
 /// Imports `torch.vmap` over pointwise ops and indexing, which is what masks and associative scans
-/// use. The body is exported as for one example. Here a tensor of `depth` nested maps has that many
-/// more leading dimensions, each of size 1 if its map does not vary it, and the ops broadcast.
+/// use. The body is exported for a single example. Here a tensor inside `depth` nested maps gets
+/// that many leading batch dimensions, of size 1 where it is not batched, and the ops broadcast.
 class Vmap {
 public:
   Vmap(GraphFrame &frame, const Autocast &autocast) : frame_(frame), autocast_(autocast) {}

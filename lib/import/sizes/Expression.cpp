@@ -26,7 +26,7 @@ struct Operator {
   Precedence precedence;
 };
 
-/// A token comes before any that it starts with.
+/// A token comes before any token that is a prefix of it, such as `**` before `*`.
 constexpr Operator operators[] = {
     {"or", "or", Or}, {"and", "and", And}, {"<<", "lshift", Shift}, {">>", "rshift", Shift},
     {"==", "eq", Comparison}, {"!=", "ne", Comparison}, {"<=", "le", Comparison},

@@ -25,7 +25,7 @@ struct Expression {
   /// A literal without its quotes and escapes, a name or a key.
   std::string text;
   std::vector<Expression> operands;
-  /// The numbers of levels and of expressions in it, which the parser limits.
+  /// The tree's depth and node count, which the parser limits.
   int height = 1, parts = 1;
 
   friend bool operator==(const Expression &, const Expression &) = default;

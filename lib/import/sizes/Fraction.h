@@ -24,9 +24,11 @@ struct Fraction {
   SymInt numerator;
   /// Positive.
   SymInt denominator = 1;
-  /// The float is only the nearest to the quotient. No integer or half lies between the two.
+  /// Whether the float only approximates the quotient. No integer or half-integer
+  /// lies between them.
   bool isRounded = false;
-  /// All of this holds only if no numerator so far had more bits than a float keeps.
+  /// The condition that every numerator so far fits in a float's mantissa. The rest
+  /// is valid only then.
   SymInt fits = 1;
 };
 

@@ -8,7 +8,7 @@ using llvm::StringRef;
 namespace atenc::importer {
 namespace {
 
-/// The steps after `L` in such as `L['x'][0].size()[1]`, in which a call is the step `()`.
+/// The access path after `L` in a guard such as `L['x'][0].size()[1]`. A call is the step `()`.
 std::optional<std::vector<std::string>> pathOf(const Expression &expression) {
   std::vector<std::string> path;
   const Expression *part = &expression;
@@ -47,7 +47,7 @@ public:
 private:
   const Item &inputAt(llvm::ArrayRef<std::string> path) const {
     std::optional<size_t> leaf = tree_.leafAt(path);
-    // A strict export calls the program through a function of this parameter.
+    // A strict export calls the program through a wrapper whose parameter is `flat_args`.
     if (size_t position = 0; !leaf && path.size() == 2 && path[0] == "flat_args" &&
                              !StringRef(path[1]).getAsInteger(10, position))
       leaf = position;

@@ -28,12 +28,12 @@ enum class Gives : std::uint8_t {
 struct Function {
   /// Python's name, without its module or `sym_`, and then sympy's.
   llvm::SmallVector<StringRef, 4> names;
-  /// A function of two operands also takes more, and applies from the left.
+  /// A binary function also accepts more operands, and folds them from the left.
   std::size_t arity;
   Gives gives;
   /// The op that computes it on tensors, if it is more than a conversion.
   StringRef op;
-  /// Empty where a symbolic integer cannot express it.
+  /// Computes it on symbolic integers. Returns nullopt where they cannot express the result.
   Folded (*fold)(Integers) = nullptr;
 };
 
@@ -175,7 +175,8 @@ Number computeOnTensors(const Function &function, ArrayRef<Number> operands,
   return Number::ofValue(value.dtype() == result ? value : hostTensor(value, result), state);
 }
 
-/// Python raises for these, or gives a float where the graph expects an int.
+/// Guards against operands for which Python raises, or gives a float where the
+/// graph expects an int.
 void checkDomain(const Function &function, ArrayRef<Number> operands) {
   const SymInt *last = operands.back().integer();
   if (!last)
@@ -265,8 +266,9 @@ struct UnboundedSum {
   llvm::DynamicAPInt constant{0};
 };
 
-/// A comparison of ints with a bound near or past the end of int64, which PyTorch writes for C++'s
-/// checks against overflow, such as `a <= 2**63 - 1 - b`. The bound moves to a side of its own.
+/// Evaluates a comparison of ints with a bound near or beyond the int64 limits, such as
+/// `a <= 2**63 - 1 - b`, which PyTorch writes for C++ overflow checks. The constant is
+/// moved to one side.
 std::optional<Number>
 compareWithLargeBound(const Expression &expression,
                       llvm::function_ref<Number(const Expression &)> valueOf) {
@@ -289,7 +291,8 @@ compareWithLargeBound(const Expression &expression,
   }
   if (bound >= Range::minusInfinity && bound <= Range::infinity)
     return Number::ofBool(*function->fold({sum, static_cast<std::int64_t>(bound)}));
-  // Any sum that fits lies on one side of the bound. A run refuses one that does not fit.
+  // Any sum that fits in int64 lies on one side of the bound. One that does not is
+  // refused at run time.
   bool isAbove = bound > 0;
   SymInt end = isAbove ? Range::infinity : Range::minusInfinity;
   SymInt fits = isAbove ? le(sum, end) : ge(sum, end);

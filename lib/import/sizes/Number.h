@@ -19,7 +19,7 @@ public:
   DType dtype() const { return dtype_; }
   /// Null for a float.
   const SymInt *integer() const { return std::get_if<SymInt>(&value_); }
-  /// What an attribute can hold: empty for a float or a bool that only a run will tell.
+  /// The value as an attribute; nullopt for a float or a bool that is known only at run time.
   std::optional<aten::Scalar> scalar() const;
   /// An `!aten.number`, built in the current scope if need be.
   aten::Expr operand() const;

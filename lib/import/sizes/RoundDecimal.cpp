@@ -28,7 +28,7 @@ Expr roundDecimal(const Expr &x, std::int64_t digits) {
     aten::unsupported("'round' to ", digits, " digits");
   double power = std::pow(10.0, std::abs(digits));
   Expr scaled = digits < 0 ? x / power : x * power;
-  // Where scaling made a tie, what it rounded away tells which side `x` is on.
+  // If scaling rounded to a tie, the rounding error tells which side of the tie `x` is on.
   Expr lost =
       digits < 0 ? x - scaled * power - productError(scaled, power) : productError(x, power);
   Expr isTie = aten::eq(scaled - aten::floor(scaled), 0.5);

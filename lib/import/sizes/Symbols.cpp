@@ -30,7 +30,8 @@ Range rangeOf(Json constraint) {
   return range;
 }
 
-/// PyTorch traces as if no size were 0 or 1, but runs the program on them all the same.
+/// PyTorch traces as if no size were 0 or 1, but still runs the program on such sizes. So a lower
+/// bound of 2 becomes 1.
 Range widen(Range exported) { return {exported.min == 2 ? 1 : exported.min, exported.max}; }
 
 SymInt integerOf(const Number &number) {
@@ -41,7 +42,8 @@ SymInt integerOf(const Number &number) {
 
 std::vector<std::int64_t> exampleValues(const std::vector<Json> &sizes, bool hasHints) {
   auto anySize = [](const Expression &part) {
-    // A rounded float is a size of its own, which other values of the floats could make negative.
+    // Treat a rounded float as one opaque size: example values for its operands
+    // could make it negative.
     bool isRounded =
         part.kind == Expression::Kind::Call && part.operands[0].text.ends_with("ToInt");
     return symbolName(part) || isRounded ? std::optional(Number::ofInt(anyLargeSize))
@@ -66,7 +68,7 @@ Symbols::Symbols(const ExportedProgram &program) : ranges_(program.ranges) {
     if (Json text = expressionText(recorded))
       define(parseExpression(text.string()), isSize);
   };
-  // Tensors come first, because a symbol that is one's size is not negative as an int either.
+  // Tensors come first, so that a symbol that is both a size and an int input is non-negative.
   const Graph &graph = program.graph;
   for (const Item &input : graph.inputs)
     if (input.kind == Item::Kind::Tensor)
@@ -89,7 +91,7 @@ Symbols::Symbols(const ExportedProgram &program) : ranges_(program.ranges) {
 }
 
 void Symbols::defineIfOpaque(Json recorded, Range range) {
-  // What else is wrong with the text is reported later, with the input's name.
+  // Any other error in the expression is reported later, with the input's name.
   Json text = expressionText(recorded);
   if (text && text.string().find("ToInt(") != std::string_view::npos && !tryValueOf(recorded))
     opaque_.emplace_back(parseExpression(text.string()),
@@ -103,7 +105,7 @@ void Symbols::define(const Expression &expression, bool isSize) {
       define(operand, isSize);
     return;
   }
-  // Other names could be those that atenc gives to its own symbols.
+  // Other names could collide with atenc's own symbols.
   if (!StringRef(*name).starts_with("s") && !StringRef(*name).starts_with("u"))
     aten::unsupported("an input whose size is named '", *name, "'");
   Range exported = rangeOf(ranges_.find(*name)), range = widen(exported);
@@ -216,7 +218,7 @@ std::optional<aten::Dims> dimOrderOf(Json type) {
     return std::nullopt;
   std::vector<std::int64_t> strides = exampleLayoutOf(type).strides;
 
-  // Dimensions that take no step through memory stay where they are.
+  // Dimensions of size 1 or stride 0 keep their position in the order.
   aten::Dims order, stepping;
   for (auto [dim, size] : llvm::enumerate(sizes)) {
     Json constant = size.find("as_int");

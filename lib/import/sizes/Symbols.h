@@ -18,10 +18,10 @@ public:
   /// As `valueOf`, but empty where that throws.
   std::optional<SymInt> tryValueOf(Json recorded);
 
-  /// If `recorded` is a new symbol, which stands for a size that depends on data, it is `value`.
+  /// If `recorded` is a new symbol, which stands for a data-dependent size, binds it to `value`.
   void equate(Json recorded, const SymInt &value);
 
-  /// The symbols that were exported from 2 up, and that may be 1 all the same.
+  /// The symbols that were exported with a lower bound of 2, which is widened to 1.
   const std::vector<std::string> &widened() const { return widened_; }
 
   /// The ranges of sizes such as `2*s0 + 1`, which those of the symbols do not imply.
@@ -37,10 +37,10 @@ private:
   Json ranges_;
   std::vector<std::string> widened_;
   llvm::StringMap<SymInt> byName_;
-  /// What inputs show and no symbolic integer expresses, such as `int(0.7 * s0)` in the sizes that
-  /// a backward graph takes. Each is a symbol of its own.
+  /// Expressions in the inputs that no symbolic integer can represent, such as `int(0.7 * s0)` in
+  /// the sizes that a backward graph takes. Each gets a symbol of its own.
   std::vector<std::pair<Expression, SymInt>> opaque_;
-  /// A graph repeats a few expressions thousands of times.
+  /// A cache, since a graph repeats a few expressions thousands of times.
   llvm::StringMap<SymInt> byText_;
 };
 
@@ -51,13 +51,14 @@ struct ExampleLayout {
   std::vector<std::int64_t> shape, strides;
 };
 
-/// A recorded tensor's at export. Where any of it depends on data, every symbol is given a value.
+/// A recorded tensor's shape and strides at export. If any of them depends on data, every symbol
+/// gets an example value.
 ExampleLayout exampleLayoutOf(Json type);
 
 /// The dimensions of a recorded tensor from the outermost in memory, unless that is row-major.
 std::optional<aten::Dims> dimOrderOf(Json type);
 
-/// What recorded ints were at export. Empty if none of them varies, or if one depended on data.
+/// The values of recorded ints at export. Nullopt if none is symbolic, or if one depends on data.
 std::optional<aten::Dims> hintsOf(const std::vector<Json> &recorded);
 
 /// Where a recorded tensor started in its storage at export.

@@ -31,8 +31,8 @@ static Expr isShownBy(Expr mask) {
   return mask.dtype() == DType::Bool ? mask : ne(mask, -infinity);
 }
 
-/// `pairs`, which has an element for each query and key, with `fill` where the key is hidden. This
-/// selects, since adding -infinity or multiplying by 0 would let a NaN through.
+/// Puts `fill` in the [query, key] matrix `pairs` wherever the key is masked out. It uses a select,
+/// because adding -infinity or multiplying by 0 would let a NaN through.
 static Expr whereShown(Expr pairs, Expr mask, bool isCausal, double fill) {
   if (mask)
     pairs = where(isShownBy(mask), pairs, fill);
@@ -59,11 +59,11 @@ static Expr withoutHiddenRows(Expr value, Expr mask) {
   return where(transpose(maxOver(isShown, {isShown.rank() - 2}), -1, -2), value, 0);
 }
 
-/// What the infinities and NaNs of `value` add to the results of causal attention: each column's
-/// sum of them, for the queries that see the first.
+/// The contribution of the infinities and NaNs in `value` to causal attention: each column's sum of
+/// them, for the queries that can attend to the first one in that column.
 static Expr nonFiniteShare(Expr value, const SymInt &queries) {
   Dims keys{value.rank() - 2};
-  // Both operands are in memory anyway, so the reductions need no buffer of flags.
+  // `value` and `finite` are stored anyway, so comparing them needs no extra buffer of flags.
   Expr finite = finiteOrZero(value);
   Expr first = minOver(where(eq(value, finite), queries, iota(value.size(-2), 0, 2)), keys);
   return where(first <= iota(queries, 0, 2), sumOver(value - finite, keys), 0);
@@ -76,12 +76,12 @@ static Expr decomposeAttention(Expr query, Expr key, Expr value, Expr attnMask, 
   auto perHead = [&](Expr operand) { return enableGqa ? shareHeads(operand, query) : operand; };
   Expr scores = scoresOf(query, perHead(key), attnMask, isCausal, scale);
   Exponentials weights = exponentialsOver(scores, {scores.rank() - 1});
-  // A hidden value has weight 0, but a matmul would still turn its NaN or infinity into NaN.
+  // A masked value has weight 0, but a matmul would still turn its NaN or infinity into NaN.
   if (attnMask) {
     bool isPerHead = attnMask.rank() > 2 && attnMask.size(-3) != 1;
     value = withoutHiddenRows(isPerHead ? perHead(value) : value, attnMask);
   }
-  // The output is normalised, as it is smaller than the weights.
+  // Normalize after the matmul, because the output is smaller than the attention weights.
   Expr result = primMatmul(castTo(weights.terms, value.dtype()),
                            perHead(isCausal ? finiteOrZero(value) : value)) *
                 weights.normalizer();
@@ -92,14 +92,14 @@ static std::array<Expr, 2> decomposeFlashAttentionForCpu(Expr query, Expr key, E
                                                          double dropoutP, bool isCausal,
                                                          Expr attnMask,
                                                          std::optional<double> scale) {
-  // Inference leaves the logsumexp unused, and so nothing of these scores remains.
+  // In inference the logsumexp is unused, so these scores are removed as dead code.
   Exponentials weights =
       exponentialsOver(scoresOf(query, shareHeads(key, query), attnMask, isCausal, scale), {3});
   return {attention(query, key, value, attnMask, dropoutP, isCausal, scale, /*enableGqa=*/true),
           asResult(where(eq(weights.total, 0), 0, weights.peak + log(weights.total)), 1)};
 }
 
-/// The weights are computed again, so that the forward op need not keep them.
+/// Recomputes the attention weights, so that the forward op need not save them.
 static std::array<Expr, 3> decomposeFlashAttentionBackward(Expr gradOut, Expr query, Expr key,
                                                            Expr value, Expr out, Expr logsumexp,
                                                            double dropoutP, bool isCausal,
@@ -116,7 +116,7 @@ static std::array<Expr, 3> decomposeFlashAttentionBackward(Expr gradOut, Expr qu
   // A NaN in a key has already reached the weights of the queries that see it.
   if (attnMask || isCausal)
     keys = shareHeads(finiteOrZero(key), query);
-  // The heads that share a key are summed by the product, as if they were more queries.
+  // The matmul sums over the heads that share a key head, by treating them as more query rows.
   auto overQueries = [&](Expr lhs, Expr rhs, Expr shared) {
     SymInt rows = floorDiv(query.size(1), max(shared.size(1), 1)) * query.size(2);
     auto grouped = [&](Expr x) {

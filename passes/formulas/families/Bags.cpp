@@ -39,7 +39,7 @@ static std::array<Expr, 4> poolBags(Expr weight, Expr indices, Expr offsets, std
   if (mode != MaxOfBag) {
     Expr terms = sampleWeights ? rows * widen(unsqueeze(sampleWeights, 1)) : rows;
     Expr total = combine(0, terms, counted, "add");
-    // Eager counts only where a gradient would need it.
+    // In sum mode, eager does not count the bag sizes, because no gradient needs them.
     if (mode == SumOfBag)
       return {total, givenBags, 0, 0};
     return {total / maximum(unsqueeze(sizes, 1), 1), givenBags, sizes, sizes};

@@ -28,7 +28,7 @@ static Complex hankelSeries(Real order, Complex z) {
   return sum;
 }
 
-/// For an `x` above `least`, where `function` tends to a constant.
+/// Fits `function` in 1 / x, for x > `least`. It must tend to a constant as x grows.
 static Expr approximateFar(Expr x, Real least, llvm::function_ref<Real(Real)> function) {
   return approximate(1 / x, 0, 1 / least, [&](Real inverse) { return function(1 / inverse); });
 }
@@ -67,7 +67,7 @@ static Expr firstKindNearZero(Expr x, int order, Real most, Real (*function)(Rea
   return order ? x * even : even;
 }
 
-/// Y or K, which is `factor` * log(x) * `firstKind`, and a smooth rest over x ** order.
+/// Y or K, as factor * log(x) * firstKind(x) + smooth(x) / x ** order.
 static Expr secondKindNearZero(Expr x, int order, Real most, Real (*function)(Real, Real),
                                Real factor, Real (*firstKind)(Real, Real)) {
   Expr rest = approximateEven(x, most, [&](Real at) {
@@ -79,7 +79,7 @@ static Expr secondKindNearZero(Expr x, int order, Real most, Real (*function)(Re
   return order ? where(eq(x, 0), 0, logarithmic) + rest / abs(x) : logarithmic + rest;
 }
 
-/// The value at `x` of a function of this parity, given that at |x|.
+/// f(x), given `ofSize` = f(|x|), where f is even for order 0 and odd for order 1.
 static Expr withParity(Expr ofSize, Expr x, int order) {
   return order ? where(x < 0, -ofSize, ofSize) : ofSize;
 }
@@ -104,7 +104,7 @@ static Expr decomposeScaledBesselI(Expr self) {
     return at > far ? hankelSeries(order, -at).real() / std::sqrt(2 * pi * at)
                     : std::exp(-at) * std::cyl_bessel_il(order, at);
   };
-  // With this factor the fitted function varies little, so that no value loses digits.
+  // Dividing by this factor makes the fitted function nearly flat, so no value loses precision.
   Expr size = abs(self), factor = order ? size / (size + 1) : Expr(1);
   Expr near = factor * approximate(size, 0, 8, [&](Real at) {
                 return scaled(at) * (order ? (at + 1) / at : 1);

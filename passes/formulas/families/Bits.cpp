@@ -11,12 +11,12 @@ static Expr bitsOf(Expr value) {
   return primBitcast(value, bytes == 8 ? DType::I64 : bytes == 4 ? DType::I32 : DType::I16);
 }
 
-/// Floats of one sign are in the order of their bits.
+/// Floats of one sign are ordered like their bit patterns, so a step adds or subtracts 1.
 static Expr decomposeNextafter(Expr self, Expr other) {
   DType dtype = inferred().dtype;
   self = castTo(self, dtype);
   other = castTo(other, dtype);
-  // A step from zero leaves the zero that has the sign of `other`.
+  // A step away from zero starts at the zero that has the sign of `other`.
   Expr bits = bitsOf(where(eq(self, 0), copysign(self, other), self));
   Expr moved = where(eq(self, 0) | eq(other > self, self > 0), bits + 1, bits - 1);
   return where(isNan(self) | isNan(other), self + other,
@@ -42,8 +42,8 @@ static Expr rotateLeft(Expr word, int count) {
   return bitwiseLeftShift(word, count) | (bitwiseRightShift(word, 32 - count) & ((1 << count) - 1));
 }
 
-/// It adds, rotates and xors 32-bit words, which every target does in vectors. It is from Salmon
-/// and others, "Parallel random numbers: as easy as 1, 2, 3".
+/// Threefry only adds, rotates and xors 32-bit words, which every target can vectorize. It is from
+/// Salmon and others, "Parallel random numbers: as easy as 1, 2, 3".
 static Expr decomposeThreefry(Expr counter, Expr key) {
   auto wordOf = [](Expr pair, int which) {
     return castTo(which ? bitwiseRightShift(pair, 32) : pair, DType::I32);

@@ -1,4 +1,5 @@
-// Between values nothing tells a copy from its source, and every formula's result is converted.
+// After functionalization a copy cannot be told from its source, and every formula's result is
+// converted to the op's type anyway.
 
 #include "passes/formulas/Formula.h"
 
@@ -14,7 +15,7 @@ static Expr decomposeTo(Expr self, std::optional<DType>, const std::optional<std
   return self;
 }
 
-// --aten-functionalize decides whether a `to` aliases, so these become one.
+// These decompose into `to`, because --aten-functionalize decides whether a `to` aliases.
 static Expr decomposeToOther(Expr self, Expr other, bool copy,
                              const std::optional<std::string> &memoryFormat) {
   return to(self, other.dtype(), other.device().str(), copy, memoryFormat);

@@ -7,7 +7,7 @@
 
 namespace atenc::aten {
 
-/// What each tap sees at each place, with zeros for the padding.
+/// im2col: the input element under each tap at each output position, with zeros for the padding.
 static Expr patchesOf(Expr image, const Windows &windows) {
   bool isIdentity = llvm::all_of(windows, [](const Window &window) {
     return window.taps == 1 && window.stride == 1 && window.padding == 0;
@@ -15,8 +15,8 @@ static Expr patchesOf(Expr image, const Windows &windows) {
   return isIdentity ? image : gatherLast(image, tapPositions(windows), 0);
 }
 
-/// The reverse: each element of an image of `size` is the sum of the taps that fall on it.
-/// `patches` has the batch and the channels of the result, then the taps, then the places.
+/// col2im: each element of an image of `size` is the sum of the taps that fall on it. `patches` has
+/// the result's batch and channels, then the taps, then the window positions.
 static Expr sumPatches(Expr patches, const Windows &windows, const Shape &size) {
   std::int64_t count = std::ssize(windows);
   std::vector<Expr> positions(2 * count);
@@ -50,7 +50,7 @@ static Expr addBias(Expr result, Expr bias, const Windows &windows) {
   return result + widen(view(bias, joinShapes({bias.shape(), Shape(windows.size(), 1)})));
 }
 
-/// With one input channel in each group, a product of matrices would have nothing to reuse.
+/// With one input channel per group, a matmul would have no data reuse, so this is a reduction.
 static Expr convolveDepthwise(Expr input, Expr weight, const Windows &windows,
                               const SymInt &groups) {
   std::int64_t count = std::ssize(windows);
@@ -71,8 +71,9 @@ static Expr inOrder(Expr value, const std::vector<Dims> &parts) {
   return permute(value, order);
 }
 
-/// The dimensions of a patch in the order of its row, which ends in the longer run: the channels,
-/// or with as few as an image has, a line of taps. Those of the taps follow `channel`.
+/// The order of a patch's dimensions in its im2col row. The longer run goes innermost: the
+/// channels, or a line of taps if there are fewer channels, as in an RGB image. The taps'
+/// dimensions are those after `channel`.
 static Dims orderInRow(std::int64_t channel, const SymInt &channels, const Windows &windows) {
   Dims order = dimsBetween(channel, channel + 1 + std::ssize(windows));
   if (!lt(channels, windows.back().taps).isTrue())
@@ -80,7 +81,7 @@ static Dims orderInRow(std::int64_t channel, const SymInt &channels, const Windo
   return order;
 }
 
-/// A matrix for each group, with a row for each sample and place.
+/// The im2col matrix of each group, with a row for each sample and output position.
 static Expr patchRows(Expr input, const Windows &windows, const SymInt &groups,
                       const SymInt &channels) {
   std::int64_t count = std::ssize(windows);
@@ -93,8 +94,8 @@ static Expr patchRows(Expr input, const Windows &windows, const SymInt &groups,
   return reshapeTo(patches, {groups, samples * numel(places), channels * numel(taps)});
 }
 
-/// A row of the product is a place, and the channels go last in both its operand and its result.
-/// Fusion keeps them so in memory, and then a patch is a few contiguous runs.
+/// Convolution as a matmul with one row per output position, and channels last in both its operand
+/// and its result. Fusion keeps that layout in memory, so a patch is a few contiguous runs.
 static Expr convolveDense(Expr input, Expr weight, const Windows &windows, const SymInt &groups) {
   std::int64_t count = std::ssize(windows);
   SymInt samples = numel(withoutLast(input.shape(), count + 1));
@@ -117,14 +118,15 @@ static Expr convolveAt(Expr input, Expr weight, const Windows &windows, const Sy
                                               : convolveDense(input, weight, windows, groups));
 }
 
-/// `padding` is sizes or a name.
+/// `padding` is a list of sizes, or the string "same" or "valid".
 static Expr convolve(Expr input, Expr weight, Expr bias, const Shape &stride, const auto &padding,
                      const Shape &dilation, const SymInt &groups) {
   Windows windows = kernelWindows(input, weight, stride, padding, dilation);
   return addBias(convolveAt(input, weight, windows, groups), bias, windows);
 }
 
-/// Each element of `input` makes a patch. Convolving a dilated input would multiply mostly zeros.
+/// Each element of `input` produces a patch, and overlapping patches are summed. Convolving a
+/// zero-dilated input instead would multiply mostly zeros.
 static Expr convolveTransposed(Expr input, Expr weight, Expr bias, const Shape &stride,
                                const Shape &padding, const Shape &dilation, const SymInt &groups) {
   Windows windows = transposedWindows(input, weight, stride, padding, dilation);
@@ -145,7 +147,8 @@ static Expr decomposeConvolution(Expr input, Expr weight, Expr bias, const Shape
                     : convolve(input, weight, bias, stride, padding, dilation, groups);
 }
 
-/// For each element of `weight`, the sum of what it sees of `image` times `atPlaces`.
+/// The weight gradient: for each element of `weight`, the sum over samples and window positions of
+/// the `image` element under it times `atPlaces`.
 static Expr correlate(Expr image, Expr atPlaces, Expr weight, const Windows &windows,
                       const SymInt &groups) {
   std::int64_t count = std::ssize(windows);

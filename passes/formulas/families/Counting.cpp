@@ -6,7 +6,7 @@
 
 namespace atenc::aten {
 
-/// The result with each `amount` added at its `bin`, if that is in range.
+/// A histogram in the result's shape: adds each `amount` at its `bin`, if that is in range.
 static Expr tally(Expr bin, Expr amount, Expr onlyIf = {}) {
   return primScatter(conformTo(0, inferred()), {castTo(bin, DType::I64)},
                      castTo(amount, inferred().dtype), onlyIf, "add");
@@ -48,7 +48,7 @@ static Expr decomposeBucketize(Expr self, Expr boundaries, bool outInt32, bool r
   return searchsorted(boundaries, self, outInt32, right);
 }
 
-/// Eager's bisection, step for step, so that NaN and unsorted sequences give what they give there.
+/// Follows eager's binary search step for step, to match it on NaN and on unsorted sequences too.
 static Expr decomposeSearchsorted(Expr sortedSequence, Expr self, bool, bool right,
                                   const std::optional<std::string> &side, Expr sorter) {
   DType common = *inferred().commonDType;
@@ -91,7 +91,7 @@ static std::array<Expr, 3> decomposeUnique(Expr self, bool, bool returnInverse, 
   return {distinct, returnInverse ? asResult(primScatter(runs, {order}, runs), 1) : 0, counts};
 }
 
-/// Stable sorts by each element of the slices, from the last to the first, put the slices in order.
+/// Sorts the slices lexicographically, with one stable sort per element, from last to first.
 static std::array<Expr, 3> decomposeUniqueSlices(Expr self, std::int64_t dim, bool, bool, bool) {
   SymInt length = self.size(dim), width = numel(withSize(self.shape(), dim, 1));
   Expr rows = reshapeTo(movedim(self, dim, 0), {length, width});

@@ -37,9 +37,10 @@ static Expr align(Expr operand, const Dims &own, const Dims &labels) {
   return primGather(operand, indices);
 }
 
-/// The sum over `depth` of the product of two aligned operands, neither of size 1 along it.
+/// Contracts two aligned operands over the dimensions `depth`, as a matmul. Neither operand has
+/// size 1 along them.
 static Expr multiplyMatrices(Expr lhs, Expr rhs, const Dims &depth) {
-  // The batch takes what both have, and what only `lhs` has but for its last dimension.
+  // Batch dimensions are those that both operands have, plus all but the last that only `lhs` has.
   Dims batch, rows, columns;
   for (std::int64_t dim : allDims(lhs.rank()))
     if (!llvm::is_contained(depth, dim))

@@ -1,4 +1,4 @@
-// The forms of the pointwise primitives that targets do not implement.
+// Formulas for those forms of the pointwise primitives that targets do not implement.
 
 #include "passes/formulas/Formula.h"
 
@@ -17,7 +17,7 @@ static bool keepsScalarWide(Expr other) {
          other.dtype() != inferred().dtype;
 }
 
-/// Whether integer division by `divisor` has its check, or needs none.
+/// Whether `divisor` has already been checked for zero, or is known to be nonzero.
 static bool isCheckedDivisor(Expr divisor) {
   mlir::Operation *definition = divisor.value().getDefiningOp();
   if (definition && definition->getName().getStringRef() == "aten.prim_check")
@@ -30,7 +30,7 @@ static bool isCheckedDivisor(Expr divisor) {
 }
 
 static Expr checkedDivisor(Expr divisor) {
-  // Broadcast first: a division of no elements divides nothing by zero.
+  // Broadcast first, so that an empty result never reports a division by zero.
   divisor = broadcastTo(promoted(divisor), inferred().shape);
   return primCheck(divisor, ne(divisor, 0), "integer division by zero");
 }
@@ -58,7 +58,8 @@ static Expr floorDivideFloats(Expr self, Expr other) {
   return where(eq(other, 0), self / other, rounded);
 }
 
-/// Both roundings of integers are primitives, whose result is unspecified for a zero divisor.
+/// Integer division is a primitive in both rounding modes. Its result is unspecified
+/// for a zero divisor.
 static Expr decomposeDiv(Expr self, Expr other, const std::optional<std::string> &roundingMode) {
   if (!isFloat(inferred().dtype))
     return isCheckedDivisor(other) ? keep
@@ -81,7 +82,7 @@ static Expr decomposeFmod(Expr self, Expr other) {
   return fmod(promoted(self), checkedDivisor(other));
 }
 
-/// By squaring, for an exponent that is not negative.
+/// Exponentiation by squaring, for a non-negative exponent.
 static Expr integerPower(Expr base, std::int64_t exponent) {
   if (exponent <= 1)
     return exponent ? base : Expr(1);
@@ -92,7 +93,7 @@ static Expr integerPower(Expr base, std::int64_t exponent) {
 static Expr integerPower(Expr base, Expr exponent) {
   Expr power = castTo(1, base.dtype());
   Expr square = base;
-  // An even base overflows to 0 and an odd one cycles, but either way every bit counts.
+  // An even base overflows to 0 and an odd one cycles, but either way every exponent bit matters.
   for (std::int64_t bit = 0; bit < 8 * bytesOf(base.dtype()); ++bit, square = square * square)
     power = where(ne(bitwiseRightShift(exponent, bit) & 1, 0), power * square, power);
   if (base.dtype() == DType::U8)
@@ -111,7 +112,7 @@ static Expr decomposePow(Expr self, Expr exponent) {
     require(*constant >= 0, "cannot raise integers to the negative power ", *constant);
     return integerPower(promoted(self), literal->asInteger().value_or(0).offset());
   }
-  // The exponents for which eager calls no pow, and so gives other results at -0 and -inf.
+  // Eager special-cases these exponents, and its results then differ from pow's at -0 and -inf.
   if (constant == 0.5)
     return sqrt(promoted(self));
   if (constant == -0.5)

@@ -35,7 +35,7 @@ static Expr decomposeOnes(const Shape &, MaybeDType, MaybeDevice) { return 1; }
 static Expr decomposeOnesLike(Expr, MaybeDType, MaybeDevice) { return 1; }
 static Expr decomposeNewOnes(Expr, const Shape &, MaybeDType, MaybeDevice) { return 1; }
 
-// A constant needs no memory, so zeros cost less than leaving memory as it is.
+// `empty` gives zeros: a constant needs no buffer, so it is cheaper than uninitialized memory.
 static Expr decomposeEmpty(const Shape &, MaybeDType, MaybeDevice) { return 0; }
 static Expr decomposeEmptyLike(Expr, MaybeDType, MaybeDevice) { return 0; }
 static Expr decomposeNewEmpty(Expr, const Shape &, MaybeDType, MaybeDevice) { return 0; }

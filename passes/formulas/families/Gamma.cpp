@@ -21,7 +21,7 @@ constexpr std::array bernoulli{1.0 / 6,       -1.0 / 30,      1.0 / 42, -1.0 / 3
 
 static int termsFor(Expr x) { return x.dtype() == DType::F64 ? std::ssize(bernoulli) : 4; }
 
-/// What Stirling's formula lacks of lgamma(x).
+/// lgamma(x) minus Stirling's approximation.
 static Expr stirlingError(Expr x) {
   return polynomial(1 / (x * x), termsFor(x),
                     [](int k) { return bernoulli[k] / (((2 * k) + 2) * ((2 * k) + 1)); }) /
@@ -29,7 +29,7 @@ static Expr stirlingError(Expr x) {
 }
 
 static Expr lgammaOfPositive(Expr x) {
-  // The zeros at 1 and 2 are factored out, so that the values around them keep their digits.
+  // The zeros at 1 and 2 are factored out, to keep the relative precision near them.
   Expr isSmall = x < 1;
   Expr zeros = (x - 1) * where(isSmall, x, x - 2);
   Expr rest = approximate(log(where(isSmall, x + 1, x)), 0, std::log(Real{large}), [](Real level) {
@@ -41,7 +41,7 @@ static Expr lgammaOfPositive(Expr x) {
   return where(x < large, zeros * rest - where(isSmall, log(x), 0), stirling);
 }
 
-/// pi * x, less whole multiples of pi.
+/// pi * x, reduced modulo pi.
 static Expr angleOf(Expr x) { return (x - round(x)) * pi; }
 
 static Expr decomposeLgamma(Expr self) {
@@ -62,7 +62,7 @@ static Expr decomposeDigamma(Expr self) {
   return where(self < 0, reflected, value);
 }
 
-/// The first terms, and the others by the formula of Euler and Maclaurin.
+/// Hurwitz zeta: sums the first terms directly, and the rest by the Euler-Maclaurin formula.
 static Expr zetaOfPositive(Expr s, Expr q) {
   Expr far = q + large, power = pow(far, -s);
   Expr sum = power * (far / (s - 1) + 0.5), term = power * s / (2 * far);
@@ -99,7 +99,7 @@ static Expr decomposePolygamma(std::int64_t n, Expr self) {
   return where(self < 0.5, pi * pi / (sine * sine) - sum, where(isPosInf(self), 0, sum));
 }
 
-/// x ** a * e ** -x / gamma(a). For a large `a`, the parts that would cancel are left out.
+/// x ** a * e ** -x / gamma(a). For a large `a`, it is rearranged to avoid cancellation.
 static Expr gammaDensity(Expr a, Expr x) {
   Expr excess = (x - a) / a;
   Expr logRatio = where(abs(excess) < 0.5, log1p(excess), log(x / a));
@@ -107,9 +107,9 @@ static Expr gammaDensity(Expr a, Expr x) {
                    a * (logRatio - excess) + log(a / (2 * pi)) / 2 - stirlingError(a)));
 }
 
-/// Integrates over the tail that lies away from the peak, as a function of u = |log(t / x)|. A
-/// double-exponential rule takes the same nodes for all operands, which series and continued
-/// fractions would not.
+/// Integrates over the tail that lies away from the peak, as a function of u = |log(t / x)|.
+/// Double-exponential quadrature uses the same nodes for all operands, unlike series and
+/// continued fractions.
 static Expr incompleteGamma(Expr a, Expr x, bool isUpper) {
   Expr isAbove = x >= maximum(a, 1);
   Expr width = 1 / where(isAbove | (a >= 1), abs(x - a) + sqrt(x), a);

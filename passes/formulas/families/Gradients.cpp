@@ -10,7 +10,7 @@ namespace atenc::aten {
 using MaybeShape = std::optional<Shape>;
 using Factor = std::optional<double>;
 
-/// For a linear op, whose gradient does not depend on the values of its operand.
+/// The gradient of the linear op `forward`, which does not depend on the values of its operand.
 static Expr transposed(Expr gradient, llvm::function_ref<Expr(Expr)> forward) {
   return pullBack(gradient, {conformTo(0, inferred())},
                   [&](const std::vector<Expr> &inputs) { return forward(inputs[0]); })[0];
@@ -51,7 +51,8 @@ static Expr decomposeReplicationPadBackward(Expr gradOutput, Expr, const Shape &
   return transposed(gradOutput, [&](Expr image) { return pad(image, padding, "replicate"); });
 }
 
-/// Nearest upsampling as its gradient sees it, which is not always what the forward op did.
+/// Nearest upsampling with the rounding of eager's backward kernel, which may differ from that of
+/// its forward kernel.
 static Expr copyNearest(Expr image, const Shape &size, bool isExact,
                         llvm::ArrayRef<Factor> factors) {
   for (std::int64_t dim = image.rank() - 1; dim >= 2; --dim) {
@@ -85,7 +86,7 @@ static Expr decomposeUpsampleBackward(Expr gradOutput, const Shape &outputSize,
   Expr gradient = transposed(gradOutput, [&](Expr image) {
     return forward(image, outputSize, alignCorners, scales, scalesD, scalesH, scalesW);
   });
-  // Eager copies the gradient of a cubic that keeps the shape, whatever the factors.
+  // If cubic upsampling keeps the shape, eager just copies the gradient, whatever the factors.
   SymInt isKept = filter == Cubic ? sameShape(gradOutput.shape(), inputSize) : SymInt(0);
   if (isKept.isFalse())
     return gradient;

@@ -20,13 +20,13 @@ static Expr reduceAll(Expr values, const std::string &combiner) {
   return reshapeTo(primReduce(values, allDims(values.rank()), combiner), {});
 }
 
-/// Defines the size that the op's result takes from data.
+/// Binds the op's data-dependent result size to the value of `size`.
 static SymInt bindSize(Expr size) {
   primBind(size, inferred().symbols.front());
   return inferred().symbols.front();
 }
 
-/// The index of every element of `index`, but along `dim` the element itself.
+/// The indices of `torch.gather`: `index` along `dim`, and iotas along the other dimensions.
 static std::vector<Expr> indicesAlong(Expr index, int64_t dim) {
   std::vector<Expr> indices = indicesOf(shapeOfRankAtLeast(index, 1));
   indices[wrapDim(dim, index.rank())] = atleast1d(index);
@@ -50,7 +50,8 @@ struct Subscript {
   Expr tensor;
   std::vector<Expr> indices;
   Shape shape;
-  /// A mask cannot select out of bounds, and without a check an unused gather can go.
+  /// Unset if all indices are masks, which cannot be out of bounds. Without a check, an unused
+  /// gather can be erased.
   std::optional<std::string> error;
 };
 
@@ -96,7 +97,8 @@ static Subscript subscript(Expr self, const std::vector<Expr> &given) {
 // Reading
 //===----------------------------------------------------------------------===//
 
-/// Eager checks an index even if the slices that it selects are empty, when no gather would.
+/// Eager checks the index even if the selected slices are empty, in which case the gather would
+/// read nothing and so check nothing.
 static void checkIfNothingIsRead(Expr index, Expr source, int64_t dim) {
   if (!gt(numel(withSize(source.shape(), dim, 1)), 0).isTrue())
     primGather(iota(source.size(dim)), {index}, {}, {},
@@ -225,7 +227,7 @@ static Expr onlyMask(Expr self, const std::vector<Expr> &indices) {
 static Expr decomposeIndexPut(Expr self, const std::vector<Expr> &indices, Expr values,
                               bool accumulate, bool) {
   values = onDevice(checkedCast(values, self.dtype()), self.dtype());
-  // Values that are the same for all that a mask selects need no count.
+  // If all positions that the mask selects get the same values, a `where` avoids counting them.
   if (Expr mask = onlyMask(self, indices)) {
     int64_t trailing = mask.rank() - llvm::find_if(indices, isMask)->rank();
     if (values.rank() <= trailing || values.numel() == 1) {
@@ -245,7 +247,7 @@ static Expr decomposePut(Expr self, Expr index, Expr source, bool accumulate) {
                               addIf(accumulate), outOfBounds, /*wrap=*/true));
 }
 
-/// Writes `source` at `indices`, or combines it by one of the names that ATen has for reductions.
+/// Writes `source` at `indices`, or combines it there by an ATen reduction such as "amax".
 static Expr scatterAt(Expr self, const std::vector<Expr> &indices, Expr source,
                       const std::optional<std::string> &reduction = {}, bool includeSelf = true) {
   auto write = [&](Expr base, Expr values, const std::optional<std::string> &combiner) {
@@ -259,7 +261,7 @@ static Expr scatterAt(Expr self, const std::vector<Expr> &indices, Expr source,
                              .Case("amax", "max")
                              .Case("amin", "min")
                              .Default("add");
-  // Any of the elements is as good a start for an extreme as the identity.
+  // To exclude `self`, start from the identity. For max and min, any source element does as well.
   if (!includeSelf)
     self = write(self, combiner == "add" ? 0 : combiner == "mul" ? 1 : source, {});
   Expr combined = write(self, source, combiner);
@@ -285,7 +287,7 @@ static Expr decomposeIndexReduce(Expr self, int64_t dim, Expr index, Expr source
   return scatterAt(self, selectedIndices(self, dim, index), source, reduce, includeSelf);
 }
 
-/// Only a vector of flags is scattered, so that the rest fuses.
+/// Scatters only a vector of flags, so that the fill itself is a `where`, which fuses.
 static Expr decomposeIndexFill(Expr self, int64_t dim, Expr index, Expr value) {
   Expr isNamed = primScatter(
       newZeros(self, {self.size(dim)}, DType::Bool), {index}, castTo(true, DType::Bool), {}, {},

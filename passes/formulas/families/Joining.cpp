@@ -1,4 +1,4 @@
-// Most of these are gathers whose indices are arithmetic on positions, which cost what views do.
+// Most of these are gathers whose indices are arithmetic on iotas, which are as cheap as views.
 
 #include "dialects/aten/rules/Joining.h"
 #include "passes/formulas/Formula.h"
@@ -13,7 +13,7 @@ using std::int64_t;
 /// `value` in the dtype and on the device of the result.
 static Expr converted(Expr value) { return conformTo(value, inferred().with(value.shape())); }
 
-/// `part` where it lies when it starts at `start` along `dim` of `shape`, and `rest` elsewhere.
+/// A tensor of `shape` that holds `part` from offset `start` along `dim`, and `rest` elsewhere.
 static Expr place(Expr part, const Shape &shape, int64_t dim, const SymInt &start, Expr rest) {
   std::vector<Expr> indices = indicesOf(shape);
   if (start != 0)
@@ -99,7 +99,7 @@ static Expr decomposePadSequence(const std::vector<Expr> &sequences, bool batchF
   return stack(parts, !batchFirst);
 }
 
-/// A new dimension before each of those that repeat is broadcast, then merged into it.
+/// Inserts a dimension before each repeated one, broadcasts it, and then merges the two.
 static Expr decomposeTile(Expr self, const Shape &dims) {
   size_t rank = inferred().shape.size();
   Shape narrow;
@@ -196,7 +196,7 @@ static Expr decomposeChannelShuffle(Expr self, const SymInt &groups) {
   return reshapeTo(transpose(unflatten(self, 1, {groups, -1}), 1, 2), self.shape());
 }
 
-/// The element that stands at `position`, which may lie outside a dimension of `size`.
+/// The source index for `position`, which may lie in the padding outside [0, size).
 static Expr paddedIndex(Expr position, const SymInt &size, const Padding &padding,
                         const std::string &mode) {
   if (mode == "reflect")

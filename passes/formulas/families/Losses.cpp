@@ -72,7 +72,7 @@ static Expr decomposeBinaryCrossEntropyWithLogits(Expr self, Expr target, Expr w
 
 namespace {
 
-/// These have the shape of the scores, with one class.
+/// `isCounted` and `losses` have the shape of the scores, with size 1 in the class dimension.
 struct LabelledLosses {
   Expr isCounted, losses;
   /// A scalar.
@@ -128,7 +128,7 @@ static Expr decomposeCrossEntropy(Expr self, Expr target, Expr weight, std::int6
                       totalWeight);
 }
 
-/// From the differences in every mode: the mode that multiplies matrices only approximates this.
+/// Always computed from the differences, whatever the mode: the matmul mode only approximates this.
 static Expr decomposeCdist(Expr x1, Expr x2, double p, std::optional<std::int64_t>) {
   return norm(widen(unsqueeze(x1, -2)) - widen(unsqueeze(x2, -3)), p, Dims{-1});
 }

@@ -5,13 +5,13 @@
 
 namespace atenc::aten {
 
-/// `lhs @ rhs` in the result's shape, but not yet rounded to its dtype.
+/// The matmul `lhs @ rhs` in the result's shape, but not yet rounded to its dtype.
 static Expr product(Expr lhs, Expr rhs) {
   return asResult(primMatmul(lhs.rank() > 1 ? lhs : view(lhs, {1, lhs.size(0)}),
                              rhs.rank() > 1 ? rhs : view(rhs, {rhs.size(0), 1})));
 }
 
-/// With a `beta` of 0, not even a NaN in `self` counts.
+/// alpha * product + beta * self. If `beta` is 0, `self` is ignored, even its NaNs.
 static Expr accumulate(Expr self, Expr product, const Scalar &beta, const Scalar &alpha) {
   auto scaled = [](Expr value, const Scalar &factor) {
     return factor.is(1) ? value : value * castTo(factor, value.dtype());

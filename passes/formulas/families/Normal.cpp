@@ -9,7 +9,7 @@
 
 namespace atenc::aten {
 
-/// The point in [0, 32] from which `isPast` holds.
+/// Bisects for the point in [0, 32] at which `isPast` becomes true.
 static Real bisect(llvm::function_ref<bool(Real)> isPast) {
   Real low = 0;
   for (int exponent = 4; exponent > -80; --exponent)
@@ -18,13 +18,14 @@ static Real bisect(llvm::function_ref<bool(Real)> isPast) {
   return low;
 }
 
-/// `rest` is 1 - |x|, which near 1 has digits that `x` lacks.
+/// `rest` is 1 - |x|, passed separately because it is more precise than `x` near 1.
 static Expr inverseErf(Expr x, Expr rest) {
   Expr inner = x * approximate(x * x, 0, 0.25, [](Real square) {
                  Real size = std::sqrt(square);
                  return bisect([&](Real y) { return std::erf(y) > size; }) / size;
                });
-  // In the tails, the result tends to `depth`. The interval ends at the smallest float.
+  // In the tails, the result tends to `depth`. The fitted interval ends where `rest` is
+  // the smallest float.
   Expr depth = sqrt(-log(rest));
   Expr outer =
       depth * approximate(log(depth), -0.2, x.dtype() == DType::F64 ? 3.31 : 2.33, [](Real level) {

@@ -115,7 +115,7 @@ static Expr decomposeInstanceNorm(Expr input, Expr weight, Expr bias, Expr runni
   return scaleAndShift(standard, perChannel(weight, input), perChannel(bias, input));
 }
 
-/// The scaled `v`, and the lengths that it had.
+/// Returns v * g / norm(v), and norm(v).
 static std::array<Expr, 2> scaleToLength(Expr v, Expr g, std::int64_t dim) {
   v = widen(v);
   Expr norms = sqrt(sumOver(v * v, weightNormDims(v, dim)));

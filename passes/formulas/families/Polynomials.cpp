@@ -9,7 +9,7 @@ namespace atenc::aten {
 /// As in eager, a number that no i64 holds counts as negative.
 static Expr degreeOf(Expr n) { return castTo(where(abs(n) < 0x1p63, n, -1), DType::I64); }
 
-/// The polynomial of degree 0 is 1, and `next` gives that of k + 1 from those of k and k - 1.
+/// A three-term recurrence: P(0) = 1, P(1) = `first`, and P(k + 1) = next(k, P(k), P(k - 1)).
 static Expr recur(Expr degree, Expr first,
                   llvm::function_ref<Expr(Expr k, Expr current, Expr previous)> next) {
   const Shape &shape = inferred().shape;
@@ -27,7 +27,7 @@ static Expr recur(Expr degree, Expr first,
 template <int kind>
 static Expr decomposeChebyshev(Expr x, Expr n) {
   Expr degree = degreeOf(n);
-  // Between -1 and 1 there is a closed form, which spares high degrees their steps.
+  // For |x| < 1 there is a closed form, which saves the recurrence's steps at high degrees.
   Expr isClosed = (degree > 8) & (abs(x) < 1);
   double offset = kind == 'T' ? 0 : kind == 'U' ? 1 : 0.5;
   auto wave = [&](Expr turns) { return (kind == 'T' || kind == 'V' ? cos : sin)(turns * acos(x)); };

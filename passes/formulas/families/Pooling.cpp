@@ -10,13 +10,13 @@ namespace atenc::aten {
 
 using Positions = std::vector<Expr>;
 
-/// The dimensions of the taps, among those that windows over `self` see.
+/// The tap dimensions in the tensor that `gatherLast(self, positions)` gives.
 static Dims tapDims(Expr self, const Positions &positions) {
   return dimsBetween(self.rank() - std::ssize(positions), self.rank());
 }
 
-/// The largest element that each window sees, and its row-major position in the channel. That is
-/// the first of equal elements, but the last of NaNs.
+/// The maximum of each window, and its row-major index in the channel. Ties give the first index,
+/// but NaNs give the last.
 static std::array<Expr, 2> findMaxima(Expr self, const Positions &positions) {
   Dims taps = tapDims(self, positions);
   Expr seen = widen(gatherLast(self, positions, lowestOf(self.dtype())));
@@ -28,7 +28,7 @@ static std::array<Expr, 2> findMaxima(Expr self, const Positions &positions) {
     flat = flat * self.size(dim) + position;
     isHit = isHit & (position >= 0) & (position < self.size(dim));
   }
-  // One minimum finds either, because a NaN competes with the complement of its position.
+  // One min-reduction finds both: a NaN enters as ~index, which is negative and least for the last.
   Expr best = minOver(where(isNan(seen), ~flat, where(isHit, flat, countOver(self, taps))), taps);
   return {asResult(largest), asResult(where(best < 0, ~best, best))};
 }
@@ -52,7 +52,7 @@ static Expr sumWindows(Expr self, const Positions &positions) {
   return asResult(sumOver(widen(gatherLast(self, positions, 0)), tapDims(self, positions)));
 }
 
-/// The number of elements that each window covers. What sticks out past the padding never counts.
+/// The number of elements that each window covers. Any overhang past the padding never counts.
 static Expr coverageOf(Expr self, const Windows &windows, bool ceilMode, bool countsPadding) {
   std::int64_t count = std::ssize(windows);
   SymInt constant = 1;

@@ -4,7 +4,7 @@
 
 namespace atenc::aten {
 
-/// The conversion and the broadcast are those that every formula's result gets.
+/// Every formula's result is converted and broadcast to the op's type, which is all a copy does.
 static Expr decomposeCopy(Expr self, Expr src) { return src; }
 
 } // namespace atenc::aten

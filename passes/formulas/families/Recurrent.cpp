@@ -22,7 +22,7 @@ static State lstmStep(Expr sums, Expr cell, Expr projection) {
   return {projection ? linear(hidden, projection) : hidden, cell};
 }
 
-/// `fromInput` is the input's share of the gates.
+/// `fromInput` is the input's contribution to the gates, `linear(input, w_ih, b_ih)`.
 static State step(Cell kind, Expr fromInput, const State &state, const CellWeights &weights) {
   Expr fromState = linear(state[0], weights.hidden, weights.hiddenBias);
   if (kind == Cell::Gru)
@@ -38,7 +38,7 @@ static Expr sweep(Cell kind, Expr input, std::int64_t timeDim, bool isReversed, 
                   const CellWeights &weights) {
   if (!input.size(timeDim).constant())
     unsupported("a recurrent network over a sequence of dynamic length");
-  // One product serves all the steps.
+  // One matmul projects the input for all time steps.
   std::vector<Expr> steps = unbind(linear(input, weights.input, weights.inputBias), timeDim);
   for (Expr &value : llvm::reverse_conditionally(steps, isReversed)) {
     state = step(kind, value, state, weights);
@@ -47,7 +47,7 @@ static Expr sweep(Cell kind, Expr input, std::int64_t timeDim, bool isReversed, 
   return stack(steps, timeDim);
 }
 
-/// The outputs of the last layer, and then each part of the last states.
+/// Returns the last layer's outputs, then the final hidden states and, for an LSTM, cell states.
 static std::vector<Expr> runNetwork(Cell kind, Expr input, const State &initial,
                                     const Network &network, bool dropsOut, bool batchFirst) {
   if (dropsOut && network.layers > 1)

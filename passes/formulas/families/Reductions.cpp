@@ -86,7 +86,7 @@ static std::array<Expr, 2> decomposeMinDim(Expr self, std::int64_t dim, bool) {
   return findExtreme(self, reducedDims(self, dim), "min");
 }
 
-/// The values are read at their positions, which tell the two zeros apart.
+/// Gathers the values by index instead of using the scan's, to tell +0 and -0 apart.
 static std::array<Expr, 2> runningExtreme(Expr self, std::int64_t dim,
                                           const std::string &combiner) {
   if (self.rank() == 0)
@@ -234,7 +234,8 @@ static Expr decomposeNorm(Expr self, const MaybeScalar &p, const MaybeDims &dim,
   return asResult(normOver(termsOf(self), p.value_or(2), reducedDims(self, dim)));
 }
 
-/// No one shift keeps every prefix from underflowing, so each step doubles what an element covers.
+/// A log-step parallel scan: each step doubles the prefix that an element covers. A cumsum of
+/// exponentials would not do, since no single shift keeps every prefix from underflowing.
 static Expr decomposeLogcumsumexp(Expr self, std::int64_t dim) {
   if (self.rank() == 0)
     return self;

@@ -60,8 +60,8 @@ static Expr along(Expr vector, Expr image, const ResizedAxis &axis) {
   return reshapeTo(vector, withSize(Shape(image.rank(), 1), axis.dim, axis.to));
 }
 
-/// Eager filters bytes in fixed point. This is its 1: the largest power of two, up to 2 ** 22, that
-/// keeps every weight within 16 bits.
+/// Eager filters u8 images in fixed point. Returns its scale: the largest power of two, up to 2 **
+/// 22, that keeps every weight within 16 bits.
 static Expr fixedPointOne(Expr weights) {
   Expr largest = reshapeTo(primReduce(weights, allDims(weights.rank()), "max"), {});
   Expr powers = bitwiseLeftShift(2, iota(22));
@@ -78,7 +78,7 @@ static Expr roundToByte(Expr total, Expr one) {
 }
 
 static Expr interpolateBytes(Expr image, const ResizedAxis &axis, Taps taps) {
-  // Taps that meet at a border are merged before their weights are rounded.
+  // Taps that are clamped to the same border element are merged before their weights are rounded.
   Expr largest = taps.front().weight;
   for (auto [tap, next] : llvm::zip(taps, llvm::drop_begin(taps))) {
     Expr meet = eq(tap.position, next.position);
@@ -95,7 +95,8 @@ static Expr interpolateBytes(Expr image, const ResizedAxis &axis, Taps taps) {
 
 static Expr interpolate(Expr image, const ResizedAxis &axis, bool isCubic) {
   Expr coordinates = isCubic ? axis.coordinates() : maximum(axis.coordinates(), 0);
-  // Eager ignores the factor along a dimension that keeps its size, except in a cubic of floats.
+  // Eager ignores the factor along a dimension that keeps its size, except in cubic
+  // interpolation of floats.
   bool isBytes = image.dtype() == DType::U8;
   SymInt isKept = !isCubic || isBytes ? eq(axis.from, axis.to) : SymInt(0);
   if (!isKept.isFalse())
@@ -103,7 +104,7 @@ static Expr interpolate(Expr image, const ResizedAxis &axis, bool isCubic) {
   coordinates = along(coordinates, image, axis);
   Expr base = minimum(castTo(floor(coordinates), DType::I64), axis.from - 1);
   Taps taps = tapsAround(base, minimum(coordinates - base, 1), isCubic);
-  // There both linear taps read one element, so that a NaN does not reach its neighbour.
+  // If the size is kept, both linear taps read one element, so that a NaN does not spread.
   if (!isCubic && !isKept.isFalse())
     taps.back().position = base + (1 - isKept);
   for (Tap &tap : taps)
@@ -114,7 +115,7 @@ static Expr interpolate(Expr image, const ResizedAxis &axis, bool isCubic) {
                      [&](Expr position) { return widen(readAlong(image, axis.dim, position)); });
 }
 
-/// When it shrinks an image, this filter widens with the spacing, so that every element counts.
+/// When downsampling, this filter widens with the spacing, so that every input element contributes.
 static Expr interpolateAntialiased(Expr image, const ResizedAxis &axis, bool isCubic) {
   if (axis.from == axis.to)
     return image;

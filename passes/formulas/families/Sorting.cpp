@@ -22,13 +22,13 @@ static Expr takeFromRows(Expr rows, Expr positions) {
   return primGather(rows, indices);
 }
 
-/// Those elements and their positions, as the op's results.
+/// Returns the elements of `rows` at `positions`, and those positions, as the op's two results.
 static Ordered pick(Expr rows, Expr positions, std::int64_t dim) {
   return {asResult(swapWithLast(takeFromRows(rows, positions), dim)),
           asResult(swapWithLast(positions, dim))};
 }
 
-/// The position in each row of the element that has `rank` others before it.
+/// The index in each row of the element that sorts to position `rank`.
 static Expr positionOfRank(Expr rows, const SymInt &rank) {
   return slice(primSort(rows, rank + 1, /*descending=*/false), -1, rank);
 }
@@ -71,7 +71,7 @@ static Ordered decomposeNanmedianDim(Expr self, std::int64_t dim, bool) {
   return pick(rows, takeFromRows(order, div(maximum(numbers - 1, 0), 2, "floor")), dim);
 }
 
-/// In sorted rows, the mode ends the first of the longest runs.
+/// In a sorted row, the mode is the last element of the first longest run.
 static Ordered decomposeMode(Expr self, std::int64_t dim, bool) {
   Expr rows = swapWithLast(self, dim);
   auto [sorted, order] = sort(rows);
@@ -80,7 +80,7 @@ static Ordered decomposeMode(Expr self, std::int64_t dim, bool) {
   return pick(rows, takeFromRows(order, argmax(position - start, -1, /*keepdim=*/true)), dim);
 }
 
-/// The elements as a vector. With none, it holds the NaN that stands in for them.
+/// Flattens `self`. An empty tensor becomes a single NaN, which is then its median.
 static Expr elementsOrNan(Expr self) {
   // Eager converts NaN to an integer as x86 does.
   Scalar nan = isFloat(self.dtype())       ? Scalar(notANumber)

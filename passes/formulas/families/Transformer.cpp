@@ -8,7 +8,7 @@
 
 namespace atenc::aten {
 
-/// Where `mask` hides a score. Its type is 1 if it pads each sequence of the batch.
+/// True where `mask` hides a score. `type` is 1 for a key padding mask, with a row per sequence.
 static Expr hiddenScores(Expr mask, std::optional<std::int64_t> type) {
   if (mask.rank() == 2 && type == 1)
     mask = view(mask, {mask.size(0), 1, 1, mask.size(1)});

@@ -40,7 +40,7 @@ static DType integerOfSize(DType dtype) {
   return integers[llvm::Log2_64(bytesOf(dtype))];
 }
 
-/// The same bits as a dtype of the same size, where one of the two is an integer.
+/// Bitcasts to a dtype of equal size. At least one of the two dtypes is an integer.
 static Expr sameBits(Expr value, DType dtype) {
   if (isFloat(value.dtype()) || isFloat(dtype))
     return primBitcast(value, dtype);
@@ -49,7 +49,7 @@ static Expr sameBits(Expr value, DType dtype) {
   return castTo(value, dtype);
 }
 
-/// The parts of a wider element lie in memory from its lowest bits up.
+/// Little-endian: the narrow parts of a wider element lie in memory from its lowest bits up.
 static Expr decomposeViewDType(Expr self, DType dtype) {
   if (dtype == self.dtype())
     return self;
@@ -240,7 +240,7 @@ static Expr decomposeResizeInPlace(Expr self, const Shape &size) {
   return asStrided(self, size, rowMajorStrides(size));
 }
 
-// These expand once nothing can write any more, when a view is as good as a copy.
+// These expand after functionalization, when nothing writes and a view is as good as a copy.
 static Expr decomposeViewCopy(Expr self, const Shape &) { return asResult(self); }
 static Expr decomposePermuteCopy(Expr self, const Dims &dims) { return permute(self, dims); }
 static Expr decomposeExpandCopy(Expr self, const Shape &, bool) { return self; }
@@ -283,7 +283,7 @@ static Expr decomposeUnfoldCopy(Expr self, int64_t dimension, const SymInt &size
   return unfold(self, dimension, size, step);
 }
 
-/// --aten-functionalize expands this one, so it does need its copy.
+/// --aten-functionalize expands this op while aliasing still matters, so it needs a real copy.
 static Expr decomposeAsStridedCopy(Expr self, const Shape &size, const Shape &stride,
                                    const std::optional<SymInt> &offset) {
   return clone(asStrided(self, size, stride, offset));
