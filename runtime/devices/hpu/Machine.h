@@ -9,7 +9,7 @@
 namespace atenc::runtime::hpu {
 
 /// The numbers that the compiler plans with and the timing model counts with. `gaudi2.json` has
-/// the defaults, and docs/internals/hpu.md says where each comes from.
+/// the defaults, and docs/targets.md says where each comes from.
 struct Machine {
   struct Memory {
     std::int64_t bytes = 0;
