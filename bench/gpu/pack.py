@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -84,7 +85,8 @@ def pack_case(name: str, folder: Path, target: str) -> None:
         try:
             atenc.compile(program, "cpu")(*case.args)
         except RuntimeError as error:
-            (folder / "error.txt").write_text(str(error))
+            # A compiled file names the source without its folders.
+            (folder / "error.txt").write_text(re.sub(r"^/[^:]*/", "", str(error)))
             return
         raise SystemExit(f"error: {name} should fail, but runs on the cpu")
     outputs = tree_leaves(case.fn(*case.args))

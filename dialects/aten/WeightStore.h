@@ -2,7 +2,7 @@
 
 #include "atenc/Tensor.h"
 
-#include "mlir/IR/MLIRContext.h"
+#include "mlir/IR/Operation.h"
 
 #include <map>
 

@@ -68,7 +68,7 @@ void replaceWithLaunch(Operation *op, const Launch &launch) {
   Value into = call ? call.getInto() : nullptr;
   SmallVector<Value> buffers = buffersOf(op);
   auto replacement = kernel::LaunchOp::create(
-      builder, into ? TypeRange() : op->getResultTypes(), buffers,
+      builder, into ? TypeRange() : TypeRange(op->getResultTypes()), buffers,
       group ? group.getDevice() : kernel::deviceOf(op->getResult(0)), builder.getArrayAttr(phases),
       launch.sizes, writesOf(op, buffers), builder.getArrayAttr(failures), launch.sharedBytes,
       launch.threadBytes, launch.flops, launch.bytes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "atenc/Sharding.h"
+#include "atenc/Compiler.h"
 #include "runtime/program/Program.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

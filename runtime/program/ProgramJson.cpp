@@ -204,8 +204,7 @@ struct adl_serializer<Tensor> {
 
 #define STORED NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
 
-// The library finds these by the namespace of their types, and its macro gives them no `static`.
-// NOLINTBEGIN(misc-use-internal-linkage)
+// The library finds these by the namespace of their types.
 namespace atenc {
 STORED(Placement, kind, dim, reduction)
 }
@@ -261,7 +260,6 @@ STORED(Program, inputs, fixedFloats, widenedSymbols, outputs, buffers, arenaByte
        exampleInputs, callSignature, mesh)
 STORED(StateSlot, constant)
 STORED(StoredPlan, target, warnings, constants, stateSlots, entries, hostCode, deviceCode)
-// NOLINTEND(misc-use-internal-linkage)
 
 /// nlohmann::json would silently convert a float where an integer is expected.
 static void refuseFloats(const json &value) {

@@ -208,12 +208,12 @@ TEST_F(Api, MatchesInputsFromCByName) {
   AtencExecutable *executable = nullptr;
   ASSERT_EQ(atencMap((folder / "m.atenc").c_str(), &executable), nullptr);
   auto name = [&](int input) { return original.inputs()[input].name.c_str(); };
-  float x = 1, source = 7;
-  bool mask = true;
-  std::int64_t one = 1;
-  std::array<AtencTensor, 3> given{{{name(2), &source, AtencF32, 1, &one},
-                                    {"output_3", &mask, AtencBool, 1, &one},
-                                    {name(0), &x, AtencF32, 1, &one}}};
+  std::array<float, 2> x{1, 2}, source{7, 8};
+  std::array mask{true, false};
+  std::int64_t two = 2;
+  std::array<AtencTensor, 3> given{{{name(2), source.data(), AtencF32, 1, &two},
+                                    {"output_3", mask.data(), AtencBool, 1, &two},
+                                    {name(0), x.data(), AtencF32, 1, &two}}};
   auto outcome = [&] {
     AtencTensors inputs{given.size(), given.data()}, *outputs = nullptr;
     AtencError *error = atencRun(executable, &inputs, 0, &outputs);
@@ -223,7 +223,7 @@ TEST_F(Api, MatchesInputsFromCByName) {
     atencFreeOutputs(outputs);
     return text;
   };
-  EXPECT_EQ(outcome(), std::to_string(source));
+  EXPECT_EQ(outcome(), std::to_string(source[0]));
   given[2].name = nullptr;
   EXPECT_THAT(outcome(), HasSubstr("is given twice"));
   given[2].name = "typo";

@@ -63,6 +63,7 @@ def files(tmp_path_factory):
     np.savez(folder / "batch.npz", **inputs)
     np.save(folder / "ids.npy", inputs["input_ids"])
     np.save(folder / "mask.npy", inputs["attention_mask"])
+    shutil.copytree(ROOT / "examples/tutorial", folder / "examples/tutorial")
     shutil.copy(ROOT / "runtime/devices/hpu/gaudi2.json", folder / "mine.json")
     return folder
 
@@ -163,6 +164,24 @@ def test_native_code_builds_and_runs(page, text, in_folder):
 @each([case for case in blocks("mlir") if "return" in case[1]])
 def test_whole_function_parses(page, text):
     assert "func.func @main" in tool("atenc-opt", stdin=text).stdout
+
+
+TUTORIAL = (ROOT / "docs/internals/tutorial.md").read_text()
+LISTINGS = re.findall(r"```sh\n([^`]*)\n```\n\n```text\n([^`]*)```", TUTORIAL)
+
+
+def test_tutorial_shows_its_source_and_a_listing_for_each_step():
+    assert (ROOT / "examples/tutorial/scatter.mlir").read_text() in TUTORIAL
+    assert len(LISTINGS) == TUTORIAL.count("```text") > 0
+
+
+@pytest.mark.parametrize(("command", "listing"), LISTINGS, ids=[x[0] for x in LISTINGS])
+def test_tutorial_listing_is_in_the_output(command, listing, in_folder, monkeypatch):
+    monkeypatch.setenv("ATENC_CPU", "x86-64-v3")
+    output = (" ".join(line.split()) for line in tool(*command.split()).stdout.splitlines())
+    for line in listing.splitlines():
+        pattern = ".*".join(re.escape(part.strip()) for part in line.split("..."))
+        assert any(re.fullmatch(pattern, each) for each in output), line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -107,7 +107,7 @@ def test_zip_bombs(tmp_path):
 def test_endless_pickle_leaves_no_examples(tmp_path):
     examples = pack(tmp_path / "examples", {"data.pkl": b"N" * (1 << 25)}).read_bytes()
     entries = entries_of("weights.pt2") | {"data/sample_inputs/model.pt": examples}
-    assert "the model has no examples" in refusal_of(pack(tmp_path / "m.pt2", entries))
+    assert "the model has no example inputs" in refusal_of(pack(tmp_path / "m.pt2", entries))
 
 
 def text_model(folder, body, x=VECTOR):
@@ -172,17 +172,18 @@ def test_names_stay_text(tmp_path, monkeypatch):
         entries[entry] = text
     pack(work / "m.pt2", entries | {"../../escaped": "x"})
 
+    np.savez("none.npz", a=np.zeros(1), b=np.zeros(1))
     tool("atenc", "import", "m.pt2", "-o", "m.mlir")
     tool("atenc", "compile", "m.mlir", "-o", "m.atenc")
     assert tool("atenc", "import", "m.mlir").stdout == (work / "m.mlir").read_text()
     for model in "m.pt2", "m.mlir", "m.atenc":
         assert f"  {SHOWN}x: f32[2, 3]" in tool("atenc", "inspect", model).stdout
-    assert "\\x1b[2J" in error_of("run", "m.atenc")
+    assert "\\x1b[2J" in error_of("run", "m.atenc", "--inputs", "none.npz")
 
     flags = ["--target", "hpu-sim", "--profile", "--trace", "trace.json"]
     report = tool("atenc", "run", "m.pt2", *flags).stdout
     assert "\\x1b[2J" in report
     assert "\x1b" not in report
     assert "<é> %s" in str(json.loads((work / "trace.json").read_text()))
-    written = {path.name for path in tmp_path.rglob("*")}
+    written = {path.name for path in tmp_path.rglob("*")} - {"none.npz"}
     assert written == {"work", "m.pt2", "m.mlir", "m.safetensors", "m.atenc", "trace.json"}

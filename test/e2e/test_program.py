@@ -39,6 +39,8 @@ def double():
 
 def test_public_names():
     public = {name for name in dir(atenc) if not name.startswith("_")}
+    # The subpackages hold only private modules.
+    public -= {"distributed", "dynamo", "export", "fx"}
     assert public == {"Program", "UnsupportedError", "compile", "load", "verify"}
 
 

@@ -138,13 +138,22 @@ def test_a_llama_layer_needs_two_all_reduces(tmp_path):
     model = saved(torch.export.export(workload.module, workload.args), tmp_path)
     compiled = tmp_path / "model.{rank}.atenc"
     rules = [f"{pattern}={dim}" for pattern, dim in LAYER_SHARDS.items()]
-    mpirun(2, "compile", model, "--shard", *rules, "-o", compiled)
+    mpirun(2, "compile", model, "--shard", *rules, "--keep-example-inputs", "-o", compiled)
     done = mpirun(2, "run", compiled, "--profile", "--outputs", tmp_path / "out")
     rows = collectives_in(done.stdout)
     assert {kind for kind, _, _ in rows} == {"all_reduce"}
     assert sum(calls for _, _, calls in rows) == 2 * zoo.TINY_LAYERS["num_hidden_layers"]
     expected = workload.module(*workload.args).detach()
     assert_same(outputs_in(tmp_path / "out")[0], expected, **MODEL_TOLERANCE)
+
+
+def test_sharded_files_of_version_1_run(tmp_path):
+    """They hold a softmax over the rows, which are split, and are never written again."""
+    x = torch.arange(12.0).view(4, 3).sin()
+    save_file({"x": x}, tmp_path / "in")
+    files = ROOT / "test/fixtures/version-1/sharded.{rank}.atenc"
+    mpirun(2, files, "--inputs", tmp_path / "in", "--outputs", tmp_path / "out", name="atenc-run")
+    assert_same(outputs_in(tmp_path / "out")[0], [x.softmax(0)])
 
 
 def test_the_example_runs_under_torchrun():

@@ -77,7 +77,7 @@ TEST_F(Archive, OnlyIntsAndBoolsAmongConstantsAreArguments) {
   std::string signature = R"("inputs": [{"constant": null}, {"constant": "mean"}, )"
                           R"({"argument": 0}, {"constant": 0.5}, {"argument": 1}, )"
                           R"({"argument": 2}], "outputs": [{"result": 0}, {"constant": null}, )"
-                          R"({"constant": 3}]})";
+                          R"({"result": 1}]})";
   Model model = load("constants.pt2");
   mlir::Operation &function = Source::of(model).module.get().getBody()->front();
   EXPECT_THAT(function.getAttrOfType<mlir::StringAttr>("aten.call_signature").str(),

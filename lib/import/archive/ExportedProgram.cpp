@@ -235,7 +235,7 @@ ExportedProgram::ExportedProgram(std::string_view json) : document(json, "the pr
   if (Json version = root.find("schema_version");
       version && version["major"].integer() != schemaVersion)
     aten::unsupported("version ", version["major"].integer(), " of PyTorch's export schema; ",
-                      "atenc reads version ", schemaVersion, ", which PyTorch 2.9 to 2.14 write");
+                      "atenc reads version ", schemaVersion, ", which PyTorch 2.9 to 2.16 write");
   Json module = root["graph_module"];
   graph = parseGraph(module["graph"], {}, 0);
   limits::expectAtMost(limits::nodes, "nodes in a program", countNodes(graph));

@@ -1,1 +1,1 @@
-"""Compares atenc with eager on random graphs. docs/internals/random-graphs.md says how to run it."""
+"""Compares atenc with eager on random graphs. See docs/internals/random-graphs.md."""

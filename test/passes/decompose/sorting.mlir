@@ -12,7 +12,7 @@
 // CHECK:         aten.prim_gather %[[ROWS]], %{{.+}}, %[[POSITIONS]]
 
 // KERNELS:       %[[ROWS:.+]] = kernel.call(%arg0)
-// KERNELS:       %[[POSITIONS:.+]] = aten.prim_sort %[[ROWS]] {{.*}}kernel.offset_0
+// KERNELS:       %[[POSITIONS:.+]] = kernel.library_call #kernel.sort<dtype = "f32", {{.*}}>(%[[ROWS]]) {kernel.offset_0
 // KERNELS:       kernel.call({{.*}}%[[POSITIONS]]
 func.func @topk_gathers_at_the_positions_of_a_partial_sort(%x: !x) -> !values {
   %values, %indices = aten.topk %x {k = 3, dim = 0} : !x

@@ -1,4 +1,4 @@
-// RUN: atenc-opt %s --aten-decompose=keep-attention --aten-propagate-placements \
+// RUN: atenc-opt %s --aten-decompose=keep=attention --aten-propagate-placements \
 // RUN:   --mlir-print-local-scope | FileCheck %s --implicit-check-not=dist.redistribute
 
 #rows = #dist.placed<shard 0>

@@ -2,6 +2,7 @@
 // Its kernels are f32 arithmetic on elements at one position, written as postfix programs.
 
 #include "dialects/aten/ThrowingPass.h"
+#include "dialects/kernel/analysis/Access.h"
 #include "lib/codegen/Launches.h"
 #include "lib/compiler/Target.h"
 #include "lib/compiler/Tooling.h"
@@ -23,7 +24,7 @@ using mlir::Value;
 std::string postfixOf(Value value, const SymInt &position) {
   mlir::Operation *op = value.getDefiningOp();
   if (auto load = llvm::dyn_cast<kernel::LoadOp>(op)) {
-    SymInt index = load.getIndex().getDefiningOp<kernel::IndexOp>().getExpression();
+    SymInt index = kernel::Access::of(load).position;
     if (index == position || index == 0)
       return concat(index == 0 ? "scalar " : "element ",
                     llvm::cast<mlir::BlockArgument>(load.getBuffer()).getArgNumber(), " ");

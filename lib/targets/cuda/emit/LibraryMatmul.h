@@ -7,6 +7,7 @@
 namespace atenc::cuda {
 
 /// Adds the phases that use cuBLASLt, and returns true, if it can compute the matmul.
-bool scheduleLibraryMatmul(KernelModule &kernel, const Body &body, const kernel::Contraction &shape);
+bool scheduleLibraryMatmul(KernelModule &kernel, const Body &body,
+                           const kernel::Contraction &shape);
 
 } // namespace atenc::cuda

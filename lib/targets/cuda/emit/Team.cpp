@@ -31,9 +31,9 @@ SmallVector<Values, 4> Team::gatherFromWarps(ThreadFrame &frame, const Values &v
 Values Team::combine(ThreadFrame &frame, Combiner combiner, Values values) const {
   for (int64_t distance = 1; distance < membersInWarp(); distance *= 2)
     for (Value &value : values)
-      value = codegen::combine(
-          frame, combiner, value,
-          frame.shuffle(value, ThreadFrame::Partner::Opposite, distance * stride));
+      value =
+          codegen::combine(frame, combiner, value,
+                           frame.shuffle(value, ThreadFrame::Partner::Opposite, distance * stride));
   if (size == membersInWarp())
     return values;
   return llvm::map_to_vector(gatherFromWarps(frame, values), [&](const Values &parts) {

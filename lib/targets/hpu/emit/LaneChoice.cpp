@@ -1,7 +1,7 @@
 #include "lib/targets/hpu/emit/LaneChoice.h"
 
-#include "runtime/devices/hpu/Instructions.h"
 #include "dialects/kernel/analysis/Access.h"
+#include "runtime/devices/hpu/Instructions.h"
 
 using namespace mlir;
 using atenc::kernel::Loop;

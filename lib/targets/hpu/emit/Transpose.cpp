@@ -1,7 +1,7 @@
 // The vector cores would move a transposed tensor one lane at a time; the DMA engine moves lines.
 
-#include "lib/targets/hpu/emit/Lowering.h"
 #include "dialects/kernel/analysis/Access.h"
+#include "lib/targets/hpu/emit/Lowering.h"
 
 using namespace mlir;
 
