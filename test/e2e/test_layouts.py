@@ -20,6 +20,16 @@ def test_sample_of_the_layout_suite(route):
     assert differences(calls, route, [(channels_last, row_major)]) == []
 
 
+def test_a_memory_format_may_be_spelled_out():
+    def copy(x):
+        return x.clone(memory_format=torch.preserve_format).roll(1, 2)
+
+    x = channels_last(torch.randn(2, 3, 4, 4))
+    result = strictly(copy)(x)
+    assert_same(result, copy(x))
+    assert result.stride() == copy(x).stride()
+
+
 def write_through_flatten(y):
     y.flatten()[::2].zero_()
     return y

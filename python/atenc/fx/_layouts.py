@@ -69,7 +69,8 @@ def with_eager_strides(
     for position, parameter in enumerate(op._schema.arguments):
         value = args[position] if position < len(args) else kwargs.get(parameter.name)
         items = value if isinstance(value, list | tuple) else [value]
-        if str(parameter.type) in ("int", "Optional[int]", "List[int]") and value is not None:
+        # The schema's type would not do, since that of a dtype or a memory format is `int` too.
+        if all(isinstance(x, int | torch.SymInt) for x in items):
             [integers[parameter.name]] = _examples(items)
         for place, x in enumerate(items):
             if isinstance(x, Tensor):
