@@ -25,9 +25,8 @@ void replaceWithCopies(std::vector<Blob *> blobs) {
   for (auto first = blobs.begin(), last = first; first != blobs.end(); first = last) {
     runtime::safepoint();
     std::uintptr_t start = startOf(*first), end = start;
-    do
+    for (; last != blobs.end() && (last == first || startOf(*last) < end); ++last)
       end = std::max(end, startOf(*last) + (*last)->bytes.size());
-    while (++last != blobs.end() && startOf(*last) < end);
 
     std::shared_ptr<void> copy = runtime::allocateOnHugePages(end - start);
     auto *bytes = static_cast<std::byte *>(copy.get());

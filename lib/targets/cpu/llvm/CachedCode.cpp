@@ -79,21 +79,16 @@ ObjectCache::Key keyOf(ModuleOp module, const Processor &processor) {
   return llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(text));
 }
 
-void rename(SymbolTable &symbols, Operation *function, StringRef name) {
-  [[maybe_unused]] LogicalResult renamed = symbols.rename(function, name);
-  assert(succeeded(renamed) && "no other symbol has such a name");
-}
-
 /// Renames the public functions by position. Returns a map from each new name to the original.
 llvm::StringMap<StringRef> anonymize(ModuleOp module) {
   llvm::StringMap<StringRef> names;
-  SymbolTable symbols(module);
   for (auto function : module.getOps<FunctionOpInterface>()) {
     if (!function.isPublic() || function.isExternal())
       continue;
     std::string placeholder = concat("atenc.entry.", names.size());
     names[placeholder] = function.getName();
-    rename(symbols, function, placeholder);
+    // Only the runtime calls a public function, so there are no uses to update.
+    function.setName(placeholder);
   }
   return names;
 }
@@ -122,9 +117,8 @@ void findInCache(const ObjectCache &cache, ModuleOp module, const Processor &pro
     found = StringAttr::get(context, withNames(*object, std::move(names)));
     module.getBody()->clear();
   } else {
-    SymbolTable symbols(module);
     for (const auto &[placeholder, name] : names)
-      rename(symbols, symbols.lookup(placeholder), name);
+      SymbolTable::setSymbolName(module.lookupSymbol(placeholder), name);
   }
   kernel::decide(module,
                  CachedAttr::get(context, StringAttr::get(context, llvm::toHex(key)), found));
