@@ -204,7 +204,7 @@ class Atenc(Contender):
 
         import atenc
 
-        program = atenc.load(job.folder / "model.atenc")
+        program = atenc.load(job.folder / "model.atenc", map=True)
         inputs = [torch.from_numpy(each) for each in job.load("inputs")]
         return lambda: program(*inputs), 0.0
 
