@@ -85,6 +85,7 @@ TEST_F(AtencRun, WrongUsageIsStatusTwo) {
                                 {"model.atenc --threads 0", "1 or more"},
                                 {"model.atenc --threads 2x", "1 or more"},
                                 {"model.atenc --inputs --bench", "--inputs: expects [NAME=]FILE"},
+                                {"model.atenc --outputs", "--outputs: 1 required FILE missing"},
                                 {"model.atenc --rtol 1", "is for --expect"},
                                 {"model.atenc --expect a --atol nan", "0 or more"},
                                 {"model.atenc --bench=1", "takes no value"},

@@ -48,7 +48,7 @@ void declare(CLI::App &parser, const Flag &flag) {
   CLI::Option *option = parser.add_option(flag.name)->check([&](const std::string &value) {
     return value.empty() || value.starts_with("--") ? "expects " + flag.value : "";
   });
-  option->take_all();
+  option->type_name(flag.value)->take_all();
   if (flag.repeats)
     option->expected(1, -1)->allow_extra_args();
 }
