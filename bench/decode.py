@@ -1,78 +1,133 @@
-"""Times one token of decoding the language model of examples/generate, in f32 and bf16."""
+"""Times the language model of examples/generate in tokens a second, beside llama.cpp if present.
 
-import itertools
+Contenders take turns, and each figure is the median of the rounds. llama.cpp gets the better of its
+two attention routines. Let pip build it from source, for this processor.
+"""
+
+import argparse
+import re
 import runpy
-from collections.abc import Callable
-from functools import partial
+import subprocess
+import tempfile
+import time
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol
 
 import torch
-import torch._inductor.config
-import transformers
 from torch import Tensor
-from transformers.integrations.executorch import TorchExportableModuleWithStaticCache
 
-import timing
+import atenc
 from command_line import ROOT
 
 example = SimpleNamespace(**runpy.run_path(str(ROOT / "examples/generate/generate.py")))
 
-DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
-TOKENS = 16
-
-Step = Callable[..., Tensor]
-"""Gives the logits of `input_ids`, which stand at `cache_position`."""
-
-
-def with_growing_cache(model: Any) -> Step:
-    """Eager's usual way, in which it attends to no more than the tokens so far."""
-    cache = transformers.DynamicCache(config=model.config)
-
-    def step(input_ids: Tensor, cache_position: Tensor) -> Tensor:
-        if (start := int(cache_position[0])) < cache.get_seq_length():
-            cache.crop(start)
-        logits: Tensor = model(input_ids, past_key_values=cache, use_cache=True).logits
-        return logits
-
-    return step
+DTYPES = {"bf16": torch.bfloat16, "f32": torch.float32}
+PROMPT, GENERATED, DEPTH, BATCH = 512, 32, 1024, 8
+CASES = (f"prompt of {PROMPT}", "decode", f"decode after {DEPTH}", f"decode {BATCH} sequences")
+TOKENS = 1000 + torch.arange(BATCH * (DEPTH + GENERATED)).view(BATCH, -1) * 7919 % 30000
 
 
-def prepare(name: str) -> timing.Calls:
-    exact, tokenizer = example.download(example.MODEL)
-    prompt = example.encode(tokenizer, example.PROMPT)
-    start = prompt.shape[1]
-    # All are fed the same text, which rounding could otherwise lead apart.
-    text = exact.generate(prompt, do_sample=False, min_new_tokens=TOKENS, max_new_tokens=TOKENS)
-    expected = exact(text).logits[:, start:]
-    tokens = [
-        {"input_ids": text[:, at : at + 1].clone(), "cache_position": torch.tensor([at])}
-        for at in range(start, start + TOKENS)
-    ]
+class Contender(Protocol):
+    def reset(self) -> None: ...
+    def read(self, tokens: Tensor) -> object: ...
 
-    model = transformers.AutoModelForCausalLM.from_pretrained(example.MODEL, dtype=DTYPES[name])
-    eager = with_growing_cache(model)
-    program = example.compile_with_cache(model)
-    static = TorchExportableModuleWithStaticCache(model, 1, example.CACHE_LENGTH)
-    # Inductor compiles for one token only, and shares its cache with the module.
-    for reads_prompt in (eager, static, program):
-        reads_prompt(input_ids=prompt, cache_position=torch.arange(start))
-    steps: dict[str, Step] = {"eager": eager, "inductor": torch.compile(static), "atenc": program}
 
-    errors = {
-        label: float((torch.cat([step(**token) for token in tokens], 1) - expected).abs().max())
-        for label, step in steps.items()
-    }
-    for label, error in errors.items():
-        if not error <= 1e-3 + 2 * errors["eager"]:
-            raise SystemExit(f"error: {label} is further than eager from f32's logits: {errors}")
+class Atenc:
+    def __init__(self, model: Any, batch: int) -> None:
+        self.program: atenc.Program = example.compile_entries(model, batch)
+        self.reset()
+        tokens = TOKENS[:batch, :9]
+        self.read(tokens[:, :-1])
+        got, want = self.read(tokens[:, -1:]), model(tokens).logits[:, -1].float()
+        divergence = (want.softmax(-1) * (want.log_softmax(-1) - got.log_softmax(-1))).sum(-1).max()
+        if not divergence < 0.02:
+            raise SystemExit(f"error: the logits differ from eager's: KL divergence {divergence}")
 
-    def decode(step: Step, turns: "itertools.cycle[dict[str, Tensor]]") -> int:
-        return int(step(**next(turns))[:, -1].argmax())
+    def reset(self) -> None:
+        self.session = self.program.session()
 
-    return {label: partial(decode, step, itertools.cycle(tokens)) for label, step in steps.items()}
+    def read(self, tokens: Tensor) -> Any:
+        return self.session["next" if tokens.shape[1] == 1 else "prompt"](tokens)
+
+
+def rate(contender: Contender, tokens: Tensor, step: int) -> float:
+    parts = [part.contiguous() for part in tokens.split(step, 1)]
+    start = time.perf_counter()
+    for part in parts:
+        contender.read(part)
+    return tokens.numel() / (time.perf_counter() - start)
+
+
+def one_round(single: Contender, batched: Contender) -> list[float]:
+    """The rate of each of `CASES`."""
+    time.sleep(0.25)  # Lets the previous contender's spinning threads go to sleep.
+    single.reset()
+    decode = rate(single, TOKENS[:1, :GENERATED], 1)
+    single.reset()
+    prompt = rate(single, TOKENS[:1, :PROMPT], PROMPT)
+    single.read(TOKENS[:1, PROMPT:DEPTH])
+    at_depth = rate(single, TOKENS[:1, DEPTH:], 1)
+    batched.reset()
+    return [prompt, decode, at_depth, rate(batched, TOKENS[:, :GENERATED], 1)]
+
+
+def in_llama_cpp(name: str, dtype: str, folder: Path) -> list[tuple[Contender, Contender]]:
+    if not find_spec("llama_cpp"):
+        print("llama.cpp is not installed: pip install --group llama")
+        return []
+    from llamacpp import contender, gguf_file
+
+    gguf_file.write(name, folder / "model.gguf", dtype)
+
+    def make(batch: int, flash: bool) -> Contender:
+        threads = torch.get_num_threads()
+        return contender.Llama(folder / "model.gguf", batch, example.CAPACITY, threads, flash)
+
+    return [(make(1, flash), make(BATCH, flash)) for flash in (False, True)]
+
+
+def bandwidth() -> float:
+    """In bytes a second, as `--profile` measures it."""
+    command = [ROOT / "build/bin/atenc", "run", ROOT / "examples/llava/llava.pt2", "--profile"]
+    threads = f"--threads={torch.get_num_threads()}"
+    report = subprocess.run(
+        [*map(str, command), threads], capture_output=True, text=True, check=True
+    )
+    return float(re.findall(r"bandwidth ([\d.]+) GB/s", report.stdout)[-1]) * 1e9
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--model", default=example.MODEL, help="a name on huggingface.co, or a folder"
+    )
+    parser.add_argument("--dtype", choices=DTYPES, default="bf16")
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+
+    model, _ = example.download(options.model, DTYPES[options.dtype])
+    with tempfile.TemporaryDirectory() as folder:
+        pairs = [
+            (Atenc(model, 1), Atenc(model, BATCH)),
+            *in_llama_cpp(options.model, options.dtype, Path(folder)),
+        ]
+        rounds = torch.tensor([[one_round(*pair) for pair in pairs] for _ in range(options.rounds)])
+    ours, *theirs = rounds.median(0).values.tolist()
+
+    print(f"tokens a second on {torch.get_num_threads()} threads")
+    print(f"{'':20}{'atenc':>10}" + (f"{'llama.cpp':>10}{'ratio':>10}" if theirs else ""))
+    for case, own, *peers in zip(CASES, ours, *theirs, strict=True):
+        beside = f"{max(peers):10.1f}{own / max(peers):10.2f}" if peers else ""
+        print(f"{case:20}{own:10.1f}{beside}")
+    streamed, limit = ours[1] * sum(x.nbytes for x in model.parameters()), bandwidth()
+    print(f"decoding streams {streamed / 1e9:.1f} GB/s, {streamed / limit:.0%} of the bandwidth")
+    print(f"{BATCH} sequences give {ours[3] / ours[1]:.2f} times the tokens of one")
 
 
 if __name__ == "__main__":
-    torch._inductor.config.freezing = True
-    timing.main(__doc__, DTYPES, prepare)
+    main()

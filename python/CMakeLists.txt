@@ -5,7 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/atenc)
 nanobind_add_module(atenc-python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN atenc
-  native/DLPack.cpp native/EagerOrder.cpp native/Module.cpp native/Ranks.cpp native/Weights.cpp)
+  native/DLPack.cpp native/EagerOrder.cpp native/Module.cpp native/Ranks.cpp native/Sessions.cpp
+  native/Weights.cpp)
 target_link_libraries(atenc-python PRIVATE atenc-targets atenc-runtime)
 set_target_properties(atenc-python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)

@@ -20,6 +20,7 @@ if(ATENC_BUILD_COMPILER)
   add_subdirectory(fuzz)
   add_subdirectory(install)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embed ${PROJECT_BINARY_DIR}/examples/embed)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples/generate ${PROJECT_BINARY_DIR}/examples/generate)
   add_test(NAME embed-example COMMAND embed ${PROJECT_SOURCE_DIR}/examples/embed/splice.mlir)
   set_tests_properties(embed-example PROPERTIES ENVIRONMENT ATENC_CACHE_DIR=/dev/null
                        PASS_REGULAR_EXPRESSION "^0 10 20 3 30 5\n$")

@@ -142,7 +142,8 @@ void printRow(const std::filesystem::path &folder) {
   std::vector<Tensor> inputs, outputs;
   for (const TensorSpec &spec : executable.inputs()) {
     Tensor input = tile(named(samples, spec.name), spec);
-    inputs.push_back(program.inputs[inputs.size()].onDevice ? gpu.upload(input) : input);
+    inputs.push_back(program.entries.front().inputs[inputs.size()].onDevice ? gpu.upload(input)
+                                                                            : input);
   }
   double milliseconds = gpu.millisecondsOf([&] {
     outputs.clear();

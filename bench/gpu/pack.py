@@ -91,7 +91,7 @@ def pack_case(name: str, folder: Path, target: str) -> None:
         raise SystemExit(f"error: {name} should fail, but runs on the cpu")
     outputs = tree_leaves(case.fn(*case.args))
     names = _output_names(outputs)
-    for position in compiled._executable.mutated_inputs:
+    for position in compiled._executable.entries[0].mutated_inputs:
         names.append(_input_names(program)[position])
         outputs.append(case.args[position])
     _save(folder / "expected.safetensors", names, outputs)

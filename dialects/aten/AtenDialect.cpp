@@ -71,6 +71,7 @@ LogicalResult AtenDialect::verifyOperationAttribute(Operation *op, NamedAttribut
   Attribute value = attribute.getValue();
   return checkAttribute(
       name == attr::functional || name == attr::inferOrder || name == attr::fixedOrder ||
+          name == attr::state || name == attr::trims ||
           (name == attr::callSignature && holds<std::string>(value)) ||
           (name == attr::fixedFloats && isDictionaryOfFloats(value)) ||
           (name == attr::symbols && holds<Shape>(value)) ||

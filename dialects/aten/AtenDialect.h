@@ -51,6 +51,13 @@ inline constexpr llvm::StringLiteral widenedSymbols = "aten.widened_symbols";
 inline constexpr llvm::StringLiteral fixedFloats = "aten.fixed_floats";
 /// On a function: JSON that tells Python how its arguments and results nest.
 inline constexpr llvm::StringLiteral callSignature = "aten.call_signature";
+/// On a weight: the module's other names for the same tensor.
+inline constexpr llvm::StringLiteral tied = "tied";
+/// On a weight that this function only reads, but another entry of the program writes to.
+inline constexpr llvm::StringLiteral state = "aten.state";
+/// On a `prim_bind` whose size only saves work: the symbol's largest value would be as correct.
+inline constexpr llvm::StringLiteral trims = "aten.trims";
+
 } // namespace attr
 
 inline constexpr llvm::StringLiteral hostDevice = "cpu";

@@ -244,6 +244,14 @@ class Aten_BinaryOp<string mnemonic, Promotion promotion = Promoted, string dtyp
     : Aten_PointwiseOp<mnemonic, (ins TensorOrScalar:$self, TensorOrScalar:$other),
                        ["self", "other"], promotion, dtypes>;
 
+// Makes a tensor. The default dtype and device are those of the first operand, or f32 and the CPU.
+class Aten_Factory<string mnemonic, string text, dag parameters, list<Rule> defaults,
+                   list<Rule> checks = []>
+    : Aten_Op<mnemonic, !con(parameters, (ins Maybe<DType>:$dtype, Maybe<Device>:$device)),
+              defaults # [TensorOptions] # checks> {
+  let summary = text;
+}
+
 // The form of `op` that writes its result to its first operand, and returns that.
 class Aten_InPlaceOp<Aten_Op op, list<Rule> more = []>
     : Aten_Op<op.opName # "_", op.arguments, op.rules # more> {

@@ -38,6 +38,11 @@ Weights *WeightStore::in(MLIRContext *context) {
   return slot ? slot->weights : nullptr;
 }
 
+bool isNamedByExport(StringRef key) {
+  StringRef last = key.substr(key.find_last_of("./") + 1);
+  return last.starts_with("lifted_tensor_") || last.starts_with("_tensor_constant");
+}
+
 void dropUnusedWeights(Operation *root, Weights &weights) {
   llvm::StringSet<> used;
   root->walk([&](WeightOp op) { used.insert(op.getKey()); });

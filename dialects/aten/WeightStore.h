@@ -29,6 +29,10 @@ private:
   Weights *outer_;
 };
 
+/// Whether export made the name up, for a tensor that is no parameter or buffer. It numbers those
+/// from 0 in each graph.
+bool isNamedByExport(llvm::StringRef key);
+
 /// Frees the data of each weight that no op under `root` names.
 void dropUnusedWeights(mlir::Operation *root, Weights &weights);
 

@@ -20,7 +20,12 @@ def Cpu_VectorizeAttr : EnumAttr<Cpu_Dialect, Cpu_Vectorize, "vectorize"> {
 
 def Cpu_PackedAttr : Cpu_Record<"Packed", "packed",
     "On a contraction: the operand that moves along the loop `columns` lies panel by panel",
-    (ins StringRefParameter<>:$columns)>;
+    (ins StringRefParameter<>:$columns, DefaultValuedParameter<"bool", "false">:$woven)> {
+  let description = [{
+    If `woven`, the two vectors of bf16 in a panel's row alternate element by element, so that one
+    load, a shift and a mask widen both.
+  }];
+}
 
 def Cpu_InterleavedAttr : Cpu_Record<"Interleaved", "interleaved",
     "On a contraction: the operand that moves along the loop `rows` lies tile by tile",
@@ -40,10 +45,12 @@ def Cpu_CachedAttr : Cpu_Record<"Cached", "cached",
 
 def Cpu_TileAttr : Cpu_Record<"Tile", "tile", "On a contraction: the sums that stay in registers",
     (ins StringRefParameter<>:$row, StringRefParameter<>:$column, "int64_t":$rows,
-         "int64_t":$columns, "bool":$transposed, "bool":$paired)> {
+         "int64_t":$columns, "bool":$transposed, "bool":$paired,
+         DefaultValuedParameter<"int64_t", "0">:$thin)> {
   let description = [{
     A tile has `rows` steps of the loop `row` and `columns` steps of the loop `column`. Its vectors
     come from the right operand, or if `transposed` from the left. If `paired`, each instruction
-    takes two steps of the depth.
+    takes two steps of the depth. A run in which a dynamic `row` has at most `thin` steps takes the
+    schedule for few rows, which streams each panel whole.
   }];
 }

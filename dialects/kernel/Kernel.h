@@ -102,7 +102,7 @@ std::vector<CallOp> kernelsOn(mlir::Operation *op, llvm::StringRef device);
 /// The positions of the inputs that are host scalars, which a device kernel takes by value.
 llvm::SmallVector<unsigned> hostInputsOf(CallOp call);
 
-/// Whether a call or a launch writes into `tensor`.
+/// Whether a call or a launch writes into `tensor`, here or in another entry of the program.
 bool isWritten(mlir::Value tensor);
 
 /// The call's checks, in order. A failure identifies its check by 1-based position in this list.

@@ -134,6 +134,14 @@ def Kernel_GiveOp : Kernel_Op<"give", [Terminator, HasParent<"GroupOp">]> {
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
+def Kernel_OnFailureOp : Kernel_Op<"on_failure", [NoRegionArguments, SingleBlockImplicitTerminator<"YieldOp">,
+                                                  HasParent<"::mlir::func::FuncOp">]> {
+  let summary = "Calls that run only if the function fails later, to undo its writes";
+  let description = [{ The latest such op runs first. What it uses lives until the function ends. }];
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$region attr-dict";
+}
+
 def Kernel_LibraryCallOp : Kernel_Op<"library_call"> {
   let summary = "Computes tensors whole, with a routine of the device that they are on";
   let description = [{
@@ -207,7 +215,7 @@ def Kernel_SweepOp : Kernel_Op<"sweep", [HasParent<"CallOp">, RecursiveMemoryEff
   let hasRegionVerifier = 1;
 }
 
-def Kernel_YieldOp : Kernel_Op<"yield", [Pure, Terminator, HasParent<"SweepOp">]> {
+def Kernel_YieldOp : Kernel_Op<"yield", [Pure, Terminator, ParentOneOf<["SweepOp", "OnFailureOp"]>]> {
   let arguments = (ins Optional<Kernel_Scalar>:$value);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::Value()); }]>];
   let assemblyFormat = "($value^ `:` type($value))? attr-dict";

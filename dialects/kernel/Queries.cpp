@@ -165,6 +165,8 @@ SmallVector<unsigned> hostInputsOf(CallOp call) {
 }
 
 bool isWritten(Value tensor) {
+  if (Operation *weight = tensor.getDefiningOp(); weight && weight->hasAttr(aten::attr::state))
+    return true;
   return llvm::any_of(tensor.getUses(), [&](OpOperand &use) {
     if (auto launch = dyn_cast<LaunchOp>(use.getOwner()))
       return llvm::is_contained(launch.getWrites(), use.getOperandNumber());

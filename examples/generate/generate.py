@@ -1,95 +1,167 @@
-"""Compiles a language model from huggingface.co once, and generates text with it.
+"""Chats with a language model from huggingface.co, which it compiles once.
 
-The key-value cache is in the model's buffers, which the compiled program keeps from call to call.
-The number of tokens is a dynamic size, so one program reads the prompt and then each new token.
+The program has three entries. `prompt` reads any number of tokens and `next` one, into a key-value
+cache that they share; `sample` draws a token from their logits. A session is one conversation.
 """
 
 import argparse
-import itertools
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
 from transformers.integrations.executorch import TorchExportableModuleWithStaticCache
 
 import atenc
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PROMPT = "Explain what a compiler does."
-CACHE_LENGTH = 256
+CAPACITY = 4096
+TOP_K = 50
 
 
-def download(name: str) -> tuple[Any, Any]:
-    """A model in float32, and its tokenizer."""
+class Reader(nn.Module):
+    """Appends tokens to the cache, and gives the logits of the token that follows them."""
+
+    length: Tensor
+
+    def __init__(self, model: Any, batch: int = 1) -> None:
+        super().__init__()
+        model.generation_config.use_cache = True
+        model.generation_config.cache_implementation = "static"
+        self.cached = TorchExportableModuleWithStaticCache(model, batch, CAPACITY)
+        self.register_buffer("length", torch.tensor([0]))
+
+    def forward(self, tokens: Tensor) -> Any:
+        positions = self.length + torch.arange(tokens.shape[1])
+        self.length.add_(tokens.shape[1])
+        return self.cached(input_ids=tokens, cache_position=positions)[:, -1].float()
+
+
+class Sampler(nn.Module):
+    """Draws from the likeliest tokens: at most `TOP_K`, and just enough to make up `top_p`."""
+
+    def forward(self, logits: Tensor, temperature: Tensor, top_p: Tensor) -> Tensor:
+        best, tokens = logits.topk(TOP_K)
+        chances = (best / temperature.clamp(min=1e-6)).softmax(-1)
+        kept = chances * (chances.cumsum(-1) - chances <= top_p)
+        return tokens.gather(-1, kept.multinomial(1))
+
+
+def download(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
+    """A model and its tokenizer."""
     try:
-        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
         return model, transformers.AutoTokenizer.from_pretrained(name)
     except OSError as error:
         raise OSError(f"cannot load {name} from huggingface.co or a folder: {error}") from error
 
 
-def encode(tokenizer: Any, text: str) -> Tensor:
-    """A batch of one prompt, which for a chat model is the user's turn."""
-    if tokenizer.chat_template:
-        turns = [{"role": "user", "content": text}]
-        text = tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
-    return torch.tensor([tokenizer.encode(text, add_special_tokens=not tokenizer.chat_template)])
+@torch.no_grad()
+def compile_entries(model: Any, batch: int = 1) -> atenc.Program:
+    reader, export = Reader(model, batch), torch.export.export
+    one, two = (torch.zeros(batch, count, dtype=torch.long) for count in (1, 2))
+    length = torch.export.Dim("length", min=1, max=CAPACITY - 1)
+    logits = torch.zeros(batch, model.config.vocab_size)
+    return atenc.compile(
+        {
+            "prompt": export(reader, (two,), dynamic_shapes=({1: length},)),
+            "next": export(reader, (one,)),
+            "sample": export(Sampler(), (logits, torch.tensor(1.0), torch.tensor(1.0))),
+        }
+    )
 
 
-def compile_with_cache(model: Any) -> atenc.Program:
-    """A program that takes tokens and their positions in the cache, and gives their logits."""
-    model.generation_config.use_cache = True
-    model.generation_config.cache_implementation = "static"
-    module = TorchExportableModuleWithStaticCache(model, batch_size=1, max_cache_len=CACHE_LENGTH)
-    length = torch.export.Dim("length", min=1, max=CACHE_LENGTH - 1)
-    inputs = {"input_ids": torch.zeros(1, 2, dtype=torch.long), "cache_position": torch.arange(2)}
-    shapes = {"input_ids": {1: length}, "cache_position": {0: length}}
-    with torch.no_grad():
-        return atenc.compile(torch.export.export(module, (), inputs, dynamic_shapes=shapes))
+class Chat:
+    """One conversation. The session has seen all of its text but for the end of the last reply."""
+
+    def __init__(self, session: atenc.Session, tokenizer: Any, temperature: float, top_p: float):
+        self.session, self.tokenizer = session, tokenizer
+        self.settings = torch.tensor(temperature), torch.tensor(top_p)
+        self.turns: list[dict[str, str]] = []
+        self.seen = ""
+        self.room = CAPACITY
+
+    def reply(self, question: str, most: int) -> Iterator[int]:
+        """Up to `most` tokens. Raises `ValueError` if the cache has no room for the question."""
+        turns = [*self.turns, {"role": "user", "content": question}]
+        text = self.tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
+        if not text.startswith(self.seen):
+            # Some templates rewrite earlier turns.
+            self.session.reset()
+            self.seen, self.room = "", CAPACITY
+        unseen = self.tokenizer.encode(text.removeprefix(self.seen), add_special_tokens=False)
+        if len(unseen) >= self.room:
+            raise ValueError(
+                f"the turn has {len(unseen)} tokens, but only {self.room - 1} more fit"
+            )
+        logits = self.session["prompt"](torch.tensor([unseen]))
+        self.room -= len(unseen)
+        answer: list[int] = []
+        while len(answer) < most and self.room > 0:
+            token = self.session["sample"](logits, *self.settings)
+            if token == self.tokenizer.eos_token_id:
+                break
+            answer.append(int(token))
+            yield answer[-1]
+            logits = self.session["next"](token)
+            self.room -= 1
+        said = self.tokenizer.decode(answer)
+        self.turns, self.seen = [*turns, {"role": "assistant", "content": said}], text + said
 
 
-def generate(program: atenc.Program, prompt: Tensor) -> Iterator[int]:
-    """The likeliest token, again and again, until the cache is full."""
-    tokens, start = prompt, 0
-    while (end := start + tokens.shape[1]) <= CACHE_LENGTH:
-        logits = program(input_ids=tokens, cache_position=torch.arange(start, end))
-        tokens, start = logits[:, -1:].argmax(-1), end
-        yield int(tokens)
+def typed_questions() -> Iterator[str]:
+    while True:
+        try:
+            yield input("> " if sys.stdin.isatty() else "")
+        except EOFError:
+            return
+
+
+def converse(chat: Chat, questions: Iterable[str], most: int) -> None:
+    for question in questions:
+        streamer = transformers.TextStreamer(chat.tokenizer, skip_special_tokens=True)
+        times = []
+        for token in chat.reply(question, most):
+            times.append(time.perf_counter())
+            streamer.put(torch.tensor([token]))
+        streamer.end()
+        if len(times) > 1:
+            each = (times[-1] - times[0]) / (len(times) - 1)
+            print(f"{len(times)} tokens, {each * 1e3:.1f} ms each after the first", file=sys.stderr)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("prompt", nargs="?", default=PROMPT)
+    parser.add_argument("questions", nargs="*", help="one a turn (default: standard input's lines)")
     parser.add_argument("--model", default=MODEL, help="a name on huggingface.co, or a folder")
-    parser.add_argument("--tokens", type=int, default=64, help="the most tokens to generate")
+    parser.add_argument("--tokens", type=int, default=256, help="the most tokens in a reply")
+    parser.add_argument("--temperature", type=float, default=0.2, help="0 takes the likeliest")
+    parser.add_argument("--top-p", type=float, default=0.9)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--save", metavar="FILE", help="write the program here, as an .atenc file")
     options = parser.parse_args()
     if options.tokens < 1:
         parser.error(f"expects at least one token, but got {options.tokens}")
+    if not (options.temperature >= 0 and 0 <= options.top_p <= 1):
+        parser.error("expects a temperature of 0 or more, and a top-p from 0 to 1")
 
     try:
-        model, tokenizer = download(options.model)
-    except OSError as error:
+        model, tokenizer = download(options.model, torch.bfloat16)
+        # A model that was not trained to chat continues the plain text.
+        tokenizer.chat_template = (
+            tokenizer.chat_template or "{{ messages|join(attribute='content') }}"
+        )
+        program = compile_entries(model)
+        if options.save:
+            program.save(options.save)
+        session = program.session(seed=options.seed)
+        chat = Chat(session, tokenizer, options.temperature, options.top_p)
+        converse(chat, options.questions or typed_questions(), options.tokens)
+    except (OSError, ValueError) as error:
         sys.exit(f"error: {error}")
-    prompt = encode(tokenizer, options.prompt)
-    if not 0 < prompt.shape[1] < CACHE_LENGTH:
-        parser.error(f"expects 1 to {CACHE_LENGTH - 1} tokens of prompt, but got {prompt.shape[1]}")
-    program = compile_with_cache(model)
-
-    streamer = transformers.TextStreamer(tokenizer, skip_special_tokens=True)
-    times = []
-    for token in itertools.islice(generate(program, prompt), options.tokens):
-        times.append(time.perf_counter())
-        streamer.put(torch.tensor([token]))
-        if token == tokenizer.eos_token_id:
-            break
-    streamer.end()
-    if len(times) > 1:
-        each = (times[-1] - times[0]) / (len(times) - 1)
-        print(f"{len(times)} tokens, {each * 1e3:.1f} ms each after the first", file=sys.stderr)
 
 
 if __name__ == "__main__":

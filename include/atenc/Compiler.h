@@ -21,6 +21,14 @@ public:
   /// The model owns what it has read, so the files may change afterwards.
   static Result<Model> load(const std::filesystem::path &path);
 
+  struct EntryFile {
+    std::string name;
+    std::filesystem::path path;
+  };
+  /// A model of several entries, which share each weight and buffer that has the same name. The
+  /// same name with another type or value is an error.
+  static Result<Model> loadEntries(const std::vector<EntryFile> &entries);
+
 private:
   friend struct compiler::Source;
   explicit Model(std::shared_ptr<const compiler::Source> source) : source_(std::move(source)) {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "atenc/Session.h"
 #include "atenc/Sharding.h"
 #include "atenc/Status.h"
 #include "atenc/Tensor.h"
@@ -29,11 +30,14 @@ struct TensorSpec {
   Placement placement;
 };
 
-struct RunOptions {
-  /// The most threads to use; 0 means one for each CPU that the process may run on.
-  int threads = 0;
-  /// The `CUstream` or `cudaStream_t` that a program for CUDA runs on; null is the default stream.
-  void *cudaStream = nullptr;
+/// One exported graph of an executable.
+struct EntrySpec {
+  /// `forward`, unless the model was loaded with names for its entries.
+  std::string name;
+  std::vector<TensorSpec> inputs, outputs;
+  /// The inputs that it was exported with. Empty if it came without any, or from a file that was
+  /// saved without `keepExampleInputs`.
+  std::vector<Tensor> exampleInputs;
 };
 
 struct LoadOptions {
@@ -60,23 +64,24 @@ public:
                                  std::shared_ptr<Communicator> ranks,
                                  const LoadOptions &options = {});
 
-  /// Writes an `.atenc` file. On failure, an earlier file at `path` is left as it was.
+  /// Writes an `.atenc` file, with the state as it was exported. On failure, an earlier file at
+  /// `path` is left as it was.
   Status save(const std::filesystem::path &path, const SaveOptions &options = {}) const;
 
+  const std::vector<EntrySpec> &entries() const;
+
+  // Those of the first entry.
   const std::vector<TensorSpec> &inputs() const;
   const std::vector<TensorSpec> &outputs() const;
-
-  /// The inputs that the model was exported with. Empty if it came without any, or from a file that
-  /// was saved without `keepExampleInputs`.
   const std::vector<Tensor> &exampleInputs() const;
 
   /// Compilation warnings for the user, such as about ops that fall back to the host.
   const std::vector<std::string> &warnings() const;
 
-  /// Runs on `inputs`, in the order of `inputs()`, with any strides. Mutated inputs are updated in
-  /// place. Outputs own their memory, except an input that the program returns. If any input is in
-  /// `Memory::Cuda`, the outputs that the GPU computes stay there too. They are stream-ordered on
-  /// `options.cudaStream`, so they may not be ready when this returns.
+  /// A session with the state as it was exported. Random ops draw from `seed`.
+  Result<Session> session(std::uint64_t seed = 0) const;
+
+  /// `Session::run` of the only entry, on a session that the executable and its copies share.
   Result<std::vector<Tensor>> run(std::span<const Tensor> inputs,
                                   const RunOptions &options = {}) const;
 

@@ -61,6 +61,19 @@ typedef struct AtencTensors {
 /// Any number of threads may use one at once.
 typedef struct AtencExecutable AtencExecutable;
 
+/// What an executable's calls change: the buffers that they write to, and the random state. Calls
+/// on one session take turns, and calls on different sessions run at once. A function that fails
+/// leaves the session as it was. A session may outlive its executable.
+typedef struct AtencSession AtencSession;
+
+/// One exported graph of an executable. The lists are as for `atencInputs` and
+/// `atencExampleInputs`.
+typedef struct AtencEntry {
+  const char *name;
+  const AtencTensors *inputs;
+  const AtencTensors *exampleInputs;
+} AtencEntry;
+
 /// Reads an `.atenc` file. It holds machine code, so trust it as you would a library.
 AtencError *atencLoad(const char *path, AtencExecutable **executable);
 
@@ -68,21 +81,46 @@ AtencError *atencLoad(const char *path, AtencExecutable **executable);
 /// Nothing may write to the file or shorten it until the executable is freed.
 AtencError *atencMap(const char *path, AtencExecutable **executable);
 
-/// Describes the model's inputs, in order, with no data and with -1 for a dynamic size. The list
-/// lives as long as the executable.
+/// The executable's entry at `position`, or null if it has no more. It lives as long as that does.
+const AtencEntry *atencEntry(const AtencExecutable *executable, size_t position);
+
+/// Describes the first entry's inputs, in order, with no data and with -1 for a dynamic size. The
+/// list lives as long as the executable.
 const AtencTensors *atencInputs(const AtencExecutable *executable);
 
 /// The inputs that the model was exported with, if it was compiled with `--keep-example-inputs`, or
 /// else none. They last as long as the executable.
 const AtencTensors *atencExampleInputs(const AtencExecutable *executable);
 
-/// Runs on up to `threads` threads, or on one for each CPU if that is 0. An input that the model
-/// mutates is updated in place. The outputs are row-major, and last until the caller frees them;
-/// one that the model returns from its inputs may view that input's memory.
+/// `atencRunEntry` of the only entry, on a session of the executable's own.
 AtencError *atencRun(const AtencExecutable *executable, const AtencTensors *inputs, int32_t threads,
                      AtencTensors **outputs);
 
+/// Opens a session with the state as it was exported. Random ops draw from `seed`.
+AtencError *atencOpenSession(const AtencExecutable *executable, uint64_t seed,
+                             AtencSession **session);
+
+/// Runs the entry of that name, or the only one if `entry` is null, on up to `threads` threads, or
+/// on one for each CPU if that is 0. An input that the model mutates is updated in place. The
+/// outputs are row-major, and last until the caller frees them; one that the model returns from its
+/// inputs may view that input's memory.
+AtencError *atencRunEntry(AtencSession *session, const char *entry, const AtencTensors *inputs,
+                          int32_t threads, AtencTensors **outputs);
+
+/// Opens another session, which starts from this one's present state.
+AtencError *atencForkSession(const AtencSession *session, AtencSession **twin);
+
+/// Returns to the state and the seed that the session was opened with.
+AtencError *atencResetSession(AtencSession *session);
+
+/// A row-major copy of the state, by the module's own names, for `atencFreeOutputs` to free.
+AtencError *atencGetState(const AtencSession *session, AtencTensors **state);
+
+/// Copies in a tensor for each name that `atencGetState` gives.
+AtencError *atencSetState(AtencSession *session, const AtencTensors *state);
+
 void atencFreeExecutable(AtencExecutable *executable);
+void atencFreeSession(AtencSession *session);
 void atencFreeOutputs(AtencTensors *outputs);
 void atencFreeError(AtencError *error);
 

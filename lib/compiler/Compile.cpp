@@ -1,4 +1,6 @@
 #include "atenc/Compiler.h"
+#include "dialects/aten/Diagnostics.h"
+#include "lib/compiler/Constants.h"
 
 #include "lib/codegen/Checkpoint.h"
 #include "lib/codegen/Parallel.h"
@@ -29,6 +31,8 @@ public:
         disabled_(options.disabledPasses), module_(source_.module.get().clone()),
         weights_(std::move(weights)), store_(source_.context.get(), weights_) {
     if (options.sharding.ranks) {
+      if (source_.entries.size() > 1)
+        aten::unsupported("sharding a program of several entries");
       warnings_ = placeByName(function(), options.sharding);
       rank_ = options.sharding.ranks->rank();
     } else if (!options.sharding.rules.empty()) {
@@ -53,7 +57,8 @@ public:
     });
     if (status.code() == StatusCode::Unsupported) {
       importer::Tally missing;
-      importer::tallyRefusals(importer::functionOf(source_.module.get()), missing);
+      for (auto entry : source_.module.get().getOps<func::FuncOp>())
+        importer::tallyRefusals(entry, missing);
       importer::expectNothingMissing(missing);
     }
     orThrow(status);
@@ -81,10 +86,14 @@ public:
     codegen::checkpoint();
     runtime::Program program = buildProgram(*module_, weights_, pipeline_);
     program.warnings = warnings_;
-    // Example inputs are dropped if any input is partial: its per-rank terms cannot be derived.
-    if (auto parts =
-            guarded([&] { return runtime::partsOfInputs(program, source_.exampleInputs); }))
-      program.exampleInputs = *std::move(parts);
+    if (!source_.hasBlankWeights)
+      compactConstants(program);
+    for (auto [entry, given] : llvm::zip(program.entries, source_.entries)) {
+      entry.name = given.name;
+      // Example inputs are dropped if any input is partial: its per-rank terms cannot be derived.
+      if (auto parts = guarded([&] { return runtime::partsOfInputs(entry, given.exampleInputs); }))
+        entry.exampleInputs = *std::move(parts);
+    }
     return program;
   }
 

@@ -77,6 +77,8 @@ private:
       return add(op, {op->getName().stripDialect().str()}, movementStyle);
     if (auto group = dyn_cast<kernel::GroupOp>(op))
       return addGroup(group);
+    if (auto undo = dyn_cast<kernel::OnFailureOp>(op))
+      return addCluster(*undo.getBody(), "only after a failure");
     if (op->getNumRegions() && !isa<kernel::CallOp>(op))
       return addControlFlow(op);
     // The ops skipped here are checks on sizes, which move no data.

@@ -173,11 +173,11 @@ private:
   /// An unused weight key for each value in `stored_`.
   std::vector<std::string> freshKeys() {
     std::set<std::string> taken;
-    for (auto weight : function_.getOps<aten::WeightOp>())
-      taken.insert(weight.getKey());
+    function_->getParentOp()->walk([&](aten::WeightOp weight) { taken.insert(weight.getKey()); });
     std::vector<std::string> keys;
     for (size_t number = 0; keys.size() < stored_.size(); ++number)
-      if (std::string key = concat("folded ", number); !taken.contains(key))
+      if (std::string key = concat("folded ", number);
+          !taken.contains(key) && !(weights_ && weights_->contains(key)))
         keys.push_back(key);
     return keys;
   }

@@ -5,6 +5,7 @@
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/dist/Dist.h"
 #include "dialects/kernel/analysis/Buffers.h"
+#include "lib/compiler/Constants.h"
 #include "lib/compiler/Sharding.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -58,32 +59,26 @@ private:
 
 class PlanBuilder {
 public:
-  PlanBuilder(ModuleOp module, const aten::Weights &weights, const Pipeline &pipeline)
-      : function_(*module.getOps<func::FuncOp>().begin()), weights_(weights),
-        host_((pipeline.host() ? *pipeline.host() : pipeline.target()).translate(module)) {
-    if (pipeline.host())
-      device_.emplace(pipeline.target().translate(module));
-  }
+  /// `device` is null in a program for the CPU.
+  PlanBuilder(func::FuncOp function, ConstantTable &constants, CodeTable &host, CodeTable *device)
+      : function_(function), constants_(constants), host_(host), device_(device) {}
 
-  runtime::Program build() && {
+  runtime::EntryPoint build() && {
     for (BlockArgument argument : function_.getArguments())
       addInput(argument);
-    program_.steps = stepsOf(function_.getBody());
-    program_.arenaBytes = aten::decode<SymInt>(function_->getAttr(kernel::arenaBytesAttr));
-    program_.code = host_.take();
-    if (device_)
-      program_.deviceCode = device_->take();
-    program_.callSignature =
+    entry_.steps = stepsOf(function_.getBody());
+    entry_.arenaBytes = aten::decode<SymInt>(function_->getAttr(kernel::arenaBytesAttr));
+    entry_.callSignature =
         aten::decode<std::optional<std::string>>(function_->getAttr(aten::attr::callSignature))
             .value_or("");
     if (Attribute widened = function_->getAttr(aten::attr::widenedSymbols))
-      program_.widenedSymbols = aten::decode<std::vector<std::string>>(widened);
+      entry_.widenedSymbols = aten::decode<std::vector<std::string>>(widened);
     if (auto floats = function_->getAttrOfType<DictionaryAttr>(aten::attr::fixedFloats))
       for (NamedAttribute fixed : floats)
-        program_.fixedFloats.push_back(
+        entry_.fixedFloats.push_back(
             {fixed.getName().str(), shortestText(cast<FloatAttr>(fixed.getValue()))});
-    program_.mesh = meshOfProgram(function_);
-    return std::move(program_);
+    entry_.mesh = meshOfProgram(function_);
+    return std::move(entry_);
   }
 
 private:
@@ -95,11 +90,11 @@ private:
     for (Operation &op : region.front()) {
       llvm::TypeSwitch<Operation *>(&op)
           .Case<aten::WeightOp, aten::AssertScalarOp, aten::PrimBindOp, aten::CondOp,
-                aten::WhileLoopOp, aten::YieldOp, kernel::LaunchOp, kernel::TransferOp,
-                func::ReturnOp>([&](auto known) { add(known); })
+                aten::WhileLoopOp, aten::YieldOp, kernel::LaunchOp, kernel::OnFailureOp,
+                kernel::TransferOp, func::ReturnOp>([&](auto known) { add(known); })
           .Case<dist::AllReduceOp, dist::AllGatherOp, dist::ReduceScatterOp, dist::AllToAllOp>(
               [&](Operation *collective) { addCollective(collective); })
-          .Case<aten::NoneOp, aten::ContinueIfOp>([](auto) {})
+          .Case<aten::NoneOp, aten::ContinueIfOp, kernel::YieldOp>([](auto) {})
           .Default([](Operation *other) {
             aten::unsupported(aten::originOf(other).op, " outside a kernel");
           });
@@ -118,15 +113,15 @@ private:
   }
 
   runtime::BufferId addBuffer(Value value, runtime::Buffer buffer) {
-    program_.buffers.push_back(std::move(buffer));
-    return buffers_[value] = program_.buffers.size() - 1;
+    entry_.buffers.push_back(std::move(buffer));
+    return buffers_[value] = entry_.buffers.size() - 1;
   }
 
   void addInput(BlockArgument argument) {
     unsigned position = argument.getArgNumber();
     auto attribute = [&](StringRef name) { return function_.getArgAttr(position, name); };
     addBuffer(argument, runtime::InputBuffer{position});
-    program_.inputs.push_back(
+    entry_.inputs.push_back(
         {.name = aten::decode<std::optional<std::string>>(attribute(aten::attr::name))
                      .value_or(concat("arg", position)),
          .dtype = Expr(argument).dtype(),
@@ -143,24 +138,7 @@ private:
   }
 
   void add(aten::WeightOp weight) {
-    auto found = weights_.find(weight.getKey());
-    if (found == weights_.end())
-      fail(StatusCode::InvalidModel, "the weight '", weight.getKey(),
-           "' has no data, as when a model is exported with fake tensors");
-    const Tensor &tensor = found->second;
-    Shape strides(tensor.strides().begin(), tensor.strides().end());
-    int64_t bytes = spanOf(weight.getSize(), strides).offset() * bytesOf(tensor.dtype());
-    bool isState = kernel::isWritten(weight);
-
-    auto [known, isNew] = constants_.try_emplace(
-        {tensor.data(), bytes, isState, isOnDevice(weight)}, program_.constants.size());
-    if (isNew)
-      program_.constants.push_back(
-          {weight.getKey(),
-           {{tensor.data<std::byte>(), static_cast<size_t>(bytes)}, tensor.owner()},
-           isState,
-           isOnDevice(weight)});
-    addBuffer(weight, runtime::ConstantBuffer{known->second});
+    addBuffer(weight, runtime::ConstantBuffer{constants_.positionOf(weight)});
   }
 
   void add(aten::AssertScalarOp assertion) {
@@ -169,7 +147,8 @@ private:
   }
 
   void add(aten::PrimBindOp bind) {
-    steps_.emplace_back(runtime::Bind{bind.getSymbol(), buffers_.at(bind.getSelf())});
+    steps_.emplace_back(runtime::Bind{bind.getSymbol(), buffers_.at(bind.getSelf()),
+                                      bind->hasAttr(aten::attr::trims)});
   }
 
   void add(kernel::LaunchOp op) {
@@ -193,6 +172,11 @@ private:
     for (auto check : op.getFailures().getAsRange<kernel::FailureAttr>())
       launch.checks.push_back({check.getMessage().str(), stepOrigin(Location(check.getOrigin()))});
     steps_.emplace_back(std::move(launch));
+  }
+
+  void add(kernel::OnFailureOp undo) {
+    runtime::Undo step{stepsOf(undo.getRegion())};
+    steps_.emplace_back(std::move(step));
   }
 
   void add(kernel::TransferOp transfer) {
@@ -260,30 +244,39 @@ private:
 
   void add(func::ReturnOp results) {
     for (auto [position, result] : llvm::enumerate(results.getOperands()))
-      program_.outputs.push_back({Expr(result).dtype(), Expr(result).shape(),
-                                  aten::resultStrides(function_, position), buffers_.at(result),
-                                  Expr(result).isNumber(), isOnDevice(result)});
+      entry_.outputs.push_back({Expr(result).dtype(), Expr(result).shape(),
+                                aten::resultStrides(function_, position), buffers_.at(result),
+                                Expr(result).isNumber(), isOnDevice(result)});
   }
 
   func::FuncOp function_;
-  const aten::Weights &weights_;
-  CodeTable host_;
-  std::optional<CodeTable> device_;
-  runtime::Program program_;
+  ConstantTable &constants_;
+  CodeTable &host_, *device_;
+  runtime::EntryPoint entry_;
   /// The steps of the region being planned.
   Steps steps_;
   DenseMap<Value, runtime::BufferId> buffers_;
   /// For each op, the allocated buffers whose last use it is.
   DenseMap<Operation *, BufferIds> lastUsedBy_;
-  /// Keyed by (address, bytes, is written, is on device), so that tied weights are stored once.
-  std::map<std::tuple<void *, int64_t, bool, bool>, size_t> constants_;
 };
 
 } // namespace
 
 runtime::Program buildProgram(ModuleOp module, const aten::Weights &weights,
                               const Pipeline &pipeline) {
-  return PlanBuilder(module, weights, pipeline).build();
+  CodeTable host((pipeline.host() ? *pipeline.host() : pipeline.target()).translate(module));
+  std::optional<CodeTable> device;
+  if (pipeline.host())
+    device.emplace(pipeline.target().translate(module));
+  runtime::Program program;
+  ConstantTable constants(program, weights);
+  for (auto function : module.getOps<func::FuncOp>())
+    program.entries.push_back(
+        PlanBuilder(function, constants, host, device ? &*device : nullptr).build());
+  program.code = host.take();
+  if (device)
+    program.deviceCode = device->take();
+  return program;
 }
 
 } // namespace atenc::compiler

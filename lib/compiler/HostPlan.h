@@ -5,8 +5,8 @@
 
 namespace atenc::compiler {
 
-/// The program for a module of one function that has been through all of `pipeline`: its code, and
-/// the steps that the host takes. Throws `Error`.
+/// The program for a module that has been through all of `pipeline`: its code, and
+/// for each function an entry with the steps that the host takes. Throws `Error`.
 runtime::Program buildProgram(mlir::ModuleOp module, const aten::Weights &weights,
                               const Pipeline &pipeline);
 

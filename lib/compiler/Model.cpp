@@ -1,69 +1,43 @@
 #include "dialects/aten/ops/Primitives.h"
+#include "lib/compiler/ModelBuilder.h"
 #include "lib/compiler/Source.h"
 #include "lib/compiler/Tooling.h"
-#include "lib/import/Errors.h"
-#include "lib/import/Import.h"
-#include "lib/import/ModelFile.h"
 #include "lib/import/Text.h"
-#include "runtime/base/Safepoints.h"
 #include "runtime/base/Text.h"
 #include "runtime/formats/Safetensors.h"
+#include "runtime/program/Program.h"
 
 namespace atenc {
 
 using compiler::Source;
 
-static std::shared_ptr<Source> readSource(const std::filesystem::path &path) {
-  importer::ModelFile file(path);
-  runtime::DelayFork delay;
-  auto source = std::make_shared<Source>();
-  if (file.isText) {
-    source->module = importer::parseText(file.content, path, source->context.get());
-    source->weights = importer::readWeights(*source->module, runtime::weightsPathOf(path));
-  } else {
-    importer::Archive archive = importer::inContext(
-        [&] { return path.string(); }, [&] { return importer::Archive(file.content); });
-    source->weights = importer::importProgram(archive.program(), &archive, *source->module);
-    source->exampleInputs = archive.exampleInputs();
-  }
-  return source;
+Result<Model> Model::load(const std::filesystem::path &path) {
+  return loadEntries({{std::string(runtime::defaultEntryName), path}});
 }
 
-Result<Model> Model::load(const std::filesystem::path &path) {
-  return guarded([&] { return Source::intoModel(readSource(path)); });
+Result<Model> Model::loadEntries(const std::vector<EntryFile> &entries) {
+  return guarded([&] {
+    compiler::ModelBuilder builder(entries.size());
+    for (const auto &[name, path] : entries)
+      builder.addFile(name, path);
+    return std::move(builder).finish();
+  });
 }
 
 Result<Model> compiler::loadWithBlankWeights(const std::filesystem::path &path) {
   return guarded([&] {
-    std::shared_ptr<Source> source = readSource(path);
-    for (auto weight : importer::functionOf(*source->module).getOps<aten::WeightOp>()) {
-      if (source->weights.contains(weight.getKey()))
-        continue;
-      auto numbersOf = [](const Shape &sizes) {
-        auto numbers = llvm::map_range(sizes, std::mem_fn(&SymInt::offset));
-        return std::vector<int64_t>(numbers.begin(), numbers.end());
-      };
-      Shape sizes = weight.getSize(), strides = weight.getStride().value_or(rowMajorStrides(sizes));
-      Tensor memory = orThrow(Tensor::empty(weight.getDtype(), {spanOf(sizes, strides).offset()}));
-      source->weights.emplace(weight.getKey(),
-                              orThrow(Tensor::view(memory.data(), memory.dtype(), numbersOf(sizes),
-                                                   numbersOf(strides), memory.owner())));
-    }
-    return Source::intoModel(std::move(source));
+    ModelBuilder builder(1);
+    builder.addFile(std::string(runtime::defaultEntryName), path);
+    builder.fillWithBlankWeights();
+    return std::move(builder).finish();
   });
 }
 
 Result<Model> compiler::importGraph(std::string_view json, const Weights &weights) {
-  auto find = [&](std::string_view key, bool) {
-    auto found = weights.find(key);
-    return found == weights.end() ? std::nullopt : std::optional(found->second);
-  };
   return guarded([&] {
-    runtime::DelayFork delay;
-    auto source = std::make_shared<Source>();
-    source->weights =
-        importer::importProgram(importer::ExportedProgram(json), find, *source->module);
-    return Source::intoModel(std::move(source));
+    ModelBuilder builder(1);
+    builder.addGraph(std::string(runtime::defaultEntryName), json, weights);
+    return std::move(builder).finish();
   });
 }
 

@@ -32,6 +32,8 @@ void Pipeline::addGraphPasses(OpPassManager &passes, std::optional<int64_t> rank
     function.addPass(createCheckDevices());
   }
   function.addPass(createDecompose({.routines = llvm::to_vector(traits_.routines)}));
+  function.addPass(createDeriveRandomKeys(
+      {.stateName = std::string(runtime::randomStateName), .device = traits_.device}));
   if (rank) {
     function.addPass(dist::createPropagatePlacements());
     function.addPass(dist::createPartition({.rank = *rank}));
@@ -41,9 +43,12 @@ void Pipeline::addGraphPasses(OpPassManager &passes, std::optional<int64_t> rank
 }
 
 void Pipeline::addKernelPasses(OpPassManager &passes) const {
+  passes.addPass(createMarkState());
+  passes.addPass(createLayOutWeights());
   OpPassManager &function = passes.nest<func::FuncOp>();
-  function.addPass(createLayOutWeights());
+  function.addPass(createHoistSlices());
   function.addPass(createFuse({.maxInputs = traits_.maxKernelInputs}));
+  function.addPass(createWriteInPlace());
   if (host_)
     function.addPass(createPlaceKernels({.scalarsByValue = traits_.takesHostScalars}));
   addMemoryPasses(passes);

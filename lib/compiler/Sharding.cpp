@@ -2,7 +2,6 @@
 
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/dist/Dist.h"
-#include "lib/import/graph/Weights.h"
 #include "runtime/base/Error.h"
 
 #include "llvm/Support/GlobPattern.h"
@@ -30,9 +29,8 @@ std::vector<Named> namedValuesOf(func::FuncOp function) {
         {input, {name ? aten::decode<std::string>(name) : concat("arg", input.getArgNumber())}});
   }
   for (auto weight : function.getOps<aten::WeightOp>()) {
-    auto names =
-        aten::Codec<std::vector<std::string>>::read(weight->getAttr(importer::tiedKeysAttr))
-            .value_or(std::vector<std::string>());
+    auto names = aten::Codec<std::vector<std::string>>::read(weight->getAttr(aten::attr::tied))
+                     .value_or(std::vector<std::string>());
     names.insert(names.begin(), weight.getKey());
     named.push_back({weight, names});
   }

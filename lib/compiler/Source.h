@@ -19,11 +19,19 @@ struct Source {
   Source();
 
   std::unique_ptr<mlir::MLIRContext> context;
-  /// Holds one function, verified.
+  /// Holds a function for each entry, verified.
   mlir::OwningOpRef<mlir::ModuleOp> module;
   /// Weights without data, as in an archive of fake tensors, have no entry.
   mutable Weights weights;
-  std::vector<Tensor> exampleInputs;
+  /// Some weights have memory that was never initialised, and that nobody should read.
+  bool hasBlankWeights = false;
+
+  struct Entry {
+    std::string name;
+    std::vector<Tensor> exampleInputs;
+  };
+  /// In the order of the functions.
+  std::vector<Entry> entries;
   /// Held while the context is in use, because all its users share one diagnostic handler.
   mutable runtime::SafepointMutex mutex;
 

@@ -15,8 +15,7 @@ struct Program;
 /// What the command line and the Python extension need beyond the public API. No MLIR type appears.
 namespace atenc::compiler {
 
-/// Imports a model from the JSON of an archive's `models/model.json`. The model aliases `weights`
-/// without copying, as may programs compiled from it. A weight missing from the map has no data.
+/// A model of one entry, as `ModelBuilder::addGraph` takes it.
 Result<Model> importGraph(std::string_view json,
                           const std::map<std::string, Tensor, std::less<>> &weights = {});
 

@@ -31,7 +31,7 @@ public:
       : program_(program), function_(createMain(module)), builder_(function_.getBody()),
         state_(function_), symbols_(program), weights_(find, symbols_), frame_(program.graph) {}
 
-  Weights run(Survey &survey) {
+  Weights run(Survey &survey, bool sharesWeights) {
     aten::Scope scope(builder_, builder_.getUnknownLoc(), state_);
     // Once something is unsupported, the import continues as far as it can, to report the rest too.
     auto attempt = [&](auto step) {
@@ -57,7 +57,7 @@ public:
       function_->setAttr(attr::fixedFloats, fixedFloats_.getDictionary(builder_.getContext()));
     importOutputs();
     function_->setAttr(attr::callSignature, encode(callSignatureOf(program_)));
-    return weights_.finish(function_.front(), state_);
+    return weights_.finish(function_.front(), state_, sharesWeights);
   }
 
 private:
@@ -187,11 +187,12 @@ private:
 
 } // namespace
 
-Weights importProgram(const ExportedProgram &program, const FindWeight &find,
-                      mlir::ModuleOp module) {
+Weights importProgram(const ExportedProgram &program, const FindWeight &find, mlir::ModuleOp module,
+                      bool sharesWeights) {
   Survey survey(program);
-  Weights weights = inContext([] { return ""; },
-                              [&] { return FunctionImporter(program, find, module).run(survey); });
+  Weights weights =
+      inContext([] { return ""; },
+                [&] { return FunctionImporter(program, find, module).run(survey, sharesWeights); });
   aten::throwDiagnostics(module.getContext(), [&] { return mlir::verify(module); });
   return weights;
 }

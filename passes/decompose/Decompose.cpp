@@ -1,6 +1,8 @@
 #include "dialects/aten/Roles.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "passes/decompose/CachedAttention.h"
 #include "passes/decompose/Passes.h"
+#include "passes/decompose/SliceUpdates.h"
 #include "passes/formulas/Expand.h"
 
 #include "mlir/IR/Dominance.h"
@@ -17,45 +19,58 @@ using namespace mlir;
 namespace atenc::aten {
 namespace {
 
-struct Settings {
-  bool isFunctional;
-  ArrayRef<std::string> routines;
-};
+class Decomposer {
+public:
+  /// Ops that one of `routines` can compute stay whole.
+  Decomposer(func::FuncOp function, ArrayRef<std::string> routines)
+      : isFunctional_(function->hasAttr(attr::functional)), routines_(routines), state_(function),
+        memory_(function), sliceUpdates_(function, memory_, state_), attention_(memory_, state_) {}
 
-std::optional<Block::iterator> decomposeOp(Operation *op, FunctionState &state, Settings settings) {
-  if (schemaOf(op)->isInPlace() && !settings.isFunctional)
-    refuse("writes in place, so --aten-functionalize must run first");
-  if (auto assertion = dyn_cast<AssertScalarOp>(op))
-    state.needsGuard(op->getBlock(), assertion.getSelf());
-  if (settings.routines.empty() || !llvm::is_contained(settings.routines, routineOf(op)))
-    return expandOnce(op, state);
-  guardOperands(op, state);
-  return std::nullopt;
-}
-
-LogicalResult decomposeBlock(Block &block, FunctionState &state, Settings settings) {
-  for (auto next = block.begin(); next != block.end();) {
-    Operation *op = &*next++;
-    for (Region &region : op->getRegions())
-      for (Block &nested : region)
-        if (failed(decomposeBlock(nested, state, settings)))
-          return failure();
-    if (!schemaOf(op))
-      continue;
-    if (failed(reportErrors(op, [&] { next = decomposeOp(op, state, settings).value_or(next); })))
-      return failure();
+  LogicalResult decompose(Block &block) {
+    for (auto next = block.begin(); next != block.end();) {
+      Operation *op = &*next++;
+      for (Region &region : op->getRegions())
+        for (Block &nested : region)
+          if (failed(decompose(nested)))
+            return failure();
+      if (schemaOf(op) && failed(reportErrors(op, [&] { next = decompose(op).value_or(next); })))
+        return failure();
+    }
+    return success();
   }
-  return success();
-}
+
+private:
+  /// Returns the first op of a formula that may need decomposing in turn.
+  std::optional<Block::iterator> decompose(Operation *op) {
+    if (schemaOf(op)->isInPlace() && !isFunctional_)
+      refuse("writes in place, so --aten-functionalize must run first");
+    if (auto assertion = dyn_cast<AssertScalarOp>(op))
+      state_.needsGuard(op->getBlock(), assertion.getSelf());
+    if (!routines_.empty() && llvm::is_contained(routines_, routineOf(op))) {
+      guardOperands(op, state_);
+      return std::nullopt;
+    }
+    if (sliceUpdates_.scatter(op) || attention_.trim(op))
+      return std::nullopt;
+    return expandOnce(op, state_);
+  }
+
+  bool isFunctional_;
+  ArrayRef<std::string> routines_;
+  FunctionState state_;
+  UpdatedMemory memory_;
+  SliceUpdates sliceUpdates_;
+  CachedAttention attention_;
+};
 
 struct DecomposePass : impl::DecomposeBase<DecomposePass> {
   using DecomposeBase::DecomposeBase;
 
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    FunctionState state(function);
+    Decomposer decomposer(function, *routines);
     for (Block &block : function.getBody())
-      if (failed(decomposeBlock(block, state, {function->hasAttr(attr::functional), *routines})))
+      if (failed(decomposer.decompose(block)))
         return signalPassFailure();
     function->setAttr(attr::functional, UnitAttr::get(&getContext()));
 

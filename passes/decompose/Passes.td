@@ -5,3 +5,9 @@ def Decompose : Pass<"aten-decompose", "::mlir::func::FuncOp"> {
   let options = [ListOption<"routines", "keep", "std::string",
                             "Leave whole each op that one of these routines can compute">];
 }
+
+def DeriveRandomKeys : Pass<"aten-derive-random-keys", "::mlir::func::FuncOp"> {
+  let summary = "Compute each `aten.prim_random_key` from a weight that holds a seed and counts calls";
+  let options = [Option<"stateName", "state", "std::string", [{"random state"}], "The weight's name">,
+                 Option<"device", "device", "std::string", [{"cpu"}], "The weight's device">];
+}

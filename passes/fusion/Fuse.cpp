@@ -5,6 +5,7 @@
 #include "passes/fusion/KernelBuilder.h"
 #include "passes/fusion/Layouts.h"
 #include "passes/fusion/Passes.h"
+#include "passes/fusion/Scatters.h"
 #include "passes/fusion/Simplify.h"
 #include "runtime/base/Safepoints.h"
 
@@ -95,6 +96,7 @@ private:
       replaceWithCopy(write.getSrcMutable(), firstWrite);
     }
     for (auto scatter : opsOfKind<aten::PrimScatterOp>()) {
+      prepareToWriteInPlace(scatter, plan_);
       plan_.store(scatter);
       plan_.store(replaceWithCopy(scatter.getSelfMutable(), scatter));
       plan_.setStrides(scatter.getSelf(), plan_.stridesOf(scatter));

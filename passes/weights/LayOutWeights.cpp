@@ -60,16 +60,16 @@ void closeGaps(aten::WeightOp op) {
 
 struct LayOutWeightsPass : aten::ThrowingPass<impl::LayOutWeightsBase<LayOutWeightsPass>> {
   void runOrThrow() override {
-    func::FuncOp function = getOperation();
-    llvm::for_each(function.getOps<aten::WeightOp>(), closeGaps);
+    getOperation().walk(closeGaps);
     aten::Weights *weights = aten::WeightStore::in(&getContext());
     if (!weights)
       return;
-    aten::dropUnusedWeights(function, *weights);
+    aten::dropUnusedWeights(getOperation(), *weights);
     // A file of weights need not have kept their strides.
-    for (auto op : function.getOps<aten::WeightOp>())
+    getOperation().walk([&](aten::WeightOp op) {
       if (auto found = weights->find(op.getKey()); found != weights->end())
         found->second = withStrides(found->second, op.getSize(), stridesOf(op));
+    });
   }
 };
 

@@ -5,7 +5,7 @@ import torch as _torch  # noqa: F401
 
 from atenc._api import compile, load
 from atenc._native import UnsupportedError
-from atenc.export._program import Program
+from atenc.export._program import Program, Session
 from atenc.export._verify import verify
 
-__all__ = ["Program", "UnsupportedError", "compile", "load", "verify"]
+__all__ = ["Program", "Session", "UnsupportedError", "compile", "load", "verify"]

@@ -1,12 +1,12 @@
 """`atenc.compile` and `atenc.load`, which choose between one process and a mesh of ranks."""
 
+from collections.abc import Mapping
 from os import PathLike
 from typing import TYPE_CHECKING
 
-import torch
-
 from atenc import _native
-from atenc.export._program import Program, compile_exported, compile_with_variants
+from atenc.export._compile import DEFAULT_ENTRY, Source, Sources, compile_program, compile_sources
+from atenc.export._program import Program, entries_of
 
 # `torch.distributed.tensor` is slow to import, and not in every build of PyTorch.
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def compile(
-    model: torch.export.ExportedProgram | str | PathLike[str],
+    model: Source | Sources,
     target: str = "cpu",
     *,
     mesh: "DeviceMesh | None" = None,
@@ -24,18 +24,20 @@ def compile(
 ) -> Program:
     """Compiles an exported program, or a `.pt2` or `.mlir` file, with its weights as they are.
 
+    A mapping of names to those gives a program of several entries, which share each weight and
+    buffer that has the same name.
+
     With a `mesh`, all of its ranks call this, and get a program that takes and returns DTensors.
     `placements` maps globs over the names of inputs and parameters to how those are held.
     """
+    sources = model if isinstance(model, Mapping) else {DEFAULT_ENTRY: model}
     if mesh is not None:
         from atenc.distributed._sharding import compile_sharded
 
-        return compile_sharded(model, target, mesh, {} if placements is None else placements)
+        return compile_sharded(sources, target, mesh, {} if placements is None else placements)
     if placements is not None:
         raise ValueError("expects a mesh for the placements")
-    if isinstance(model, str | PathLike):
-        return Program(_native.compile_file(model, target))
-    return compile_exported(model, target, compile_with_variants)
+    return compile_sources(sources, target, compile_program)
 
 
 def load(
@@ -52,4 +54,5 @@ def load(
         from atenc.distributed._sharding import load_sharded
 
         return load_sharded(path, mesh, map)
-    return Program(_native.load(path, map))
+    executable = _native.load(path, map)
+    return Program(executable, entries_of(executable))

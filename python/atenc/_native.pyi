@@ -15,14 +15,25 @@ class _Ranks(Protocol):
     def exchange(self, send: list[memoryview | None], receive: list[memoryview | None]) -> None:
         """As `Communicator::exchange`, with None for no bytes."""
 
-class Executable:
-    def run(self, inputs: list[Any], threads: int, cuda_stream: int, /) -> list[Any]:
+class Session:
+    def fork(self) -> Session: ...
+    def reset(self) -> None: ...
+    def state(self) -> dict[str, Any]:
+        """DLPack capsules, as `load_state` takes."""
+
+    def load_state(self, state: dict[str, Any], /) -> None: ...
+
+class Entry:
+    def run(
+        self, session: Session, inputs: list[Any], threads: int, cuda_stream: int, /
+    ) -> list[Any]:
         """Takes and gives DLPack capsules and numbers. An output that is an input is None."""
 
     def refuse_run(self, message: str, /) -> None:
         """In place of `run`: fails the run of the other ranks."""
 
-    def save(self, path: str | PathLike[str], /) -> None: ...
+    @property
+    def name(self) -> str: ...
     @property
     def returned_inputs(self) -> list[int | None]:
         """For each output, the position of the input that it is."""
@@ -40,8 +51,23 @@ class Executable:
         """The position, name and storage offset of each input that must have a certain one."""
 
     @property
+    def may_refuse_layouts(self) -> bool:
+        """Whether a call may be refused for its inputs' strides, offsets or sharing of memory."""
+
+    @property
+    def call_signature(self) -> str:
+        """JSON that says how arguments and results nest, or nothing if they are flat."""
+
+class Executable:
+    def save(self, path: str | PathLike[str], /) -> None: ...
+    def session(self, seed: int, /) -> Session: ...
+    @property
+    def own_session(self) -> Session: ...
+    @property
+    def entries(self) -> list[Entry]: ...
+    @property
     def takes_variants(self) -> bool:
-        """Whether it may refuse the layout of its inputs, and another program could stand in."""
+        """Whether an entry may refuse layouts, and another program could stand in for it."""
 
     @property
     def has_state(self) -> bool:
@@ -51,15 +77,13 @@ class Executable:
     def target(self) -> str: ...
     @property
     def warnings(self) -> list[str]: ...
-    @property
-    def call_signature(self) -> str:
-        """JSON that says how arguments and results nest, or nothing if they are flat."""
 
 def load(path: str | PathLike[str], map: bool = False, /) -> Executable: ...
-def compile_file(path: str | PathLike[str], target: str, /) -> Executable: ...
 def load_sharded(path: str | PathLike[str], ranks: _Ranks, map: bool, /) -> Executable: ...
-def compile_exported(json: str, weights: Weights, target: str, /) -> tuple[Executable, list[Any]]:
-    """Compiles the text of an archive's `model.json`, and copies what it needs of lent weights.
+def compile_entries(
+    entries: dict[str, str | PathLike[str] | tuple[str, Weights]], target: str, /
+) -> tuple[Executable, list[Any]]:
+    """Compiles files, and texts of an archive's `model.json`. Copies what it needs of lent weights.
 
     If the executable `takes_variants`, the list has a capsule with a copy of each lent storage.
     """

@@ -17,16 +17,15 @@ _DLPACK_ERRORS = (BufferError, RuntimeError)
 class Runner:
     """Maps a flat sequence of tensors and numbers to a flat list of them."""
 
-    def __init__(self, executable: _native.Executable) -> None:
-        self._run = executable.run
-        self._returned = executable.returned_inputs
-        self._mutated = executable.mutated_inputs
-        self._offsets = executable.storage_offsets
+    def __init__(self, executable: _native.Executable, entry: _native.Entry) -> None:
+        self._run = entry.run
+        self._own_session = executable.own_session
+        self._returned = entry.returned_inputs
+        self._mutated = entry.mutated_inputs
+        self._offsets = entry.storage_offsets
         self._is_for_cuda = executable.target == "cuda"
-        for message in executable.warnings:
-            warnings.warn(f"atenc: {message}", stacklevel=2)
 
-    def __call__(self, inputs: Sequence[Any]) -> list[Any]:
+    def __call__(self, inputs: Sequence[Any], session: _native.Session | None = None) -> list[Any]:
         # DLPack gives an address, and not where in a storage that is.
         for position, name, offset in self._offsets:
             x = inputs[position] if position < len(inputs) else None
@@ -43,7 +42,7 @@ class Runner:
         except _DLPACK_ERRORS as error:
             raise ValueError(f"expects dense tensors that hold data: {error}") from None
         stream = _current_stream(inputs) if self._is_for_cuda else 0
-        results = self._run(packed, torch.get_num_threads(), stream)
+        results = self._run(session or self._own_session, packed, torch.get_num_threads(), stream)
         for position in self._mutated:
             _record_write(inputs[position], plain[position])
         for index, source in enumerate(self._returned):
@@ -62,7 +61,8 @@ class Runner:
         if returns_input or self._mutated or self._offsets or self._is_for_cuda:
             # FX calls only what has a name.
             return self.__call__
-        run, threads, is_neg = self._run, torch.get_num_threads, Tensor.is_neg
+        run, session = self._run, self._own_session
+        threads, is_neg = torch.get_num_threads, Tensor.is_neg
 
         def call(inputs: Sequence[Any]) -> list[Any]:
             try:
@@ -71,9 +71,14 @@ class Runner:
                 packed = None
             if packed is None:
                 return self(inputs)
-            return [*map(_from_dlpack, run(packed, threads(), 0))]
+            return [*map(_from_dlpack, run(session, packed, threads(), 0))]
 
         return call
+
+
+def show_warnings(executable: _native.Executable) -> None:
+    for message in executable.warnings:
+        warnings.warn(f"atenc: {message}", stacklevel=2)
 
 
 def _current_stream(inputs: Sequence[Any]) -> int:

@@ -38,17 +38,19 @@ void replaceWithCopies(std::vector<Blob *> blobs) {
 
 } // namespace
 
-LentWeights::LentWeights(nb::handle weights) {
+LentWeights::Tensors LentWeights::add(nb::handle weights) {
+  Tensors tensors;
   for (auto [key, capsule] : nb::cast<nb::dict>(weights.attr("lent"))) {
     auto name = nb::cast<std::string>(key);
-    tensors_.emplace(name, borrowCapsule(capsule, name));
+    tensors.emplace(name, borrowCapsule(capsule, name));
   }
   for (auto [key, capsule] : nb::cast<nb::dict>(weights.attr("given"))) {
     auto name = nb::cast<std::string>(key);
-    tensors_.emplace(name, consumeCapsule(capsule, name));
+    tensors.emplace(name, consumeCapsule(capsule, name));
   }
   for (nb::handle capsule : weights.attr("lent_storages"))
     storages_.push_back({runtime::memoryOf(borrowCapsule(capsule, "storage")), nullptr});
+  return tensors;
 }
 
 void LentWeights::copyInto(runtime::Program &program, bool keepStorages) {

@@ -14,21 +14,21 @@ namespace atenc::python {
 /// into memory of the program's own, so only the rest need be copied, at the end.
 class LentWeights {
 public:
-  /// From a `Weights` of python/atenc/export/_weights.py, which must outlive this. Needs the GIL.
-  explicit LentWeights(nanobind::handle weights);
+  using Tensors = std::map<std::string, Tensor, std::less<>>;
 
-  const std::map<std::string, Tensor, std::less<>> &tensors() const { return tensors_; }
+  /// The tensors of a `Weights` of python/atenc/export/_weights.py, which must outlive this. One
+  /// that is the module's has no owner. Needs the GIL.
+  Tensors add(nanobind::handle weights);
 
   /// Gives `program` copies of its constants that are the module's memory. Those that overlap
   /// still do. With `keepStorages`, whole storages are copied, and the constants view those.
   void copyInto(runtime::Program &program, bool keepStorages);
 
-  /// A DLPack capsule for each copy of a storage; none without `keepStorages`. Needs the GIL.
+  /// A DLPack capsule for each copy of a storage, in the order of `add`; none without
+  /// `keepStorages`. Needs the GIL.
   nanobind::list keptStorages() const;
 
 private:
-  /// A tensor or storage that is the module's has no owner here.
-  std::map<std::string, Tensor, std::less<>> tensors_;
   std::vector<Blob> storages_;
 };
 

@@ -1,37 +1,15 @@
 #include "runtime/base/InputFile.h"
 
-#include "runtime/base/Memory.h"
+#include "runtime/base/Pages.h"
 
 #include <algorithm>
 #include <cerrno>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <vector>
 
 namespace atenc::runtime {
-namespace {
-
-/// Large blocks use mmap, so freeing one returns it to the OS at once: the compiler frees each
-/// weight that it has packed. Huge pages halve the time to fill a block.
-Blob allocate(std::size_t size) {
-  constexpr std::size_t large = 256 << 10, hugePage = 2 << 20;
-  if (size < large) {
-    std::shared_ptr<void> memory = allocateHost(static_cast<std::int64_t>(size));
-    return {{static_cast<std::byte *>(memory.get()), size}, memory};
-  }
-  std::size_t boundary = size < hugePage ? 1 : hugePage, reserved = size + boundary - 1;
-  void *start = mmap(nullptr, reserved, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED)
-    fail(StatusCode::OutOfMemory, "out of memory: cannot allocate ", size, " bytes");
-  std::shared_ptr<void> owner(start, [reserved](void *pages) { munmap(pages, reserved); });
-  std::span bytes(static_cast<std::byte *>(std::align(boundary, size, start, reserved)), size);
-  preferHugePages(bytes);
-  return {bytes, owner};
-}
-
-} // namespace
 
 struct InputFile::Descriptor {
   // Duplicates a descriptor such as /dev/stdin: a socket or another user's pipe cannot be reopened.
@@ -111,7 +89,7 @@ std::uint64_t InputFile::size() const {
 
 Blob InputFile::read(std::uint64_t offset, std::uint64_t count) const {
   offset = std::min(offset, size());
-  Blob part = allocate(std::min(count, size() - offset));
+  Blob part = allocateToFill(std::min(count, size() - offset));
   if (!descriptor_)
     std::ranges::copy(content_.bytes.subspan(offset, part.bytes.size()), part.bytes.begin());
   else if (descriptor_->fill(part.bytes, offset) < part.bytes.size() || descriptor_->hasChanged())

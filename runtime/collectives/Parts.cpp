@@ -31,25 +31,25 @@ Tensor viewOfChunk(const Tensor &whole, std::int64_t dim, std::int64_t chunk, st
                               whole.dtype(), shape, whole.strides(), whole.owner()));
 }
 
-Shape wholeShapeOf(const Program &program, std::size_t input) {
-  Shape shape = program.inputs[input].shape;
-  const std::vector<Part> &parts = program.mesh.inputs;
+Shape wholeShapeOf(const EntryPoint &entry, std::size_t input) {
+  Shape shape = entry.inputs[input].shape;
+  const std::vector<Part> &parts = entry.mesh.inputs;
   if (input < parts.size() && parts[input].placement.kind == Placement::Kind::Shard)
     shape.at(parts[input].placement.dim) = parts[input].wholeSize;
   return shape;
 }
 
-std::vector<Tensor> partsOfInputs(const Program &program, std::span<const Tensor> whole) {
-  const Mesh &mesh = program.mesh;
+std::vector<Tensor> partsOfInputs(const EntryPoint &entry, std::span<const Tensor> whole) {
+  const Mesh &mesh = entry.mesh;
   std::vector<Tensor> parts(whole.begin(), whole.end());
   for (std::size_t i = 0; i < std::min(whole.size(), mesh.inputs.size()); ++i) {
     const auto &[placement, wholeSize] = mesh.inputs[i];
     if (placement.kind == Placement::Kind::Partial)
-      fail(StatusCode::InvalidArgument, "expects each rank's term of input '",
-           program.inputs[i].name, "', which is partial, but has the whole");
+      fail(StatusCode::InvalidArgument, "expects each rank's term of input '", entry.inputs[i].name,
+           "', which is partial, but has the whole");
     if (placement.kind == Placement::Kind::Replicate)
       continue;
-    expectWholeShape(program.inputs[i], wholeShapeOf(program, i), whole[i]);
+    expectWholeShape(entry.inputs[i], wholeShapeOf(entry, i), whole[i]);
     std::int64_t size = whole[i].shape()[placement.dim];
     parts[i] =
         viewOfChunk(whole[i], placement.dim, (size + mesh.ranks - 1) / mesh.ranks, mesh.rank);

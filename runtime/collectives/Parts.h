@@ -9,10 +9,10 @@ namespace atenc::runtime {
 Tensor viewOfChunk(const Tensor &whole, std::int64_t dim, std::int64_t chunk, std::int64_t rank);
 
 /// The global shape of an input, sharded or not.
-Shape wholeShapeOf(const Program &program, std::size_t input);
+Shape wholeShapeOf(const EntryPoint &entry, std::size_t input);
 
-/// This rank's arguments for `program`, from the model's whole inputs. None may be `Partial`.
-std::vector<Tensor> partsOfInputs(const Program &program, std::span<const Tensor> whole);
+/// This rank's arguments for `entry`, from the model's whole inputs. None may be `Partial`.
+std::vector<Tensor> partsOfInputs(const EntryPoint &entry, std::span<const Tensor> whole);
 
 /// Gathers the ranks' `part`s into the whole tensor on rank 0. `placement` may not be `Partial`.
 /// All ranks call it together, and fail together.

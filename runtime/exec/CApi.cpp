@@ -3,6 +3,9 @@
 #include "atenc/Executable.h"
 #include "runtime/base/Error.h"
 #include "runtime/base/InputLimits.h"
+#include "runtime/exec/LoadedProgram.h"
+
+#include <deque>
 
 #include <algorithm>
 
@@ -137,18 +140,48 @@ std::vector<Tensor> inputsOf(const AtencTensors &given, const std::vector<Tensor
   return tensors;
 }
 
+AtencTensors *ownRowMajor(const std::vector<TensorSpec> &specs, std::vector<Tensor> tensors) {
+  for (Tensor &tensor : tensors)
+    tensor = orThrow(tensor.contiguous());
+  return new OwnedTensors(specs, std::move(tensors));
+}
+
+AtencTensors *run(Session session, const char *name, const AtencTensors &inputs, int threads) {
+  const auto &program = runtime::LoadedProgram::of(session);
+  const EntrySpec &entry = program.entries()[program.positionOf(
+      name ? std::optional<std::string_view>(name) : std::nullopt)];
+  std::vector<Tensor> given = inputsOf(inputs, entry.inputs);
+  return ownRowMajor(entry.outputs, orThrow(session.run(entry.name, given, {.threads = threads})));
+}
+
+struct OwnedEntry : AtencEntry {
+  explicit OwnedEntry(const EntrySpec &spec)
+      : ownInputs(spec.inputs), ownExamples(spec.inputs, spec.exampleInputs) {
+    name = spec.name.c_str();
+    inputs = &ownInputs;
+    exampleInputs = &ownExamples;
+  }
+
+  OwnedTensors ownInputs, ownExamples;
+};
+
 } // namespace
 } // namespace atenc
 
 using namespace atenc;
 
 struct AtencExecutable {
-  explicit AtencExecutable(Executable loaded)
-      : executable(std::move(loaded)), inputs(executable.inputs()),
-        examples(executable.inputs(), executable.exampleInputs()) {}
+  explicit AtencExecutable(Executable loaded) : executable(std::move(loaded)) {
+    for (const EntrySpec &entry : executable.entries())
+      entries.emplace_back(entry);
+  }
 
   Executable executable;
-  OwnedTensors inputs, examples;
+  std::deque<OwnedEntry> entries;
+};
+
+struct AtencSession {
+  Session session;
 };
 
 static AtencError *load(const char *path, AtencExecutable **executable, LoadOptions options) {
@@ -165,23 +198,73 @@ AtencError *atencMap(const char *path, AtencExecutable **executable) {
   return load(path, executable, {.map = true});
 }
 
-const AtencTensors *atencInputs(const AtencExecutable *executable) { return &executable->inputs; }
+const AtencEntry *atencEntry(const AtencExecutable *executable, std::size_t position) {
+  return position < executable->entries.size() ? &executable->entries[position] : nullptr;
+}
+
+const AtencTensors *atencInputs(const AtencExecutable *executable) {
+  return executable->entries.front().inputs;
+}
 
 const AtencTensors *atencExampleInputs(const AtencExecutable *executable) {
-  return &executable->examples;
+  return executable->entries.front().exampleInputs;
 }
 
 AtencError *atencRun(const AtencExecutable *executable, const AtencTensors *inputs,
                      std::int32_t threads, AtencTensors **outputs) {
   *outputs = nullptr;
   return errorOf([&] {
-    std::vector<Tensor> given = inputsOf(*inputs, executable->executable.inputs());
-    std::vector<Tensor> results = orThrow(executable->executable.run(given, {.threads = threads}));
-    for (Tensor &result : results)
-      result = orThrow(result.contiguous());
-    *outputs = new OwnedTensors(executable->executable.outputs(), std::move(results));
+    Session own = runtime::LoadedProgram::of(executable->executable).ownSession();
+    *outputs = run(own, nullptr, *inputs, threads);
   });
 }
+
+AtencError *atencOpenSession(const AtencExecutable *executable, std::uint64_t seed,
+                             AtencSession **session) {
+  *session = nullptr;
+  return errorOf(
+      [&] { *session = new AtencSession{orThrow(executable->executable.session(seed))}; });
+}
+
+AtencError *atencRunEntry(AtencSession *session, const char *entry, const AtencTensors *inputs,
+                          std::int32_t threads, AtencTensors **outputs) {
+  *outputs = nullptr;
+  return errorOf([&] { *outputs = run(session->session, entry, *inputs, threads); });
+}
+
+AtencError *atencForkSession(const AtencSession *session, AtencSession **twin) {
+  *twin = nullptr;
+  return errorOf([&] { *twin = new AtencSession{orThrow(session->session.fork())}; });
+}
+
+AtencError *atencResetSession(AtencSession *session) {
+  return errorOf([&] { orThrow(session->session.reset()); });
+}
+
+AtencError *atencGetState(const AtencSession *session, AtencTensors **state) {
+  *state = nullptr;
+  return errorOf([&] {
+    std::vector<TensorSpec> names;
+    std::vector<Tensor> tensors;
+    for (const auto &[name, tensor] : orThrow(session->session.state())) {
+      names.push_back({name});
+      tensors.push_back(tensor);
+    }
+    *state = ownRowMajor(names, std::move(tensors));
+  });
+}
+
+AtencError *atencSetState(AtencSession *session, const AtencTensors *state) {
+  return errorOf([&] {
+    State tensors;
+    for (const AtencTensor &view : std::span(state->items, state->count))
+      if (!view.name || !tensors.emplace(view.name, tensorOf(view)).second)
+        fail(StatusCode::InvalidArgument, "expects a name of its own for each tensor of a state");
+    orThrow(session->session.loadState(tensors));
+  });
+}
+
+void atencFreeSession(AtencSession *session) { delete session; }
 
 void atencFreeExecutable(AtencExecutable *executable) { delete executable; }
 

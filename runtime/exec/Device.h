@@ -118,6 +118,9 @@ public:
   virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;
   /// A lasting copy of `data`. Runs write to it only if it `isState`.
   virtual std::shared_ptr<void> placeConstant(const Blob &data, bool isState) = 0;
+  /// Blocks until the work that earlier runs left queued is done.
+  virtual void finishAllWork() {}
+
   virtual LoadedCode load(const Code &code) = 0;
   virtual std::unique_ptr<Queue> createQueue() = 0;
 

@@ -3,7 +3,6 @@
 #include "runtime/base/Error.h"
 #include "runtime/exec/Device.h"
 #include "runtime/exec/LoadedProgram.h"
-#include "runtime/exec/StorageOffsets.h"
 #include "runtime/program/ProgramFile.h"
 
 namespace atenc {
@@ -31,24 +30,28 @@ Status Executable::save(const std::filesystem::path &path, const SaveOptions &op
   return guarded([&] { runtime::writeProgram(path, program_->program(), options); });
 }
 
-const std::vector<TensorSpec> &Executable::inputs() const { return program_->inputs(); }
+const std::vector<EntrySpec> &Executable::entries() const { return program_->entries(); }
 
-const std::vector<TensorSpec> &Executable::outputs() const { return program_->outputs(); }
+const std::vector<TensorSpec> &Executable::inputs() const { return entries().front().inputs; }
+
+const std::vector<TensorSpec> &Executable::outputs() const { return entries().front().outputs; }
 
 const std::vector<Tensor> &Executable::exampleInputs() const {
-  return program_->program().exampleInputs;
+  return entries().front().exampleInputs;
 }
 
 const std::vector<std::string> &Executable::warnings() const {
   return program_->program().warnings;
 }
 
+Result<Session> Executable::session(std::uint64_t seed) const {
+  return guarded([&] { return program_->openSession(seed); });
+}
+
 Result<std::vector<Tensor>> Executable::run(std::span<const Tensor> inputs,
                                             const RunOptions &options) const {
-  return guarded([&] {
-    runtime::expectNoStorageOffsets(program_->program());
-    return program_->run(inputs, options);
-  });
+  Result<Session> own = guarded([&] { return program_->ownSession(); });
+  return own ? own->run(inputs, options) : own.status();
 }
 
 } // namespace atenc

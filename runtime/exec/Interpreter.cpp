@@ -39,11 +39,10 @@ std::string fillIn(std::string text, std::string_view field, std::int64_t number
 
 Interpreter::Interpreter(const Plan &plan)
     : plan_(plan), values_(plan.sizes), addresses_(plan.fixedAddresses),
-      allocations_(addresses_.size()), staged_(plan.program.inputs.size()),
-      buffers_(plan.maxBuffers), sizes_(plan.maxSizes), host_(nullptr, {}), device_(nullptr, {}) {}
+      allocations_(addresses_.size()), staged_(plan.entry.inputs.size()), buffers_(plan.maxBuffers),
+      sizes_(plan.maxSizes), host_(nullptr, {}), device_(nullptr, {}) {}
 
-std::vector<Tensor> Interpreter::run(std::span<const Tensor> inputs, const RunOptions &options,
-                                     Profile *profile, Communicator *ranks, const Status &refusal) {
+std::vector<Tensor> Interpreter::run(const Call &call, Communicator *ranks) {
   struct Cleanup {
     Interpreter &interpreter;
     ~Cleanup() { interpreter.end(); }
@@ -51,12 +50,39 @@ std::vector<Tensor> Interpreter::run(std::span<const Tensor> inputs, const RunOp
 
   boundValues_ = {};
   isCommitted_ = false;
-  if (ranks)
-    return Lockstep(*this, *ranks, profile).run(inputs, options, refusal);
-  orThrow(refusal);
-  enter(inputs, options, profile);
-  execute(plan_.body);
-  return finish(inputs);
+  try {
+    if (ranks)
+      return Lockstep(*this, *ranks, call.profile).run(call.inputs, call.options, call.refusal);
+    orThrow(call.refusal);
+    enter(call.inputs, call.options, call.profile);
+    execute(plan_.body);
+    return finish(call.inputs);
+  } catch (...) {
+    undoWrites();
+    throw;
+  }
+}
+
+void Interpreter::undoWrites() noexcept {
+  if (undos_.empty() || (profile_ && profile_->estimateOnly))
+    return;
+  // Only a device that no longer works can fail here, and the run's own error says more.
+  (void)guarded([&] {
+    // An undo reads what queued work may have yet to save. Starting the queues afresh then makes
+    // them forget the failure.
+    for (Workspace *workspace : {device_.get(), host_.get()}) {
+      if (!workspace)
+        continue;
+      workspace->queue->wait();
+      workspace->queue->end();
+      workspace->queue->begin(options_, nullptr);
+    }
+    profile_ = nullptr;
+    isCommitted_ = true;
+    for (; !undos_.empty(); undos_.pop_back())
+      execute(undos_.back()->steps);
+    wait();
+  });
 }
 
 void Interpreter::enter(std::span<const Tensor> inputs, const RunOptions &options,
@@ -69,6 +95,7 @@ void Interpreter::enter(std::span<const Tensor> inputs, const RunOptions &option
 }
 
 void Interpreter::begin(const RunOptions &options, Profile *profile) {
+  options_ = options;
   profile_ = profile;
   host_ = plan_.host.workspaces().take(plan_.host);
   host_->queue->begin(options, profile);
@@ -82,8 +109,7 @@ void Interpreter::placeInputs(std::span<const Tensor> inputs) {
   outputMemory_ = Memory::Host;
   for (std::size_t i = 0; i < inputs.size(); ++i)
     if (inputs[i].memory() != Memory::Host) {
-      workspaceOf(device_ != nullptr)
-          .queue->expectResident(inputs[i], plan_.program.inputs[i].name);
+      workspaceOf(device_ != nullptr).queue->expectResident(inputs[i], plan_.entry.inputs[i].name);
       outputMemory_ = inputs[i].memory();
     }
   for (auto [buffer, input] : plan_.inputBuffers) {
@@ -96,7 +122,7 @@ void Interpreter::placeInputs(std::span<const Tensor> inputs) {
       copy = plan_.signature.stage(input, inputs[input], values_);
     const Tensor &tensor = copy ? *copy : inputs[input];
     addresses_[buffer] = tensor.data();
-    if (plan_.program.inputs[input].onDevice)
+    if (plan_.entry.inputs[input].onDevice)
       assign(buffer, upload(tensor.data(), std::ssize(memoryOf(tensor))));
   }
 }
@@ -112,7 +138,7 @@ void Interpreter::placeArena() {
 std::vector<Tensor> Interpreter::finish(std::span<const Tensor> inputs) {
   // Download mutated inputs to temporaries: another input may lie in the gaps between elements.
   for (auto [buffer, input] : plan_.inputBuffers) {
-    if (!plan_.program.inputs[input].onDevice || !plan_.program.inputs[input].mutated ||
+    if (!plan_.entry.inputs[input].onDevice || !plan_.entry.inputs[input].mutated ||
         inputs[input].memory() != Memory::Host)
       continue;
     const Tensor &layout = staged_[input] ? *staged_[input] : inputs[input];
@@ -126,7 +152,7 @@ std::vector<Tensor> Interpreter::finish(std::span<const Tensor> inputs) {
     outputs.push_back(output.input ? Tensor(inputs[*output.input]) : makeOutput(output));
   wait();
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    if (const std::optional<Tensor> &copy = staged_[i]; copy && plan_.program.inputs[i].mutated)
+    if (const std::optional<Tensor> &copy = staged_[i]; copy && plan_.entry.inputs[i].mutated)
       inputs[i].memory() == Memory::Host ? copyStrided(*copy, inputs[i])
                                          : writeBackResident(*copy, inputs[i]);
   return outputs;
@@ -150,6 +176,7 @@ void Interpreter::end() {
     if (workspace)
       workspace->queue->end();
   inFlight_.clear();
+  undos_.clear();
   for (BufferId buffer : plan_.allocatedBuffers)
     allocations_[buffer] = {};
   for (auto [buffer, input] : plan_.inputBuffers) {
@@ -196,7 +223,7 @@ void Interpreter::assign(BufferId buffer, Allocation allocation) {
 void Interpreter::execute(const BindStep &step) {
   std::int64_t value = 0;
   if (profile_ && profile_->estimateOnly)
-    value = valueWithoutData(plan_.program, *step.source);
+    value = valueWithoutData(plan_.entry, *step.source);
   else
     std::memcpy(&value, addresses_[step.source->buffer], sizeof value);
   // The compiler simplified later guards and sizes assuming this range.
@@ -210,16 +237,8 @@ void Interpreter::execute(const BindStep &step) {
   boundValues_.add(value);
 }
 
-bool Interpreter::outlastsRun(const Launch &launch) const {
-  if (launch.buffers.empty())
-    return false;
-  const Buffer &result = plan_.program.buffers[launch.buffers.back()];
-  return std::holds_alternative<InputBuffer>(result) ||
-         std::holds_alternative<ConstantBuffer>(result);
-}
-
 void Interpreter::execute(const LaunchStep &step) {
-  isCommitted_ = isCommitted_ || outlastsRun(*step.source);
+  isCommitted_ = isCommitted_ || step.commits;
   if (!isCommitted_)
     safepoint();
   if (!profile_ || step.source->onDevice) {
@@ -318,7 +337,7 @@ void Interpreter::wait() {
 
 void Interpreter::launch(const LaunchStep &step) {
   Workspace &workspace = workspaceOf(step.source->onDevice);
-  if (step.writesToCaller)
+  if (step.commitsOnHost())
     wait();
   const std::vector<BufferId> &buffers = step.source->buffers;
   for (std::size_t i = 0; i < buffers.size(); ++i)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/base/Hash.h"
-#include "runtime/exec/LoadedProgram.h"
+#include "runtime/exec/Call.h"
 #include "runtime/exec/Plan.h"
 
 namespace atenc::runtime {
@@ -11,9 +11,14 @@ class Interpreter {
 public:
   explicit Interpreter(const Plan &plan);
 
+  /// Says where the next run finds one of `Plan::stateBuffers`.
+  void place(BufferId buffer, void *address) { addresses_[buffer] = address; }
+
   /// As `LoadedProgram::run`.
-  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions &options,
-                          Profile *profile, Communicator *ranks, const Status &refusal);
+  std::vector<Tensor> run(const Call &call, Communicator *ranks);
+
+  /// Restores what the current run has overwritten so far in its inputs and in state.
+  void undoWrites() noexcept;
 
 private:
   friend class Lockstep;
@@ -49,10 +54,8 @@ private:
   void execute(const BranchStep &step);
   void execute(const LoopStep &step);
   void execute(const TransferStep &step);
+  void execute(const UndoStep &step) { undos_.push_back(&step); }
   void launch(const LaunchStep &step);
-  /// Whether the launch writes to an input or to state, on any device.
-  bool outlastsRun(const Launch &launch) const;
-
   void assign(BufferId buffer, Allocation allocation);
   Workspace &workspaceOf(bool onDevice) { return onDevice ? *device_ : *host_; }
   Allocation upload(const void *from, std::int64_t bytes);
@@ -80,8 +83,10 @@ private:
 
   /// `device_` is null in a program for the CPU.
   Pool<Workspace>::Lease host_, device_;
+  RunOptions options_;
   Profile *profile_ = nullptr;
-  /// Set at the first write to an input or to state. The run then skips its safepoints, so that an
+  std::vector<const UndoStep *> undos_;
+  /// Set at the first write that cannot be undone. The run then skips its safepoints, so that an
   /// interrupt cannot leave only some of those writes done.
   bool isCommitted_ = false;
   /// A hash of the sizes that this run has read from data, which ranks compare.

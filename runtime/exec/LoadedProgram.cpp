@@ -5,7 +5,10 @@
 #include "runtime/base/Safepoints.h"
 #include "runtime/exec/Interpreter.h"
 #include "runtime/exec/Lockstep.h"
+#include "runtime/exec/SessionState.h"
 
+#include <algorithm>
+#include <deque>
 #include <mutex>
 
 namespace atenc::runtime {
@@ -15,6 +18,20 @@ TensorSpec specOf(std::string name, DType dtype, const Shape &shape, bool mutate
   TensorSpec spec{.name = std::move(name), .dtype = dtype, .mutated = mutated};
   for (const SymInt &size : shape)
     spec.shape.push_back(size.constant());
+  return spec;
+}
+
+EntrySpec specOf(const EntryPoint &entry) {
+  EntrySpec spec{.name = entry.name, .exampleInputs = entry.exampleInputs};
+  for (const Input &input : entry.inputs)
+    spec.inputs.push_back(specOf(input.name, input.dtype, input.shape, input.mutated));
+  for (const Output &output : entry.outputs)
+    spec.outputs.push_back(
+        specOf(concat("output_", spec.outputs.size()), output.dtype, output.shape, false));
+  for (auto [specs, parts] :
+       {std::pair(&spec.inputs, &entry.mesh.inputs), std::pair(&spec.outputs, &entry.mesh.outputs)})
+    for (std::size_t i = 0; i < std::min(specs->size(), parts->size()); ++i)
+      (*specs)[i].placement = (*parts)[i].placement;
   return spec;
 }
 
@@ -30,48 +47,61 @@ void expectRanks(const Mesh &mesh, const Communicator *ranks) {
 
 } // namespace
 
-struct LoadedProgram::State {
-  /// Builds the plan on first use. Throws on every call if the program's device is unavailable.
-  const Plan &planFor(const Program &program) {
-    if (!hasPlan.load(std::memory_order_acquire)) {
-      DelayFork delay;
-      std::scoped_lock lock(stateInUse);
-      if (!plan)
-        plan.emplace(program);
-      hasPlan.store(true, std::memory_order_release);
+struct LoadedProgram::Resources {
+  struct PlannedEntry {
+    PlannedEntry(const PlacedProgram &placed, const EntryPoint &entry) : plan(placed, entry) {}
+
+    Plan plan;
+    Pool<Interpreter> interpreters;
+  };
+
+  struct Plans {
+    explicit Plans(const Program &program) : placed(program) {
+      for (const EntryPoint &entry : program.entries)
+        entries.emplace_back(placed, entry);
     }
-    return *plan;
+
+    PlacedProgram placed;
+    std::deque<PlannedEntry> entries;
+  };
+
+  explicit Resources(const Program &program) : initialState(program), ownState(initialState, 0) {}
+
+  /// Builds the plans on first use. Throws on every call if the program's device is unavailable.
+  Plans &plansFor(const Program &program) {
+    if (!hasPlans.load(std::memory_order_acquire)) {
+      DelayFork delay;
+      std::scoped_lock lock(inUse);
+      if (!plans)
+        plans = std::make_unique<Plans>(program);
+      hasPlans.store(true, std::memory_order_release);
+    }
+    return *plans;
   }
 
-  std::optional<Plan> plan;
-  std::atomic<bool> hasPlan = false;
-  Pool<Interpreter> interpreters;
-  /// Held by a run that reads and writes the program's state, or that communicates.
-  SafepointMutex stateInUse;
+  InitialState initialState;
+  SessionState ownState;
+  std::unique_ptr<Plans> plans;
+  std::atomic<bool> hasPlans = false;
+  /// Held while planning, and by a run that communicates.
+  SafepointMutex inUse;
 };
 
 LoadedProgram::LoadedProgram(Program program)
-    : program_(std::move(program)), state_(std::make_unique<State>()) {
+    : program_(std::move(program)), resources_(std::make_unique<Resources>(program_)) {
   DelayFork delay;
   // Skip planning if this machine cannot run the program, so that it can still be saved.
   if (Device::forTarget(program_.target).isPresent() &&
       guarded([&] { Device::host().expectFeatures(program_.code); }))
-    state_->planFor(program_);
-  for (const Input &input : program_.inputs)
-    inputs_.push_back(specOf(input.name, input.dtype, input.shape, input.mutated));
-  for (const Output &output : program_.outputs)
-    outputs_.push_back(
-        specOf(concat("output_", outputs_.size()), output.dtype, output.shape, false));
-  for (auto [specs, parts] :
-       {std::pair(&inputs_, &program_.mesh.inputs), std::pair(&outputs_, &program_.mesh.outputs)})
-    for (std::size_t i = 0; i < std::min(specs->size(), parts->size()); ++i)
-      (*specs)[i].placement = (*parts)[i].placement;
+    resources_->plansFor(program_);
+  for (const EntryPoint &entry : program_.entries)
+    entries_.push_back(specOf(entry));
 }
 
 LoadedProgram::~LoadedProgram() {
   // Unloading the code and freeing a device's memory take locks.
   DelayFork delay;
-  state_.reset();
+  resources_.reset();
 }
 
 Executable LoadedProgram::load(Program program) {
@@ -82,34 +112,65 @@ Executable LoadedProgram::load(const std::function<Program()> &make,
                                std::shared_ptr<Communicator> ranks) {
   Result<Executable> loaded = guarded([&] {
     Program program = make();
-    expectRanks(program.mesh, ranks.get());
+    for (const EntryPoint &entry : program.entries)
+      expectRanks(entry.mesh, ranks.get());
     Executable executable = load(std::move(program));
     // Plan now: if a run had to, a rank that failed at it could not tell the others.
     if (ranks)
-      executable.program_->state_->planFor(executable.program_->program_);
+      executable.program_->resources_->plansFor(executable.program_->program_);
     return executable;
   });
   if (ranks) {
     agree(*ranks, {.status = loaded.status(),
-                   .digest = loaded ? digestOf(of(*loaded).program()) : Digest(),
+                   .digest = loaded ? digestOf(of(*loaded).program().entries.front()) : Digest(),
                    .subject = "model and placements"});
     loaded->program_->ranks_ = std::move(ranks);
   }
   return orThrow(std::move(loaded));
 }
 
-std::vector<Tensor> LoadedProgram::run(std::span<const Tensor> inputs, const RunOptions &options,
-                                       Profile *profile, const Status &refusal) const {
+std::size_t LoadedProgram::positionOf(std::optional<std::string_view> entry) const {
+  if (!entry && entries_.size() == 1)
+    return 0;
+  if (auto found = std::ranges::find(entries_, entry, &EntrySpec::name); found != entries_.end())
+    return found - entries_.begin();
+  std::string names;
+  for (const EntrySpec &spec : entries_)
+    names += (names.empty() ? "" : ", ") + spec.name;
+  if (entry)
+    fail(StatusCode::InvalidArgument, "the program has no entry '", *entry, "'; it has ", names);
+  fail(StatusCode::InvalidArgument, "expects the name of an entry, since the program has ", names);
+}
+
+Session LoadedProgram::openSession(std::uint64_t seed) const {
+  return {shared_from_this(), std::make_shared<SessionState>(resources_->initialState, seed)};
+}
+
+Session LoadedProgram::ownSession() const {
+  std::shared_ptr<const LoadedProgram> self = shared_from_this();
+  return {self, {self, &resources_->ownState}};
+}
+
+std::vector<Tensor> LoadedProgram::run(const Session &session, std::size_t entry,
+                                       const Call &call) {
   DelayFork delay;
-  Status refused = refusal;
-  if (options.threads < 0)
-    refused = {StatusCode::InvalidArgument,
-               concat("expects 0 or more threads, but got ", options.threads)};
-  const Plan &plan = state_->planFor(program_);
-  std::unique_lock turn(state_->stateInUse, std::defer_lock);
-  if (plan.hasState || ranks_)
-    turn.lock();
-  return state_->interpreters.take(plan)->run(inputs, options, profile, ranks_.get(), refused);
+  const LoadedProgram &self = *session.program_;
+  Call checked = call;
+  if (call.options.threads < 0)
+    checked.refusal = {StatusCode::InvalidArgument,
+                       concat("expects 0 or more threads, but got ", call.options.threads)};
+  auto &[plan, interpreters] = self.resources_->plansFor(self.program_).entries.at(entry);
+  std::unique_lock communicating(self.resources_->inUse, std::defer_lock);
+  if (self.ranks_)
+    communicating.lock();
+  Pool<Interpreter>::Lease interpreter = interpreters.take(plan);
+  std::optional<SessionState::Turn> turn;
+  if (!plan.stateBuffers.empty()) {
+    turn.emplace(*session.state_, interpreter.get());
+    for (auto [buffer, slot] : plan.stateBuffers)
+      interpreter->place(buffer, turn->addressOf(slot));
+  }
+  return interpreter->run(checked, self.ranks_.get());
 }
 
 } // namespace atenc::runtime

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "atenc/Executable.h"
-#include "runtime/program/Profile.h"
+#include "runtime/exec/Call.h"
 
 #include <functional>
 #include <memory>
@@ -11,7 +11,7 @@
 namespace atenc::runtime {
 
 /// A program whose code is loaded: what stands behind an `Executable`. Methods throw `Error`.
-class LoadedProgram {
+class LoadedProgram : public std::enable_shared_from_this<LoadedProgram> {
 public:
   /// The one loader, for a fresh compile and for a saved file.
   static Executable load(Program program);
@@ -19,28 +19,32 @@ public:
   /// ranks call this together and fail together.
   static Executable load(const std::function<Program()> &make, std::shared_ptr<Communicator> ranks);
   static const LoadedProgram &of(const Executable &executable) { return *executable.program_; }
+  static const LoadedProgram &of(const Session &session) { return *session.program_; }
 
   LoadedProgram(const LoadedProgram &) = delete;
   LoadedProgram &operator=(const LoadedProgram &) = delete;
   ~LoadedProgram();
 
   const Program &program() const { return program_; }
-  const std::vector<TensorSpec> &inputs() const { return inputs_; }
-  const std::vector<TensorSpec> &outputs() const { return outputs_; }
+  const std::vector<EntrySpec> &entries() const { return entries_; }
+  /// The position of the entry of that name, or without a name, of the only entry.
+  std::size_t positionOf(std::optional<std::string_view> entry) const;
 
-  /// Like `Executable::run`. Adds to `profile`, if it is set. If the caller passes an error as
-  /// `refusal`, the run fails with it, on all ranks.
-  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions &options = {},
-                          Profile *profile = nullptr, const Status &refusal = {}) const;
+  Session openSession(std::uint64_t seed) const;
+  /// The session of `Executable::run`.
+  Session ownSession() const;
+
+  /// As `Session::run`, except that storage offsets are the caller's to check.
+  static std::vector<Tensor> run(const Session &session, std::size_t entry, const Call &call);
 
 private:
-  struct State;
+  struct Resources;
   explicit LoadedProgram(Program program);
 
   Program program_;
   std::shared_ptr<Communicator> ranks_;
-  std::vector<TensorSpec> inputs_, outputs_;
-  std::unique_ptr<State> state_;
+  std::vector<EntrySpec> entries_;
+  std::unique_ptr<Resources> resources_;
 };
 
 } // namespace atenc::runtime

@@ -13,23 +13,23 @@ namespace {
 
 using Kind = Collective::Kind;
 
-bool hasVaryingSizes(const Program &program) {
-  return std::ranges::any_of(program.inputs, [](const Input &input) {
+bool hasVaryingSizes(const EntryPoint &entry) {
+  return std::ranges::any_of(entry.inputs, [](const Input &input) {
     return !std::ranges::all_of(input.shape, &SymInt::isConstant) ||
            !input.value.value_or(0).isConstant();
   });
 }
 
 /// Hashes the inputs' sizes and int values, except the sharded dimensions, which vary by rank.
-Digest digestOfSizes(const Program &program, std::span<const Tensor> inputs) {
+Digest digestOfSizes(const EntryPoint &entry, std::span<const Tensor> inputs) {
   Digest digest;
-  const std::vector<Part> &parts = program.mesh.inputs;
+  const std::vector<Part> &parts = entry.mesh.inputs;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Placement placement = i < parts.size() ? parts[i].placement : Placement();
     for (std::int64_t dim = 0; dim < std::ssize(inputs[i].shape()); ++dim)
       if (placement != Placement::shard(dim))
         digest.add(inputs[i].shape()[dim]);
-    if (program.inputs[i].value)
+    if (entry.inputs[i].value)
       digest.add({inputs[i].data<char>(), memoryOf(inputs[i]).size()});
   }
   return digest;
@@ -100,10 +100,10 @@ std::vector<Tensor> Lockstep::run(std::span<const Tensor> inputs, const RunOptio
                                   const Status &refusal) && {
   status_ = refusal;
   attempt([&] { interpreter_.enter(inputs, options, profile_); });
-  if (hasVaryingSizes(plan_.program))
-    agreeOn(status_ ? digestOfSizes(plan_.program, inputs) : Digest(), "sizes of inputs");
+  if (hasVaryingSizes(plan_.entry))
+    agreeOn(status_ ? digestOfSizes(plan_.entry, inputs) : Digest(), "sizes of inputs");
 
-  // Writes to the caller's memory come after the last collective and the last check.
+  // Writes that cannot be undone come after the last collective and the last check.
   bool isSettled = false;
   for (const auto &step : plan_.body) {
     if (const auto *collective = std::get_if<CollectiveStep>(&step)) {
@@ -111,7 +111,7 @@ std::vector<Tensor> Lockstep::run(std::span<const Tensor> inputs, const RunOptio
       continue;
     }
     const auto *launch = std::get_if<LaunchStep>(&step);
-    bool settles = launch && launch->writesToCaller && !std::exchange(isSettled, true);
+    bool settles = launch && launch->commitsOnHost() && !std::exchange(isSettled, true);
     bool branches =
         std::holds_alternative<BranchStep>(step) || std::holds_alternative<LoopStep>(step);
     if (settles || branches)
@@ -158,14 +158,14 @@ void Lockstep::join(const CollectiveStep &step) {
   orThrow(joined);
 }
 
-Digest digestOf(const Program &program) {
+Digest digestOf(const EntryPoint &entry) {
   Digest digest;
-  for (const std::vector<Part> *parts : {&program.mesh.inputs, &program.mesh.outputs})
+  for (const std::vector<Part> *parts : {&entry.mesh.inputs, &entry.mesh.outputs})
     for (const auto &[placement, wholeSize] : *parts)
       digest.add(concat(static_cast<int>(placement.kind), ' ', placement.dim, ' ',
                         static_cast<int>(placement.reduction), ' ', wholeSize));
-  digest.add(hasVaryingSizes(program));
-  for (const Step &step : program.steps) {
+  digest.add(hasVaryingSizes(entry));
+  for (const Step &step : entry.steps) {
     if (const auto *each = std::get_if<Collective>(&step))
       digest.add(concat(
           each->name(), nameOf(each->dtype), static_cast<int>(each->reduction),

@@ -39,6 +39,6 @@ private:
 };
 
 /// Hashes everything in a sharded program that must match across ranks for them to stay in step.
-Digest digestOf(const Program &program);
+Digest digestOf(const EntryPoint &entry);
 
 } // namespace atenc::runtime

@@ -5,6 +5,8 @@
 #include "runtime/base/Recycling.h"
 #include "runtime/collectives/Combine.h"
 
+#include <set>
+
 #include <algorithm>
 
 namespace atenc::runtime {
@@ -25,27 +27,25 @@ const T &at(const std::vector<T> &list, std::size_t position, const char *noun) 
 /// Builds a plan in execution order, so that it catches any use before a definition.
 class Planner {
 public:
-  explicit Planner(Plan &plan)
-      : plan_(plan), program_(plan.program), inputSizes_(plan.sizes),
-        exists_(program_.buffers.size(), true) {}
+  Planner(Plan &plan, const PlacedProgram &program)
+      : plan_(plan), program_(program), entry_(plan.entry), inputSizes_(plan.sizes),
+        exists_(entry_.buffers.size(), true) {}
 
   void planAll() {
-    for (const Constant &constant : program_.constants)
-      place(constant);
-    plan_.arenaBytes = plan_.sizes.add(program_.arenaBytes);
-    plan_.fixedAddresses.resize(program_.buffers.size());
-    for (BufferId id = 0; id < program_.buffers.size(); ++id)
-      std::visit([&](const auto &buffer) { place(id, buffer); }, program_.buffers[id]);
+    plan_.arenaBytes = plan_.sizes.add(entry_.arenaBytes);
+    plan_.fixedAddresses.resize(entry_.buffers.size());
+    for (BufferId id = 0; id < entry_.buffers.size(); ++id)
+      std::visit([&](const auto &buffer) { place(id, buffer); }, entry_.buffers[id]);
 
-    for (const Step &step : program_.steps) {
+    for (const Step &step : entry_.steps) {
       const auto *guard = std::get_if<Guard>(&step);
       bool onEntry = guard && inputSizes_.unknownsOf(guard->condition).empty();
       append(onEntry ? plan_.entryGuards : plan_.body, step);
     }
-    for (const Output &output : program_.outputs)
+    for (const Output &output : entry_.outputs)
       plan_.outputs.push_back(prepare(output));
-    expectPartsOf(program_.inputs, program_.mesh.inputs);
-    expectPartsOf(program_.outputs, program_.mesh.outputs);
+    expectPartsOf(entry_.inputs, entry_.mesh.inputs);
+    expectPartsOf(entry_.outputs, entry_.mesh.outputs);
   }
 
 private:
@@ -62,26 +62,21 @@ private:
         at(shape, parts[i].placement.dim, "dimension");
   }
 
-  void place(const Constant &constant) {
-    plan_.hasState |= constant.isState;
-    expectDevice(constant.onDevice);
-    plan_.constants.push_back((constant.onDevice ? plan_.target : plan_.host)
-                                  .placeConstant(constant.data, constant.isState));
-  }
-
   void place(BufferId id, const InputBuffer &buffer) {
-    expectDevice(at(program_.inputs, buffer.input, "input").onDevice);
+    expectDevice(at(entry_.inputs, buffer.input, "input").onDevice);
     plan_.inputBuffers.emplace_back(id, buffer.input);
   }
 
   void place(BufferId id, const ConstantBuffer &buffer) {
-    plan_.fixedAddresses[id] = at(plan_.constants, buffer.constant, "constant").get();
+    plan_.fixedAddresses[id] = at(program_.constants, buffer.constant, "constant").get();
+    if (auto found = program_.slots.find(buffer.constant); found != program_.slots.end())
+      plan_.stateBuffers.emplace_back(id, found->second);
   }
 
   void place(BufferId id, const ArenaBuffer &buffer) {
     std::optional<std::int64_t> offset = buffer.offset.constant();
-    if (offset && (*offset < 0 || *offset % alignment || *offset > program_.arenaBytes.range().max))
-      invalid("buffer ", id, " is at offset ", *offset, " of an arena of ", program_.arenaBytes,
+    if (offset && (*offset < 0 || *offset % alignment || *offset > entry_.arenaBytes.range().max))
+      invalid("buffer ", id, " is at offset ", *offset, " of an arena of ", entry_.arenaBytes,
               " bytes");
     plan_.arenaBuffers.emplace_back(id, plan_.sizes.add(buffer.offset));
   }
@@ -92,14 +87,14 @@ private:
   }
 
   const Buffer &use(BufferId id) const {
-    const Buffer &buffer = at(program_.buffers, id, "buffer");
+    const Buffer &buffer = at(entry_.buffers, id, "buffer");
     if (!exists_[id])
       invalid("buffer ", id, " is used before it is allocated");
     return buffer;
   }
 
   void setExists(BufferId id, bool exists) {
-    if (!std::holds_alternative<AllocatedBuffer>(at(program_.buffers, id, "buffer")))
+    if (!std::holds_alternative<AllocatedBuffer>(at(entry_.buffers, id, "buffer")))
       invalid("buffer ", id, exists ? " is allocated" : " is released",
               ", but already has a place");
     exists_[id] = exists;
@@ -121,6 +116,8 @@ private:
     for (const Step &step : steps) {
       if (std::holds_alternative<Collective>(step))
         invalid("a collective is in a branch or a loop");
+      if (std::holds_alternative<Undo>(step))
+        invalid("an undo is in a branch or a loop");
       append(block, step);
     }
     return block;
@@ -146,7 +143,7 @@ private:
   }
 
   CollectiveStep prepare(const Collective &collective) {
-    if (program_.mesh.ranks < 1)
+    if (entry_.mesh.ranks < 1)
       invalid("a program that is not sharded has a collective");
     bool reduces = collective.kind == Collective::Kind::AllReduce ||
                    collective.kind == Collective::Kind::ReduceScatter;
@@ -175,6 +172,8 @@ private:
 
   Release prepare(const Release &release) {
     setExists(release.buffer, false);
+    if (keptForUndo_.contains(release.buffer))
+      invalid("buffer ", release.buffer, " is released, but an undo may need it");
     return release;
   }
 
@@ -206,6 +205,17 @@ private:
     return step;
   }
 
+  UndoStep prepare(const Undo &undo) {
+    for (const Step &step : undo.steps) {
+      const auto *launch = std::get_if<Launch>(&step);
+      if (!launch || launch->buffers.empty())
+        invalid("an undo has a step that is not a write");
+      restored_.insert(launch->buffers.back());
+      keptForUndo_.insert(launch->buffers.begin(), launch->buffers.end());
+    }
+    return {prepare(undo.steps)};
+  }
+
   BindStep prepare(const Bind &bind) {
     use(bind.buffer);
     // If the symbol was folded to a constant, the run must still check that the data equals it.
@@ -225,12 +235,12 @@ private:
     for (BufferId id : launch.buffers)
       use(id);
     expectDevice(launch.onDevice);
-    if (!launch.onDevice && !launch.buffers.empty()) {
+    if (!launch.buffers.empty() && !restored_.contains(launch.buffers.back())) {
       const Buffer &result = use(launch.buffers.back());
-      step.writesToCaller = std::holds_alternative<InputBuffer>(result) ||
-                            std::holds_alternative<ConstantBuffer>(result);
+      step.commits = std::holds_alternative<InputBuffer>(result) ||
+                     std::holds_alternative<ConstantBuffer>(result);
     }
-    const LoadedCode &code = launch.onDevice ? plan_.deviceCode : plan_.code;
+    const LoadedCode &code = launch.onDevice ? program_.deviceCode : program_.code;
     for (const Phase &phase : launch.phases)
       step.phases.push_back({at(code.entries, phase.entry, "entry"), sizes.add(phase.tasks),
                              sizes.add(phase.cycles)});
@@ -243,7 +253,7 @@ private:
     const Buffer &buffer = use(output.buffer);
     expectDevice(output.onDevice);
     if (const auto *returned = std::get_if<InputBuffer>(&buffer)) {
-      const Input &input = program_.inputs[returned->input];
+      const Input &input = entry_.inputs[returned->input];
       if (input.dtype != output.dtype || input.shape != output.shape)
         invalid("output ", plan_.outputs.size(), " is input '", input.name, "' with another type");
       return {&output, returned->input};
@@ -256,26 +266,43 @@ private:
   }
 
   Plan &plan_;
-  const Program &program_;
+  const PlacedProgram &program_;
+  const EntryPoint &entry_;
   /// A snapshot of the size table in which only the inputs' symbols are declared.
   SizeTable inputSizes_;
   std::vector<bool> exists_;
+  /// The buffers that the undos so far write to, and all that they use.
+  std::set<BufferId> restored_, keptForUndo_;
 };
 
 } // namespace
 
-Plan::Plan(const Program &program)
-    : program(program), host(Device::host()), target(Device::forTarget(program.target)),
-      signature(program, sizes), code(host.load(program.code)) {
+PlacedProgram::PlacedProgram(const Program &program)
+    : host(Device::host()), target(Device::forTarget(program.target)),
+      code(host.load(program.code)) {
   if (&target != &host)
     deviceCode = target.load(program.deviceCode);
-  Planner(*this).planAll();
+  for (std::size_t slot = 0; slot < program.stateSlots.size(); ++slot)
+    slots.emplace(program.stateSlots[slot].constant, slot);
+  for (const Constant &constant : program.constants) {
+    if (constant.onDevice && &target == &host)
+      invalid("a program for the cpu uses a device");
+    Device &device = constant.onDevice ? target : host;
+    constants.push_back(slots.contains(constants.size())
+                            ? nullptr
+                            : device.placeConstant(constant.data, /*isState=*/false));
+  }
 }
 
 // Drops the cached arenas and blocks, which may have grown for this program alone.
-Plan::~Plan() {
+PlacedProgram::~PlacedProgram() {
   target.workspaces().clear();
   freeIdleBlocks();
+}
+
+Plan::Plan(const PlacedProgram &program, const EntryPoint &entry)
+    : entry(entry), host(program.host), target(program.target), signature(entry, sizes) {
+  Planner(*this, program).planAll();
 }
 
 } // namespace atenc::runtime

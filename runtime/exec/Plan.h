@@ -3,6 +3,8 @@
 #include "runtime/exec/Device.h"
 #include "runtime/exec/Signature.h"
 
+#include <map>
+
 /// A program after validation, in the form that is quickest to interpret. It points into the
 /// `Program`, which must outlive it.
 namespace atenc::runtime {
@@ -40,9 +42,11 @@ struct LaunchStep {
   std::vector<Pass> phases;
   std::vector<Size> sizes;
   Size sharedBytes, threadBytes, flops, bytes;
-  /// The launch writes to an input or to state from the host, so it must first wait for the
-  /// device's checks to pass.
-  bool writesToCaller = false;
+  /// The launch writes to an input or to state, and nothing can undo that.
+  bool commits = false;
+
+  /// Whether it commits from the host, and so must first wait for the device's checks to pass.
+  bool commitsOnHost() const { return commits && !source->onDevice; }
 };
 
 struct DefineStep {
@@ -57,9 +61,10 @@ struct CollectiveStep {
 
 struct BranchStep;
 struct LoopStep;
-using Block =
-    std::vector<std::variant<GuardStep, AllocateStep, BindStep, LaunchStep, Forward, Release,
-                             DefineStep, BranchStep, LoopStep, TransferStep, CollectiveStep>>;
+struct UndoStep;
+using Block = std::vector<
+    std::variant<GuardStep, AllocateStep, BindStep, LaunchStep, Forward, Release, DefineStep,
+                 BranchStep, LoopStep, TransferStep, CollectiveStep, UndoStep>>;
 
 struct BranchStep {
   Size condition;
@@ -72,6 +77,10 @@ struct LoopStep {
   Block body;
 };
 
+struct UndoStep {
+  Block steps;
+};
+
 struct OutputPlan {
   const Output *source;
   /// The input that is returned, if it is one.
@@ -79,26 +88,38 @@ struct OutputPlan {
   std::vector<Size> shape, strides;
 };
 
+/// What a program's entries share: its code and its constants, on their devices.
+struct PlacedProgram {
+  /// Throws `Error`.
+  explicit PlacedProgram(const Program &program);
+  PlacedProgram(const PlacedProgram &) = delete;
+  PlacedProgram &operator=(const PlacedProgram &) = delete;
+  ~PlacedProgram();
+
+  /// Both are the same device in a program for the CPU.
+  Device &host, &target;
+  LoadedCode code, deviceCode;
+  /// What runs read for each constant: its data, or a copy. Null for state.
+  std::vector<std::shared_ptr<void>> constants;
+  /// The state slot of each constant that has one.
+  std::map<std::size_t, std::size_t> slots;
+};
+
 struct Plan {
-  /// Validates `program` and loads its code. Throws `Error`.
-  explicit Plan(const Program &program);
+  /// Validates `entry`. Throws `Error`.
+  Plan(const PlacedProgram &program, const EntryPoint &entry);
   Plan(const Plan &) = delete;
   Plan &operator=(const Plan &) = delete;
-  ~Plan();
 
-  const Program &program;
-  /// Both are the same device in a program for the CPU.
+  const EntryPoint &entry;
   Device &host, &target;
   SizeTable sizes;
   Signature signature;
-  LoadedCode code, deviceCode;
-
-  /// What runs read and write for each constant: its data, or a copy.
-  std::vector<std::shared_ptr<void>> constants;
-  bool hasState = false;
 
   /// Each buffer's address if it is a constant, or else null.
   std::vector<void *> fixedAddresses;
+  /// Buffers with their state slots.
+  std::vector<std::pair<BufferId, std::size_t>> stateBuffers;
   std::vector<std::pair<BufferId, std::size_t>> inputBuffers;
   std::vector<std::pair<BufferId, Size>> arenaBuffers;
   std::vector<BufferId> allocatedBuffers;

@@ -22,7 +22,7 @@ void *Interpreter::placeResident(std::size_t input, const Tensor &given) {
   std::optional<Tensor> &copy = staged_[input];
   if (copy)
     return copy->data();
-  if (!plan_.program.inputs[input].onDevice) {
+  if (!plan_.entry.inputs[input].onDevice) {
     Allocation fetched = download(given.data(), std::ssize(memoryOf(given)));
     wait();
     Tensor onHost = tensorLike(given, given.strides(), fetched.memory, Memory::Host);

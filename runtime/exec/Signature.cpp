@@ -41,9 +41,9 @@ std::string describe(Range range) {
   return concat("from ", range.min, " to ", range.max);
 }
 
-Signature::Signature(const Program &program, SizeTable &table)
-    : inputs_(program.inputs), widenedSymbols_(program.widenedSymbols), layouts_(inputs_.size()) {
-  const std::vector<Input> &inputs = program.inputs;
+Signature::Signature(const EntryPoint &entry, SizeTable &table)
+    : inputs_(entry.inputs), widenedSymbols_(entry.widenedSymbols), layouts_(inputs_.size()) {
+  const std::vector<Input> &inputs = entry.inputs;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Input &input = inputs[i];
     if (input.strides.size() != input.shape.size() ||
@@ -122,9 +122,8 @@ void Signature::bind(std::span<const Tensor> given, SizeValues &values) const {
   for (const Fact &fact : facts_)
     if (read(fact, given) != values[fact.expected])
       refuse(fact, concat(values[fact.expected]), given);
-  for (std::size_t i = 0; i < given.size(); ++i)
-    if (inputs_[i].mutated)
-      checkAliasing(i, given);
+  if (std::ranges::any_of(inputs_, &Input::mutated))
+    checkAliasing(given);
 }
 
 void Signature::checkTypes(std::span<const Tensor> given) const {
@@ -181,15 +180,34 @@ void Signature::bindStrides(const Layout &layout, const Tensor &given, SizeValue
   }
 }
 
-void Signature::checkAliasing(std::size_t mutated, std::span<const Tensor> given) const {
-  const Tensor &tensor = given[mutated];
-  if (mayOverlapItself(tensor.shape(), tensor.strides()))
-    fail(StatusCode::Unsupported, "unsupported aliasing: input '", inputs_[mutated].name,
-         "' is written to, but its strides ", listOf(tensor.strides()), " may repeat an element");
-  for (std::size_t other = 0; other < given.size(); ++other)
-    if (other != mutated && mayShareElements(tensor, given[other]))
-      fail(StatusCode::Unsupported, "unsupported aliasing: input '", inputs_[mutated].name,
-           "' is written to, and shares memory with input '", inputs_[other].name, "'");
+void Signature::checkAliasing(std::span<const Tensor> given) const {
+  struct Extent {
+    std::uintptr_t begin, end;
+    std::size_t input;
+  };
+  std::vector<Extent> extents;
+  extents.reserve(given.size());
+  for (const Tensor &tensor : given) {
+    std::size_t input = extents.size();
+    if (inputs_[input].mutated && mayOverlapItself(tensor.shape(), tensor.strides()))
+      fail(StatusCode::Unsupported, "unsupported aliasing: input '", inputs_[input].name,
+           "' is written to, but its strides ", listOf(tensor.strides()), " may repeat an element");
+    auto begin = reinterpret_cast<std::uintptr_t>(tensor.data());
+    extents.push_back({begin, begin + memoryOf(tensor).size(), input});
+  }
+  // In order of address, each input meets only the next ones that start before it ends.
+  std::ranges::sort(extents, {}, &Extent::begin);
+  for (auto first = extents.begin(); first != extents.end(); ++first) {
+    for (auto next = first + 1; next != extents.end() && next->begin < first->end; ++next) {
+      auto [written, other] =
+          std::pair<std::size_t, std::size_t>(std::minmax(first->input, next->input));
+      if (!inputs_[written].mutated)
+        std::swap(written, other);
+      if (inputs_[written].mutated && mayShareElements(given[written], given[other]))
+        fail(StatusCode::Unsupported, "unsupported aliasing: input '", inputs_[written].name,
+             "' is written to, and shares memory with input '", inputs_[other].name, "'");
+    }
+  }
 }
 
 std::optional<std::vector<std::int64_t>> Signature::stagingStrides(std::size_t input,

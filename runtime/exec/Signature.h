@@ -12,8 +12,8 @@ std::string describe(Range range);
 class Signature {
 public:
   /// Works out from which input each symbol can be read, and declares the symbol in `table`.
-  /// `program` must outlive the signature. Throws `Error`, as do the methods.
-  Signature(const Program &program, SizeTable &table);
+  /// `entry` must outlive the signature. Throws `Error`, as do the methods.
+  Signature(const EntryPoint &entry, SizeTable &table);
 
   /// Binds every symbol, or refuses the inputs.
   void bind(std::span<const Tensor> given, SizeValues &values) const;
@@ -63,7 +63,7 @@ private:
   void bindSize(const Definition &definition, std::span<const Tensor> given,
                 SizeValues &values) const;
   static void bindStrides(const Layout &layout, const Tensor &given, SizeValues &values);
-  void checkAliasing(std::size_t mutated, std::span<const Tensor> given) const;
+  void checkAliasing(std::span<const Tensor> given) const;
 
   std::string allowedFor(const Definition &definition, std::int64_t scale, std::int64_t rest) const;
   static std::int64_t read(const Fact &fact, std::span<const Tensor> given);

@@ -4,8 +4,8 @@
 
 namespace atenc::runtime {
 
-void expectNoStorageOffsets(const Program &program) {
-  for (const Input &input : program.inputs)
+void expectNoStorageOffsets(const EntryPoint &entry) {
+  for (const Input &input : entry.inputs)
     if (input.storageOffset && *input.storageOffset != 0)
       fail(StatusCode::Unsupported, "unsupported storage offset: the program depends on input '",
            input.name, "' having offset ", *input.storageOffset,

@@ -93,7 +93,8 @@ private:
 
 } // namespace
 
-TorchSave::TorchSave(Zip zip) : zip_(std::move(zip)), pickle_(zip_.readDocument("data.pkl").bytes) {
+TorchSave::TorchSave(Zip zip)
+    : zip_(std::move(zip)), document_(zip_.readDocument("data.pkl")), pickle_(document_.bytes) {
   if (zip_.contains("byteorder") && textOf(zip_.readDocument("byteorder").bytes) != "little")
     fail(StatusCode::Unsupported, "unsupported: a file from a big-endian machine");
 }

@@ -21,6 +21,8 @@ public:
 
 private:
   Zip zip_;
+  /// What `pickle_` views.
+  Blob document_;
   Pickle pickle_;
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/formats/Zip.h"
 
 #include "runtime/base/Memory.h"
+#include "runtime/base/Pages.h"
 #include "runtime/formats/ByteReader.h"
 
 #include <libdeflate.h>
@@ -168,12 +169,17 @@ Blob Zip::readDocument(std::string_view name) {
 
 Blob Zip::read(std::string_view name) {
   Entry &entry = find(name);
-  if (entry.content)
-    return *entry.content;
+  if ((latest_ = entry.owner.lock()))
+    return {entry.content, latest_};
   Blob content = unpack(name, entry);
   if (hasChecksums_ && libdeflate_crc32(0, content.bytes.data(), entry.size) != entry.checksum)
     damagedFile("the entry '", name, "' does not match its checksum");
-  return entry.content.emplace(std::move(content));
+  // An empty cache can be as large as a model's weights.
+  if (isAllZero(content.bytes))
+    discardPages(content.bytes, content.owner);
+  entry.content = content.bytes;
+  entry.owner = latest_ = content.owner;
+  return content;
 }
 
 Blob Zip::unpack(std::string_view name, const Entry &entry) const {

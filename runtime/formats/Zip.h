@@ -25,10 +25,10 @@ public:
   bool contains(std::string_view name) const { return entries_.contains(name); }
   std::vector<std::string_view> names() const;
 
-  /// The entry's bytes, verified against its checksum. They are read once into private memory,
-  /// which is aligned for any dtype and shared by all calls.
+  /// The entry's bytes, verified against its checksum. They are in private memory, which is aligned
+  /// for any dtype and shared by all calls for as long as a caller holds it.
   Blob read(std::string_view name);
-  bool wasRead(std::string_view name) { return find(name).content.has_value(); }
+  bool isInMemory(std::string_view name) { return !find(name).owner.expired(); }
   /// Like `read`, but enforces the size limit for entries that will be parsed.
   Blob readDocument(std::string_view name);
 
@@ -36,7 +36,9 @@ private:
   struct Entry {
     std::uint64_t method = 0, checksum = 0, packedSize = 0, size = 0, offset = 0;
     bool isEncrypted = false;
-    std::optional<Blob> content;
+    /// Valid while `owner` is.
+    std::span<std::byte> content;
+    std::weak_ptr<void> owner;
 
     bool isReadable() const;
   };
@@ -48,6 +50,8 @@ private:
   /// PyTorch can be told to write no checksums.
   bool hasChecksums_ = false;
   std::map<std::string, Entry, std::less<>> entries_;
+  /// Keeps the last entry in memory, since consecutive tensors often view one storage.
+  std::shared_ptr<void> latest_;
 };
 
 } // namespace atenc::runtime

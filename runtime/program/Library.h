@@ -24,6 +24,12 @@ inline constexpr std::int64_t sortBytesPerElement = 16;
 /// result.
 inline constexpr std::string_view attentionEntry = "library.attention";
 
+/// The same for at most `AttentionSizes::fewQueries`, in two phases. A task of the first takes all
+/// the heads of a group and one split of their keys. A task of the second merges a group's splits,
+/// if there is more than one. The number of splits follows the `AttentionSizes`.
+inline constexpr std::string_view splitAttentionEntry = "library.attention.split";
+inline constexpr std::string_view mergeAttentionEntry = "library.attention.merge";
+
 /// The size arguments of an attention launch, in order. `#kernel.attention` explains the extents
 /// and the layouts.
 struct AttentionSizes {
@@ -43,6 +49,9 @@ struct AttentionSizes {
 
   /// These fix a thread's scratch memory, so they are part of the file format.
   static constexpr std::int64_t keyBlock = 48, widestPanel = 32;
+  /// For split attention: the keys that it takes at a time, and the floats that it keeps for each
+  /// query besides the features.
+  static constexpr std::int64_t fewQueries = 8, splitKeyBlock = 64, softmaxFloats = 16;
   static constexpr std::int64_t pitchOf(std::int64_t length) { return (length + 15) / 16 * 16; }
 
   bool hasMask() const { return maskDType >= 0; }

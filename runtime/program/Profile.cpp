@@ -14,11 +14,11 @@ std::string labelOf(const Origin &origin) {
       concat(origin.op.empty() ? "(unnamed)" : origin.op, source.empty() ? "" : "  ", source));
 }
 
-std::int64_t valueWithoutData(const Program &program, const Bind &bind) {
-  if (Range range = bind.symbol.range(); range.min == range.max)
-    return range.min;
+std::int64_t valueWithoutData(const EntryPoint &entry, const Bind &bind) {
+  if (Range range = bind.symbol.range(); range.min == range.max || bind.trims)
+    return range.max;
   const std::string &name = bind.symbol.atom()->name;
-  for (const Step &step : program.steps) {
+  for (const Step &step : entry.steps) {
     const auto *guard = std::get_if<Guard>(&step);
     const Atom *test = guard ? guard->condition.atom() : nullptr;
     if (!test || test->kind != Atom::Kind::Equal)

@@ -52,6 +52,6 @@ std::string labelOf(const Origin &origin);
 
 /// For `estimateOnly`, which has no data to read: the only value for `bind` that the program's
 /// guards allow. Throws `Error` if they do not determine one.
-std::int64_t valueWithoutData(const Program &program, const Bind &bind);
+std::int64_t valueWithoutData(const EntryPoint &entry, const Bind &bind);
 
 } // namespace atenc::runtime

@@ -13,7 +13,7 @@
 /// What the compiler hands to the runtime, and what an `.atenc` file stores: plain data.
 namespace atenc::runtime {
 
-/// A position in `Program::buffers`.
+/// A position in `EntryPoint::buffers`.
 using BufferId = std::size_t;
 
 // In the structs below, `onDevice` selects the target's memory or processor instead of the host's.
@@ -60,10 +60,23 @@ struct Output {
 struct Constant {
   std::string name;
   Blob data;
-  /// A module's buffer that runs write to: it starts as `data` and keeps its value between runs.
-  bool isState = false;
+  /// Every byte of `data` is 0, so neither a file nor a session need copy it.
+  bool isZero = false;
   bool onDevice = false;
 };
+
+/// A module's buffer that some entry writes to. Each session has its own.
+struct StateSlot {
+  /// The constant that has the buffer's name and its initial value.
+  std::size_t constant = 0;
+  /// The module's other names for the same tensor.
+  std::vector<std::string> aliases;
+  DType dtype = DType::U8;
+  std::vector<std::int64_t> shape, strides;
+};
+
+/// The name of the state that random ops draw from: two i64s, the seed and the calls so far.
+inline constexpr std::string_view randomStateName = "random state";
 
 struct InputBuffer {
   std::size_t input = 0;
@@ -118,6 +131,8 @@ struct Transfer {
 struct Bind {
   SymInt symbol;
   BufferId buffer = 0;
+  /// The size only saves work, so an estimate without data may take its largest value.
+  bool trims = false;
 };
 
 /// A check that a kernel makes on its data.
@@ -191,8 +206,9 @@ struct Collective {
 
 struct Branch;
 struct Loop;
+struct Undo;
 using Step = std::variant<Guard, Allocate, Bind, Launch, Forward, Release, Define, Branch, Loop,
-                          Transfer, Collective>;
+                          Transfer, Collective, Undo>;
 
 struct Branch {
   SymInt condition;
@@ -204,6 +220,12 @@ struct Loop {
   std::vector<Step> test;
   SymInt condition;
   std::vector<Step> body;
+};
+
+/// If the run fails after this step, `steps` restore what it has since overwritten in an input or
+/// in state. The latest is undone first. Never in a branch or a loop.
+struct Undo {
+  std::vector<Step> steps;
 };
 
 struct Code {
@@ -229,26 +251,37 @@ struct Mesh {
   std::vector<Part> inputs, outputs;
 };
 
-struct Program {
-  std::string target;
+/// The name of a program's one entry, unless the user gave another.
+inline constexpr std::string_view defaultEntryName = "forward";
+
+/// One exported graph.
+struct EntryPoint {
+  std::string name{defaultEntryName};
   std::vector<Input> inputs;
   std::vector<FixedFloat> fixedFloats;
   /// Symbols that were exported with a minimum of 2, but that may also be 1. Used in messages.
   std::vector<std::string> widenedSymbols;
   /// Named `output_0`, `output_1` and so on.
   std::vector<Output> outputs;
-  std::vector<Constant> constants;
   std::vector<Buffer> buffers;
   SymInt arenaBytes;
   std::vector<Step> steps;
-  /// What the host runs, and what the target's device does.
-  Code code, deviceCode;
-  /// Compilation warnings for the user.
-  std::vector<std::string> warnings;
   std::vector<Tensor> exampleInputs;
   /// JSON that tells Python how arguments and results nest; the runtime only stores it.
   std::string callSignature;
   Mesh mesh;
+};
+
+struct Program {
+  std::string target;
+  /// At least one. They share the constants, the state and the code.
+  std::vector<EntryPoint> entries;
+  std::vector<Constant> constants;
+  std::vector<StateSlot> stateSlots;
+  /// What the host runs, and what the target's device does.
+  Code code, deviceCode;
+  /// Compilation warnings for the user.
+  std::vector<std::string> warnings;
 };
 
 } // namespace atenc::runtime

@@ -112,7 +112,8 @@ Program readProgram(const std::filesystem::path &path, const LoadOptions &option
 
 void writeProgram(const std::filesystem::path &path, Program program, const SaveOptions &options) {
   if (!options.keepExampleInputs)
-    program.exampleInputs.clear();
+    for (EntryPoint &entry : program.entries)
+      entry.exampleInputs.clear();
   EncodedProgram encoded = encodeProgram(program);
   FileSections sections{.plan = std::move(encoded.plan),
                         .code = program.code.image.bytes,

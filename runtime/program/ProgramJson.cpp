@@ -5,6 +5,7 @@
 
 #include "runtime/base/InputLimits.h"
 #include "runtime/base/Memory.h"
+#include "runtime/base/Pages.h"
 #include "runtime/base/StridedCopy.h"
 #include "runtime/base/Text.h"
 #include "runtime/program/ExpressionTable.h"
@@ -51,8 +52,9 @@ constexpr std::nullptr_t namesOf = nullptr;
 template <>
 constexpr std::array namesOf<Buffer>{"input", "constant", "arena", "allocated"};
 template <>
-constexpr std::array namesOf<Step>{"guard",  "allocate", "bind", "launch",   "forward",   "release",
-                                   "define", "branch",   "loop", "transfer", "collective"};
+constexpr std::array namesOf<Step>{"guard",   "allocate", "bind",       "launch",
+                                   "forward", "release",  "define",     "branch",
+                                   "loop",    "transfer", "collective", "undo"};
 template <>
 constexpr std::array namesOf<Placement::Kind>{"replicate", "shard", "partial"};
 template <>
@@ -174,6 +176,23 @@ struct adl_serializer<Blob> {
 };
 
 template <>
+struct adl_serializer<Constant> {
+  static void to_json(json &out, const Constant &constant) {
+    out = {{"name", constant.name}, {"onDevice", constant.onDevice}};
+    if (constant.isZero)
+      out["zeros"] = constant.data.bytes.size();
+    else
+      out["data"] = constant.data;
+  }
+  static void from_json(const json &object, Constant &constant) {
+    bool isZero = object.contains("zeros");
+    constant = {object.at("name"),
+                isZero ? allocateZeros(object.at("zeros")) : object.at("data").get<Blob>(), isZero,
+                object.value("onDevice", false)};
+  }
+};
+
+template <>
 struct adl_serializer<Tensor> {
   static void to_json(json &out, const Tensor &tensor) {
     Blob blob{memoryOf(tensor), tensor.owner()};
@@ -211,20 +230,13 @@ STORED(Placement, kind, dim, reduction)
 
 namespace atenc::runtime {
 
-/// A module's buffer that runs write to.
-struct StateSlot {
-  /// The index of the constant that holds the buffer's name and initial value.
-  std::size_t constant = 0;
-};
-
-/// The whole plan. The format allows more than a `Program` holds: several entry points that share
-/// the constants and the state, and code for several processors.
+/// The whole plan. The format allows more than a `Program` holds: code for several processors.
 struct StoredPlan {
   std::string target;
   std::vector<std::string> warnings;
   std::vector<Constant> constants;
   std::vector<StateSlot> stateSlots;
-  std::vector<Program> entries;
+  std::vector<EntryPoint> entries;
   std::vector<Code> hostCode, deviceCode;
 };
 
@@ -232,7 +244,6 @@ STORED(Input, name, dtype, shape, strides, value, sizeHints, mutated, needsExact
        storageOffset, onDevice)
 STORED(FixedFloat, name, value)
 STORED(Output, dtype, shape, strides, buffer, isNumber, onDevice)
-STORED(Constant, name, data, onDevice)
 STORED(InputBuffer, input)
 STORED(ConstantBuffer, constant)
 STORED(ArenaBuffer, offset)
@@ -240,7 +251,7 @@ STORED(Guard, condition, message, origin)
 STORED(Allocate, buffer, bytes, onDevice)
 STORED(Transfer::Part, from, to, bytes)
 STORED(Transfer, toDevice, parts, origin)
-STORED(Bind, symbol, buffer)
+STORED(Bind, symbol, buffer, trims)
 STORED(Check, message, origin)
 STORED(Phase, entry, tasks, cycles)
 STORED(Launch, phases, buffers, sizes, sharedBytes, threadBytes, checks, origin, onDevice, flops,
@@ -252,13 +263,13 @@ STORED(Collective, kind, from, to, dtype, reduction, bytes, fromPeriod, fromChun
        toChunk, origin)
 STORED(Branch, condition, ifTrue, ifFalse)
 STORED(Loop, test, condition, body)
+STORED(Undo, steps)
 STORED(Code, entries, features)
 STORED(Part, placement, wholeSize)
 STORED(Mesh, ranks, rank, inputs, outputs)
-// The fields that belong to one entry point.
-STORED(Program, inputs, fixedFloats, widenedSymbols, outputs, buffers, arenaBytes, steps,
+STORED(EntryPoint, name, inputs, fixedFloats, widenedSymbols, outputs, buffers, arenaBytes, steps,
        exampleInputs, callSignature, mesh)
-STORED(StateSlot, constant)
+STORED(StateSlot, constant, aliases, dtype, shape, strides)
 STORED(StoredPlan, target, warnings, constants, stateSlots, entries, hostCode, deviceCode)
 
 /// nlohmann::json would silently convert a float where an integer is expected.
@@ -280,30 +291,28 @@ static T onlyOneOf(std::vector<T> &list, std::string_view what) {
 }
 
 static Program programOf(StoredPlan stored) {
-  Program program = onlyOneOf(stored.entries, "entries");
-  program.target = std::move(stored.target);
-  program.warnings = std::move(stored.warnings);
-  program.constants = std::move(stored.constants);
-  for (StateSlot slot : stored.stateSlots) {
-    if (slot.constant >= program.constants.size())
+  if (stored.entries.empty())
+    refusePlan("it has no entries");
+  for (const StateSlot &slot : stored.stateSlots)
+    if (slot.constant >= stored.constants.size())
       refusePlan("a state slot names the constant ", slot.constant, ", which it lacks");
-    program.constants[slot.constant].isState = true;
-  }
-  program.code = onlyOneOf(stored.hostCode, "host code");
-  program.deviceCode = onlyOneOf(stored.deviceCode, "device code");
-  return program;
+  return {.target = std::move(stored.target),
+          .entries = std::move(stored.entries),
+          .constants = std::move(stored.constants),
+          .stateSlots = std::move(stored.stateSlots),
+          .code = onlyOneOf(stored.hostCode, "host code"),
+          .deviceCode = onlyOneOf(stored.deviceCode, "device code"),
+          .warnings = std::move(stored.warnings)};
 }
 
 EncodedProgram encodeProgram(const Program &program) {
   StoredPlan stored{.target = program.target,
                     .warnings = program.warnings,
                     .constants = program.constants,
-                    .entries = {program},
+                    .stateSlots = program.stateSlots,
+                    .entries = program.entries,
                     .hostCode = {program.code},
                     .deviceCode = {program.deviceCode}};
-  for (std::size_t constant = 0; constant < program.constants.size(); ++constant)
-    if (program.constants[constant].isState)
-      stored.stateSlots.push_back({constant});
   Writing writing;
   json plan = stored;
   plan["expressions"] = writing.expressions.table();

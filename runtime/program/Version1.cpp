@@ -49,9 +49,12 @@ static json upgraded(json old) {
   json plan = {{"stateSlots", json::array()}};
   for (const char *shared : {"target", "warnings", "constants", "expressions"})
     plan[shared] = std::move(old.at(shared));
-  for (std::size_t constant = 0; constant < plan["constants"].size(); ++constant)
-    if (plan["constants"].at(constant).at("isState").get<bool>())
-      plan["stateSlots"].push_back({{"constant", constant}});
+  // Version 1 did not record the types of its state, which therefore shows as bytes.
+  for (std::size_t position = 0; position < plan["constants"].size(); ++position)
+    if (const json &constant = plan["constants"].at(position); constant.at("isState").get<bool>())
+      plan["stateSlots"].push_back({{"constant", position},
+                                    {"shape", json::array({constant.at("data").at("bytes")})},
+                                    {"strides", json::array({1})}});
   plan["hostCode"].push_back({{"entries", old.at("entries")}, {"features", old.at("features")}});
   plan["deviceCode"].push_back({{"entries", old.at("deviceEntries")}});
   plan["entries"].push_back(std::move(old));

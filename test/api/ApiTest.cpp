@@ -231,6 +231,60 @@ TEST_F(Api, MatchesInputsFromCByName) {
   atencFreeExecutable(executable);
 }
 
+TEST_F(Api, KeepsEntriesAndSessionsFromC) {
+  constexpr std::string_view count = R"(
+!x = !aten.tensor<[2], f32, "cpu">
+func.func @count(%x: !x) -> !x {
+  %total = aten.weight {key = "total", size = [2], dtype = "f32", device = "cpu"}
+  %sum = aten.add_ %total, %x : !x, !x
+  return %sum : !x
+})";
+  std::string header = R"({"total":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}})";
+  write("count.safetensors",
+        static_cast<char>(header.size()) + std::string(7, 0) + header + std::string(8, 0));
+  Model model = valueOf(Model::loadEntries(
+      {{"count", write("count.mlir", count)}, {"lookup", write("lookup.mlir", lookup)}}));
+  ASSERT_TRUE(valueOf(compile(model)).save(folder / "m.atenc").ok());
+
+  AtencExecutable *executable = nullptr;
+  ASSERT_EQ(atencLoad((folder / "m.atenc").c_str(), &executable), nullptr);
+  EXPECT_STREQ(atencEntry(executable, 1)->name, "lookup");
+  EXPECT_EQ(atencEntry(executable, 1)->inputs->count, 2U);
+  EXPECT_EQ(atencEntry(executable, 2), nullptr);
+  AtencSession *session = nullptr, *twin = nullptr;
+  ASSERT_EQ(atencOpenSession(executable, 0, &session), nullptr);
+  atencFreeExecutable(executable);
+
+  auto addOne = [](AtencSession *to, const char *entry = "count") {
+    std::array<float, 2> ones{1, 1};
+    std::int64_t two = 2;
+    AtencTensor given{nullptr, ones.data(), AtencF32, 1, &two, nullptr};
+    AtencTensors inputs{1, &given}, *outputs = nullptr;
+    AtencError *error = atencRunEntry(to, entry, &inputs, 0, &outputs);
+    std::string text =
+        error ? error->message : std::to_string(*static_cast<float *>(outputs->items[0].data));
+    atencFreeError(error);
+    atencFreeOutputs(outputs);
+    return text;
+  };
+  EXPECT_EQ(addOne(session), "1.000000");
+  EXPECT_THAT(addOne(session, "cuont"), HasSubstr("no entry 'cuont'; it has count, lookup"));
+  EXPECT_THAT(addOne(session, nullptr), HasSubstr("expects the name of an entry"));
+  ASSERT_EQ(atencForkSession(session, &twin), nullptr);
+  ASSERT_EQ(atencResetSession(session), nullptr);
+  EXPECT_EQ(addOne(twin), "2.000000");
+  EXPECT_EQ(addOne(session), "1.000000");
+
+  AtencTensors *state = nullptr;
+  ASSERT_EQ(atencGetState(twin, &state), nullptr);
+  EXPECT_STREQ(state->items[0].name, "total");
+  ASSERT_EQ(atencSetState(session, state), nullptr);
+  EXPECT_EQ(addOne(session), "3.000000");
+  atencFreeOutputs(state);
+  atencFreeSession(twin);
+  atencFreeSession(session);
+}
+
 TEST_F(Api, ReportsAMissingFileToC) {
   AtencExecutable *executable = nullptr;
   AtencError *error = atencLoad((folder / "absent.atenc").c_str(), &executable);

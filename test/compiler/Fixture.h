@@ -41,7 +41,7 @@ inline const runtime::Program &programOf(const Executable &executable) {
 
 inline std::vector<runtime::Launch> launchesOf(const Executable &executable) {
   std::vector<runtime::Launch> launches;
-  for (const runtime::Step &step : programOf(executable).steps)
+  for (const runtime::Step &step : programOf(executable).entries[0].steps)
     if (const auto *launch = std::get_if<runtime::Launch>(&step))
       launches.push_back(*launch);
   return launches;

@@ -21,7 +21,7 @@ func.func @main(%table: !table, %ids: !ids, %w: !w) -> !y {
   runtime::Profile profile;
   std::vector inputs{floats({1000, 8}, {1}), tensorOf<std::int64_t>(DType::I64, {5}, {0}),
                      floats({8, 3}, {1})};
-  runtime::LoadedProgram::of(executable).run(inputs, {}, &profile);
+  runtime::LoadedProgram::run(orThrow(executable.session()), 0, {inputs, {}, &profile});
   ASSERT_EQ(profile.launches.size(), 2U);
   // Only the rows that are looked up count, not the table.
   EXPECT_EQ(profile.launches[0].flops, 0);

@@ -177,15 +177,18 @@ def test_dlpack_leaves_cuda_tensors_on_the_device():
         device_type(capsule).value = DLDeviceType.kDLCUDA
         return capsule
 
+    def on_capsules(executable):
+        return lambda *inputs: executable.entries[0].run(executable.own_session, [*inputs], 1, 0)
+
     x, empty = torch.arange(8), torch.empty(0)
-    double = emulated(lambda _, x: 2 * x, empty, x)._executable
-    total = emulated(lambda x: x.sum().item(), x)._executable
+    double = on_capsules(emulated(lambda _, x: 2 * x, empty, x)._executable)
+    total = on_capsules(emulated(lambda x: x.sum().item(), x)._executable)
     # PyTorch cannot make a tensor in the emulator's memory, but one with no elements needs none.
-    (doubled,) = double.run([claiming_cuda(empty), torch.to_dlpack(x)], 1, 0)
+    (doubled,) = double(claiming_cuda(empty), torch.to_dlpack(x))
     assert device_type(doubled).value == DLDeviceType.kDLCUDA
-    assert total.run([doubled], 1, 0) == [56]
+    assert total(doubled) == [56]
     with pytest.raises(ValueError, match="to be in the memory of the emulated GPU"):
-        total.run([claiming_cuda(x)], 1, 0)
+        total(claiming_cuda(x))
 
 
 def test_portable_check_passes_and_can_fail(tmp_path):

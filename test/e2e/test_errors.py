@@ -34,15 +34,15 @@ def export_forward(forward, *args):
 def test_all_that_is_missing_is_listed_at_once(tmp_path):
     def forward(_, x):
         y = triple(triple(x))
-        y = functional.dropout(y + torch.rand_like(y), 0.5, training=True)
+        y = torch.poisson(y) + torch.linalg.matrix_norm(y.view(2, 2), 2)
         y = y + torch.fft.fft(y).real
-        return functional.dropout(y, 0.5, training=True, inplace=True)
+        return y.resize_(8)
 
     entries = [
         ("elsewhere.triple.default", 2, "triple(x)"),
-        ("aten.rand_like.default: it draws random numbers", 1, "rand_like"),
-        ("aten.dropout: dropout in training", 1, "rand_like"),
-        ("aten.dropout_: dropout in training", 1, "inplace"),
+        ("aten.poisson.default", 1, "poisson"),
+        ("aten.linalg_matrix_norm: a matrix norm of singular values", 1, "matrix_norm"),
+        ("aten.resize_: growing a tensor that has elements", 1, "resize_"),
         ("aten.fft_fft.default: a Fourier transform", 1, "fft"),
         ("dtype complex64", 1, "fft"),
     ]
@@ -57,12 +57,12 @@ def test_all_that_is_missing_is_listed_at_once(tmp_path):
 
 def test_refused_forms_are_listed_when_every_op_is_known(tmp_path):
     def forward(_, x):
-        x = functional.dropout(functional.dropout(x, training=True), training=True)
-        return functional.scaled_dot_product_attention(x, x, x, dropout_p=0.1)
+        x = x * torch.linalg.matrix_norm(x, 2) * torch.linalg.matrix_norm(x, -2)
+        return x.resize_(4, 4)
 
     entries = [
-        ("aten.dropout: dropout in training", 2, "training=True"),
-        ("aten.scaled_dot_product_attention: attention with dropout", 1, "dropout_p"),
+        ("aten.linalg_matrix_norm: a matrix norm of singular values", 2, "matrix_norm"),
+        ("aten.resize_: growing a tensor that has elements", 1, "resize_"),
     ]
     torch.export.save(export_forward(forward, torch.ones(2, 4)), tmp_path / "model.pt2")
     with pytest.raises(atenc.UnsupportedError) as caught:

@@ -43,12 +43,6 @@ def test_recurrent_cell(kind):
     check(cell, x, state)
 
 
-def test_recurrent_dropout_is_unsupported_in_training():
-    exported = torch.export.export(nn.GRU(4, 5, 2, dropout=0.5), (torch.randn(3, 2, 4),))
-    with pytest.raises(atenc.UnsupportedError, match=r"gru.*dropout"):
-        atenc.compile(exported)
-
-
 # The batch is as long as the sequences, so that only `mask_type` tells the two 2-d masks apart.
 each_mask = pytest.mark.parametrize(
     ("shape", "mask_type"), [(None, None), ((5, 5), 0), ((5, 5), 1), ((5, 2, 5, 5), 2)]
@@ -161,5 +155,7 @@ def test_vmap_of_a_reduction_is_unsupported():
 
 def test_random_number_is_needed_only_if_it_is_read():
     check(lambda x: (torch.rand([]), x + 1)[1], torch.randn(3))
-    with pytest.raises(atenc.UnsupportedError, match=r"aten\.rand"):
-        atenc.compile(export(lambda x: x + torch.rand([]), torch.randn(3)))
+    unread = export(lambda x: (torch.rand([]), x + 1)[1], torch.randn(3))
+    read = export(lambda x: x + torch.rand([]), torch.randn(3))
+    states = [list(atenc.compile(x).session().state_dict()) for x in (unread, read)]
+    assert states == [[], ["random state"]]

@@ -28,7 +28,8 @@ ENTRIES = [*read_list("op_infos.txt"), *WRITTEN_BY_HAND]
 
 # The forms that atenc refuses: a pattern for the ops, and the reason that the error must give.
 UNSUPPORTED = [
-    (r".*dropout.*|scaled_dot_product_attention", "draws random numbers"),
+    # These graphs skip the step that hands out keys. test_random.py has the forms that draw.
+    (r".*dropout.*|scaled_dot_product_attention", "a random op that has no key"),
     (r".*(batch|instance)_norm.*", "updating the running statistics in training mode"),
     (r".*norm", "a matrix norm of singular values"),
     (r"resize_", "growing a tensor that has elements"),
@@ -204,20 +205,27 @@ def test_backward_op_in_an_exported_program(op):
     assert_same(atenc.compile(export(op, *args))(*args), op(*args))
 
 
-def waiting_calls():
-    """The random and FFT ops. Only torch.compile has the former."""
+RANDOM_CALLS = {aten.rand.default: [9], aten.randn.default: [9], aten.randperm.default: 9}
+
+
+@pytest.mark.parametrize("op", RANDOM_CALLS, ids=str)
+def test_random_op_in_an_exported_program(op):
+    program = atenc.compile(export(lambda: op(RANDOM_CALLS[op])))
+    first, second = program(), program()
+    assert first.dtype == op(RANDOM_CALLS[op]).dtype
+    assert first.unique().numel() == 9 and not first.equal(second)
+
+
+def fft_calls():
     return {
-        aten.rand.default: ([3],),
-        aten.randn.default: ([3],),
-        aten.randperm.default: (3,),
         aten._fft_r2c.default: (torch.ones(4), [0], 0, True),
         aten._fft_c2r.default: (torch.ones(4, dtype=torch.complex64), [0], 0, 6),
     }
 
 
-@pytest.mark.parametrize("op", waiting_calls(), ids=str)
-def test_random_and_fft_ops_are_refused_clearly(op):
-    args = waiting_calls()[op]
+@pytest.mark.parametrize("op", fft_calls(), ids=str)
+def test_fft_ops_are_refused_clearly(op):
+    args = fft_calls()[op]
     module = make_fx(lambda: op(*args))()
     with pytest.raises(
         atenc.UnsupportedError, match=f"(?s)unsupported.*{op.overloadpacket.__name__}"
@@ -234,5 +242,5 @@ def test_each_required_overload_has_a_passing_case(everything):
     ]
     for program in programs:
         covered |= {name_of(n.target) for n in program.graph.nodes if n.op == "call_function"}
-    covered |= set(map(str, backward_calls() | waiting_calls()))
+    covered |= set(map(str, backward_calls() | RANDOM_CALLS | fft_calls()))
     assert not set(read_list("required_ops.txt")) - covered

@@ -41,7 +41,7 @@ def test_public_names():
     public = {name for name in dir(atenc) if not name.startswith("_")}
     # The subpackages hold only private modules.
     public -= {"distributed", "dynamo", "export", "fx"}
-    assert public == {"Program", "UnsupportedError", "compile", "load", "verify"}
+    assert public == {"Program", "Session", "UnsupportedError", "compile", "load", "verify"}
 
 
 def test_arguments_and_results_nest_as_the_modules_do(nested):

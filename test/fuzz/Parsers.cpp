@@ -87,7 +87,7 @@ void parseProgram(const Blob &input) {
       text.starts_with('{') ? runtime::decodeProgram(text, data) : runtime::parseProgram(input);
   for (const runtime::Constant &constant : program.constants)
     touch(constant.data.bytes);
-  for (const Tensor &example : program.exampleInputs)
+  for (const Tensor &example : program.entries[0].exampleInputs)
     touch(example);
   runtime::encodeProgram(program);
 }

@@ -48,10 +48,11 @@ TEST_F(Archive, StridesOfInputsAndResultsAreKept) {
 
 TEST_F(Archive, ExampleInputsParallelTheArguments) {
   Model weights = load("weights.pt2"), sizes = load("sizes.pt2"), constants = load("constants.pt2");
-  EXPECT_THAT(valuesOf(Source::of(weights).exampleInputs.at(0)), ElementsAre(0, 2, 4, 1, 3, 5));
-  EXPECT_THAT(Source::of(sizes).exampleInputs.at(1).shape(), ElementsAre(5));
-  EXPECT_EQ(*Source::of(sizes).exampleInputs.at(2).data<std::int64_t>(), 7);
-  const std::vector<Tensor> &examples = Source::of(constants).exampleInputs;
+  EXPECT_THAT(valuesOf(Source::of(weights).entries[0].exampleInputs.at(0)),
+              ElementsAre(0, 2, 4, 1, 3, 5));
+  EXPECT_THAT(Source::of(sizes).entries[0].exampleInputs.at(1).shape(), ElementsAre(5));
+  EXPECT_EQ(*Source::of(sizes).entries[0].exampleInputs.at(2).data<std::int64_t>(), 7);
+  const std::vector<Tensor> &examples = Source::of(constants).entries[0].exampleInputs;
   ASSERT_EQ(examples.size(), 3U);
   EXPECT_EQ(*examples[0].data<std::int64_t>(), 2);
   EXPECT_EQ(examples[1].dtype(), DType::Bool);
@@ -61,7 +62,7 @@ TEST_F(Archive, FakeTensorsHaveTypesAndNoData) {
   Model model = load("fake.pt2");
   EXPECT_THAT(textOf(model), HasSubstr(R"(aten.weight {device = "cuda")"));
   EXPECT_TRUE(Source::of(model).weights.empty());
-  EXPECT_TRUE(Source::of(model).exampleInputs.empty());
+  EXPECT_TRUE(Source::of(model).entries[0].exampleInputs.empty());
 }
 
 TEST_F(Archive, ALowerBoundOfTwoBecomesOne) {

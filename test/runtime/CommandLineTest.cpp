@@ -23,7 +23,7 @@ protected:
     Builder b = accumulator({SymInt::symbol("n", {1, 8})});
     b.number("scale", 7);
     writeProgram(folder / "bare.atenc", b.program);
-    b.program.exampleInputs = {floats({1, 2}), floats({10, 20}), number(7)};
+    b.entry().exampleInputs = {floats({1, 2}), floats({10, 20}), number(7)};
     writeProgram(folder / "model.atenc", b.program, {.keepExampleInputs = true});
   }
 
@@ -126,11 +126,11 @@ TEST_F(AtencRun, MeasuringLeavesTheOutputsAlone) {
 
 TEST_F(AtencRun, ProfileGroupsRepeatsAndComparesWithTheMachine) {
   Builder b = accumulator({2});
-  b.program.exampleInputs = {floats({1, 2}), floats({10, 20})};
-  Launch launch = std::get<Launch>(b.program.steps.back());
+  b.entry().exampleInputs = {floats({1, 2}), floats({10, 20})};
+  Launch launch = std::get<Launch>(b.entry().steps.back());
   launch.origin = {"aten.mm", "/env/lib/site-packages/net/layers.py:7"};
   launch.flops = launch.bytes = 1000;
-  b.program.steps.insert(b.program.steps.end(), {launch, launch});
+  b.entry().steps.insert(b.entry().steps.end(), {launch, launch});
   writeProgram(folder / "layers.atenc", b.program, {.keepExampleInputs = true});
   ASSERT_EQ(run("layers.atenc --profile --threads 1"), 0) << err;
   EXPECT_THAT(out, AllOf(ContainsRegex("s( +[0-9.]+%){3} +2  aten.mm  layers.py:7"),

@@ -7,21 +7,21 @@ namespace {
 using enum StatusCode;
 
 BufferId unallocated(Builder &b) {
-  b.program.buffers.emplace_back(AllocatedBuffer{});
-  return b.program.buffers.size() - 1;
+  b.entry().buffers.emplace_back(AllocatedBuffer{});
+  return b.entry().buffers.size() - 1;
 }
 
 /// The steps that `build` adds, taken out of the program.
 std::vector<Step> nested(Builder &b, const std::function<void()> &build) {
-  std::vector<Step> outer = std::exchange(b.program.steps, {});
+  std::vector<Step> outer = std::exchange(b.entry().steps, {});
   build();
-  return std::exchange(b.program.steps, std::move(outer));
+  return std::exchange(b.entry().steps, std::move(outer));
 }
 
 /// Adds the steps for a new buffer that holds `x + y`, of one element.
 BufferId sumOf(Builder &b, BufferId x, BufferId y) {
   BufferId sum = unallocated(b);
-  b.program.steps.emplace_back(Allocate{sum, 4});
+  b.entry().steps.emplace_back(Allocate{sum, 4});
   b.launch("add", {x, y, sum}, 1);
   return sum;
 }
@@ -32,14 +32,14 @@ Builder fibonacci() {
   Builder b;
   b.number("n", n);
   BufferId first = unallocated(b), second = unallocated(b);
-  b.program.steps = {Define{turn, 0}, Forward{{b.constant({0}), b.constant({1})}, {first, second}}};
+  b.entry().steps = {Define{turn, 0}, Forward{{b.constant({0}), b.constant({1})}, {first, second}}};
   std::vector<Step> body = nested(b, [&] {
     BufferId sum = sumOf(b, first, second);
-    b.program.steps.emplace_back(Forward{{sum, second}, {second, first}});
-    b.program.steps.emplace_back(Release{sum});
-    b.program.steps.emplace_back(Define{turn, turn + 1});
+    b.entry().steps.emplace_back(Forward{{sum, second}, {second, first}});
+    b.entry().steps.emplace_back(Release{sum});
+    b.entry().steps.emplace_back(Define{turn, turn + 1});
   });
-  b.program.steps.emplace_back(Loop{{}, lt(turn, n), body});
+  b.entry().steps.emplace_back(Loop{{}, lt(turn, n), body});
   b.launch("add", {first, first, b.output({1})}, 1);
   return b;
 }
@@ -49,7 +49,7 @@ Builder divider() {
   SymInt n = SymInt::symbol("n"), result = SymInt::symbol("result");
   Builder b;
   b.number("n", n);
-  b.program.steps.emplace_back(
+  b.entry().steps.emplace_back(
       Branch{gt(n, 0),
              {Guard{both(gt(n, 0), ne(n, 7)), "refused"}, Define{result, floorDiv(100, n)}},
              {Define{result, -1}}});
@@ -83,14 +83,14 @@ TEST(ControlFlow, EncodesNestedSteps) {
 TEST(ControlFlow, RefusesABufferThatOnlyOneBranchAllocates) {
   Builder b;
   b.output({1});
-  b.program.steps = {Branch{1, b.program.steps, {}}};
+  b.entry().steps = {Branch{1, b.entry().steps, {}}};
   EXPECT_THAT(b.loadStatus(), fails(InvalidModel, "used before it is allocated"));
 }
 
 TEST(ControlFlow, RefusesALoopThatReleasesWhatItsNextTurnMayUse) {
   Builder b;
   BufferId buffer = b.output({1});
-  b.program.steps.emplace_back(Loop{{}, 0, {Release{buffer}}});
+  b.entry().steps.emplace_back(Loop{{}, 0, {Release{buffer}}});
   EXPECT_THAT(b.loadStatus(), fails(InvalidModel, "a loop releases buffer 0"));
 }
 

@@ -30,7 +30,7 @@ private:
 
 void parallelFor(int count, int threads, int chunks, std::function<void(std::int64_t)> body) {
   Tasks tasks(std::move(body));
-  ThreadPool::shared().run(tasks, count, threads, chunks);
+  ThreadPool::Lease().run(tasks, count, threads, chunks);
 }
 
 /// Returns only if that many threads are at work together.
@@ -76,6 +76,23 @@ TEST(ThreadPool, ASecondCallerDoesNotWait) {
     std::jthread second([&] { parallelFor(5, 2, 1, [&](std::int64_t) { ++done; }); });
   });
   EXPECT_EQ(done, 10);
+}
+
+TEST(ThreadPool, CallersDivideTheThreadsAndEachGetsSeveral) {
+  int threads = 4 * ThreadPool::shared().cpuCount() + 1;
+  ThreadPool::Lease first;
+  EXPECT_EQ(first.allowedThreads(threads), threads);
+  {
+    ThreadPool::Lease second;
+    EXPECT_EQ(first.allowedThreads(threads), threads / 2 + 1);
+    EXPECT_EQ(second.allowedThreads(threads), threads / 2);
+    // Returns only if both callers have two threads at the same time.
+    std::latch everyone(4);
+    Tasks meeting([&](std::int64_t) { everyone.arrive_and_wait(); });
+    std::jthread other([&] { second.run(meeting, 2, 2, 1); });
+    first.run(meeting, 2, 2, 1);
+  }
+  EXPECT_EQ(first.allowedThreads(threads), threads);
 }
 
 TEST(ThreadPool, WorksInTheChildOfAFork) {

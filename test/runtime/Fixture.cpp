@@ -7,44 +7,47 @@ namespace atenc::runtime::testing {
 namespace {
 
 BufferId addBuffer(Program &program, const Buffer &buffer) {
-  program.buffers.push_back(buffer);
-  return program.buffers.size() - 1;
+  program.entries[0].buffers.push_back(buffer);
+  return program.entries[0].buffers.size() - 1;
 }
 
 } // namespace
 
-Builder::Builder() : program{.target = "cpu", .code = {.image = mapFile(ATENC_KERNELS_1)}} {}
+Builder::Builder()
+    : program{.target = "cpu", .entries = {{}}, .code = {.image = mapFile(ATENC_KERNELS_1)}} {}
 
 BufferId Builder::input(const std::string &name, const Shape &shape, DType dtype,
                         const Shape &strides) {
-  program.inputs.push_back(
+  entry().inputs.push_back(
       {name, dtype, shape, strides.empty() ? rowMajorStrides(shape) : strides});
-  return addBuffer(program, InputBuffer{program.inputs.size() - 1});
+  return addBuffer(program, InputBuffer{entry().inputs.size() - 1});
 }
 
 BufferId Builder::number(const std::string &name, const SymInt &value) {
   BufferId buffer = input(name, {}, DType::I64);
-  program.inputs.back().value = value;
+  entry().inputs.back().value = value;
   return buffer;
 }
 
 BufferId Builder::constant(const std::vector<float> &values, bool isState) {
   auto copy = std::make_shared<std::vector<float>>(values);
-  program.constants.push_back(
-      {"weight", {std::as_writable_bytes(std::span(*copy)), copy}, isState});
+  program.constants.push_back({"weight", {std::as_writable_bytes(std::span(*copy)), copy}});
+  if (isState)
+    program.stateSlots.push_back(
+        {program.constants.size() - 1, {}, DType::F32, {std::ssize(values)}, {1}});
   return addBuffer(program, ConstantBuffer{program.constants.size() - 1});
 }
 
 BufferId Builder::arena(const SymInt &bytes) {
-  BufferId buffer = addBuffer(program, ArenaBuffer{program.arenaBytes});
-  program.arenaBytes += ceilDiv(bytes, 64) * 64;
+  BufferId buffer = addBuffer(program, ArenaBuffer{entry().arenaBytes});
+  entry().arenaBytes += ceilDiv(bytes, 64) * 64;
   return buffer;
 }
 
 BufferId Builder::output(const Shape &shape, DType dtype) {
   BufferId buffer = addBuffer(program, AllocatedBuffer{});
-  program.steps.emplace_back(Allocate{buffer, numel(shape) * bytesOf(dtype)});
-  program.outputs.push_back({dtype, shape, rowMajorStrides(shape), buffer});
+  entry().steps.emplace_back(Allocate{buffer, numel(shape) * bytesOf(dtype)});
+  entry().outputs.push_back({dtype, shape, rowMajorStrides(shape), buffer});
   return buffer;
 }
 
@@ -55,7 +58,7 @@ Phase Builder::phase(const std::string &kernel, const SymInt &tasks) {
 
 Launch &Builder::launch(const std::string &kernel, const std::vector<BufferId> &buffers,
                         const SymInt &tasks, const Shape &sizes) {
-  return std::get<Launch>(program.steps.emplace_back(Launch{.phases = {phase(kernel, tasks)},
+  return std::get<Launch>(entry().steps.emplace_back(Launch{.phases = {phase(kernel, tasks)},
                                                             .buffers = buffers,
                                                             .sizes = sizes,
                                                             .origin = {kernel, "model.py:3"}}));
@@ -84,9 +87,9 @@ Builder gatherer() {
 Builder accumulator(const Shape &shape) {
   Builder b;
   BufferId x = b.input("x", shape);
-  b.program.inputs[0].mutated = true;
+  b.entry().inputs[0].mutated = true;
   b.launch("add", {x, b.input("y", shape), x}, numel(shape));
-  b.program.outputs.push_back({DType::F32, shape, rowMajorStrides(shape), x});
+  b.entry().outputs.push_back({DType::F32, shape, rowMajorStrides(shape), x});
   return b;
 }
 

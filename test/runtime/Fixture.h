@@ -44,6 +44,8 @@ struct Builder {
     return load().run(inputs, options).status();
   }
 
+  EntryPoint &entry() { return program.entries.front(); }
+
   Program program;
 };
 

@@ -59,8 +59,8 @@ TEST(Interpreter, BindsASizeThatDependsOnData) {
   SymInt u = SymInt::symbol("u", {0, 3});
   Builder b;
   BufferId x = b.input("x", {3}), count = b.input("count", {}, DType::I64);
-  b.program.steps.emplace_back(Bind{u, count});
-  b.program.steps.emplace_back(Guard{ne(u, 1), "expects no single element"});
+  b.entry().steps.emplace_back(Bind{u, count});
+  b.entry().steps.emplace_back(Guard{ne(u, 1), "expects no single element"});
   b.launch("add", {x, x, b.output({u})}, u);
   Executable executable = b.load();
   auto run = [&](int n) { return executable.run(std::vector{iota({3}), number(n)}); };
@@ -72,14 +72,14 @@ TEST(Interpreter, BindsASizeThatDependsOnData) {
 
 TEST(Interpreter, BindingAConstantChecksIt) {
   Builder b;
-  b.program.steps.emplace_back(Bind{0, b.input("count", {}, DType::I64)});
+  b.entry().steps.emplace_back(Bind{0, b.input("count", {}, DType::I64)});
   EXPECT_TRUE(b.runStatus({number(0)}).ok());
   EXPECT_THAT(b.runStatus({number(1)}), fails(CheckFailed, "but it is 1"));
 }
 
 TEST(Interpreter, ChecksGuardsOnSizesBeforeAnyKernel) {
   Builder b = accumulator({length()});
-  b.program.steps.emplace_back(Guard{gt(length(), 2), "too short", {"", "model.py:4"}});
+  b.entry().steps.emplace_back(Guard{gt(length(), 2), "too short", {"", "model.py:4"}});
   Tensor x = iota({2});
   EXPECT_THAT(b.runStatus({x, iota({2})}), fails(CheckFailed, "model.py:4: too short"));
   EXPECT_THAT(valuesOf(x), ElementsAre(0, 1));
@@ -152,7 +152,7 @@ TEST(Interpreter, StateLastsAndLosesNoUpdate) {
 TEST(Interpreter, ProfilesEachLaunch) {
   Executable executable = reverser().load();
   Profile profile;
-  LoadedProgram::of(executable).run(std::vector{iota({4})}, {}, &profile);
+  LoadedProgram::run(orThrow(executable.session()), 0, {std::vector{iota({4})}, {}, &profile});
   const std::vector<LaunchTime> &times = profile.launches;
   ASSERT_EQ(times.size(), 2U);
   EXPECT_EQ(times[0].launch->origin.op, "add");
@@ -162,7 +162,7 @@ TEST(Interpreter, ProfilesEachLaunch) {
 TEST(Plan, RefusesWhatPointsNowhere) {
   auto statusAfter = [](const std::function<void(Program &, Launch &)> &damage) {
     Builder b = adder({2});
-    damage(b.program, std::get<Launch>(b.program.steps.back()));
+    damage(b.program, std::get<Launch>(b.entry().steps.back()));
     return b.loadStatus();
   };
   EXPECT_THAT(statusAfter([](auto &, auto &l) { l.buffers[0] = 9; }),
@@ -171,14 +171,15 @@ TEST(Plan, RefusesWhatPointsNowhere) {
               fails(InvalidModel, "entry 9"));
   EXPECT_THAT(statusAfter([](auto &, auto &l) { l.sizes = {length()}; }),
               fails(InvalidModel, "before it is bound"));
-  EXPECT_THAT(statusAfter([](auto &p, auto &) { p.buffers[0] = InputBuffer{9}; }),
+  EXPECT_THAT(statusAfter([](auto &p, auto &) { p.entries[0].buffers[0] = InputBuffer{9}; }),
               fails(InvalidModel, "input 9"));
-  EXPECT_THAT(statusAfter([](auto &p, auto &) { p.buffers[0] = ConstantBuffer{9}; }),
+  EXPECT_THAT(statusAfter([](auto &p, auto &) { p.entries[0].buffers[0] = ConstantBuffer{9}; }),
               fails(InvalidModel, "constant 9"));
-  EXPECT_THAT(statusAfter([](auto &p, auto &) { p.buffers[0] = ArenaBuffer{64}; }),
+  EXPECT_THAT(statusAfter([](auto &p, auto &) { p.entries[0].buffers[0] = ArenaBuffer{64}; }),
               fails(InvalidModel, "offset 64"));
-  EXPECT_THAT(statusAfter([](auto &p, auto &) { p.steps.erase(p.steps.begin()); }),
-              fails(InvalidModel, "before it is allocated"));
+  EXPECT_THAT(
+      statusAfter([](auto &p, auto &) { p.entries[0].steps.erase(p.entries[0].steps.begin()); }),
+      fails(InvalidModel, "before it is allocated"));
   EXPECT_THAT(statusAfter([](auto &p, auto &) { p.target = "abacus"; }),
               fails(Unsupported, "unsupported target 'abacus'"));
 }

@@ -16,17 +16,17 @@ Builder everything() {
   BufferId x = b.input("x", {n}), k = b.input("k", {}, DType::I64), sum = b.arena(4 * n);
   BufferId state = b.constant({1, 2, 3}, true);
   b.number("fixed", 7);
-  b.program.steps.emplace_back(Bind{u, k});
-  b.program.steps.emplace_back(Guard{le(u, 50), "too large", {"aten._assert", "model.py:1"}});
+  b.entry().steps.emplace_back(Bind{u, k});
+  b.entry().steps.emplace_back(Guard{le(u, 50), "too large", {"aten._assert", "model.py:1"}});
   b.launch("add", {state, x, sum}, 3).checks = {{"unused {value}", {"aten.add", "model.py:2"}}};
   b.launch("add", {sum, b.constant({10, 20, 30}), state}, 3);
   b.launch("add", {state, state, b.output({3})}, 3);
   b.echo({floorDiv(u, n), mod(u, n), min(u, n), max(u, n), eq(u, n), 2 * u * u * n - 1});
-  b.program.exampleInputs = {viewOf(iota({6}), {3}, {2}), number(-7), number(7)};
-  b.program.inputs[1].needsExactStrides = true;
-  b.program.outputs[1].isNumber = true;
+  b.entry().exampleInputs = {viewOf(iota({6}), {3}, {2}), number(-7), number(7)};
+  b.entry().inputs[1].needsExactStrides = true;
+  b.entry().outputs[1].isNumber = true;
   b.program.code.features = {"sse2"};
-  b.program.callSignature = R"({"in": []})";
+  b.entry().callSignature = R"({"in": []})";
   return b;
 }
 
@@ -54,17 +54,18 @@ TEST_F(ProgramFile, RunsAfterARoundTrip) {
 TEST_F(ProgramFile, KeepsWhatARunDoesNotShow) {
   Executable loaded = orThrow(load(bytesOf(everything().load())));
   const Program &program = LoadedProgram::of(loaded).program();
-  EXPECT_EQ(program.callSignature, R"({"in": []})");
-  EXPECT_EQ(program.inputs[0].shape[0].range(), (Range{1, 100}));
-  EXPECT_EQ(program.inputs[2].value, SymInt(7));
-  EXPECT_TRUE(program.inputs[1].needsExactStrides && program.outputs[1].isNumber);
+  EXPECT_EQ(program.entries[0].callSignature, R"({"in": []})");
+  EXPECT_EQ(program.entries[0].inputs[0].shape[0].range(), (Range{1, 100}));
+  EXPECT_EQ(program.entries[0].inputs[2].value, SymInt(7));
+  EXPECT_TRUE(program.entries[0].inputs[1].needsExactStrides &&
+              program.entries[0].outputs[1].isNumber);
   EXPECT_THAT(program.code.features, ElementsAre("sse2"));
-  EXPECT_THAT(program.exampleInputs[0].strides(), ElementsAre(2));
+  EXPECT_THAT(program.entries[0].exampleInputs[0].strides(), ElementsAre(2));
 }
 
 TEST_F(ProgramFile, EqualProgramsGiveEqualBytesEvenAfterRuns) {
   Builder other = everything();
-  other.program.exampleInputs[0].data<float>()[1] = 99; // Between two elements.
+  other.program.entries[0].exampleInputs[0].data<float>()[1] = 99; // Between two elements.
   Executable used = other.load();
   orThrow(used.run(used.exampleInputs()));
   std::string bytes = bytesOf(everything().load());
@@ -110,7 +111,7 @@ TEST_F(ProgramFile, OutlivesItsFileUnlessMapped) {
 
 TEST_F(ProgramFile, LeavesOutExampleInputsAndFolders) {
   Builder b = everything();
-  std::get<Guard>(b.program.steps[1]).origin.source = R"(C:\Users\secret\model.py:1)";
+  std::get<Guard>(b.entry().steps[1]).origin.source = R"(C:\Users\secret\model.py:1)";
   orThrow(b.load().save(folder / "m.atenc"));
   EXPECT_EQ(contentOf("m.atenc").find("secret"), std::string::npos);
   Executable loaded = orThrow(Executable::load(folder / "m.atenc"));
@@ -155,8 +156,8 @@ TEST(ProgramJson, AnAbsentFieldHasItsDefault) {
   Program program = decodeProgram(R"({"target": "cpu", "expressions": [], "hostCode": [{}],
       "deviceCode": [{}], "entries": [{"steps": [{"type": "launch", "threadBytes": 64}]}]})",
                                   {});
-  ASSERT_EQ(program.steps.size(), 1U);
-  const auto &launch = std::get<Launch>(program.steps[0]);
+  ASSERT_EQ(program.entries[0].steps.size(), 1U);
+  const auto &launch = std::get<Launch>(program.entries[0].steps[0]);
   EXPECT_EQ(launch.threadBytes, 64);
   EXPECT_EQ(launch.sharedBytes, 0);
   EXPECT_FALSE(launch.onDevice);

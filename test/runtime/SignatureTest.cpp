@@ -113,7 +113,7 @@ TEST(Signature, CopiesAMisalignedInputButNoOther) {
 
 TEST(Signature, RefusesOtherStridesWhereACopyWouldBeWrong) {
   Builder exact = adder({2, 2});
-  exact.program.inputs[0].needsExactStrides = true;
+  exact.program.entries[0].inputs[0].needsExactStrides = true;
   EXPECT_THAT(exact.runStatus({viewOf(iota({4}), {2, 2}, {1, 2}), iota({2, 2})}),
               fails(Unsupported, "'x' having strides [2, 1], but it has [1, 2]"));
   Builder expanded;

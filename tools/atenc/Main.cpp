@@ -54,13 +54,19 @@ Model loadSource(const Arguments &arguments) {
   std::optional<Model> model;
   Job job(arguments);
   job.together([&] {
-    std::string path = job.ownPath(arguments.model);
-    if (isCompiled(path))
-      fail(StatusCode::InvalidArgument, path,
-           ": expects a .pt2 or an .mlir, but it is already compiled");
+    std::vector<Model::EntryFile> entries;
+    for (const auto &[name, path] : arguments.entries)
+      entries.push_back({name, job.ownPath(path)});
+    if (entries.empty())
+      entries.push_back({std::string(runtime::defaultEntryName), job.ownPath(arguments.model)});
+    for (const auto &[name, path] : entries)
+      if (isCompiled(path))
+        fail(StatusCode::InvalidArgument, path.string(),
+             ": expects a .pt2 or an .mlir, but it is already compiled");
     Progress progress("reading");
     bool needsData = !arguments.has("--estimate") && !arguments.has("--graph");
-    model = orThrow(needsData ? Model::load(path) : compiler::loadWithBlankWeights(path));
+    model = orThrow(needsData ? Model::loadEntries(entries)
+                              : compiler::loadWithBlankWeights(entries[0].path));
   });
   return *std::move(
       model); // NOLINT(bugprone-unchecked-optional-access): or else `together` has thrown
@@ -209,7 +215,8 @@ std::map<std::string, Command> allCommands() {
                   machine,
                   shard},
         .examples = {"model.pt2 -o model.atenc", "model.pt2 -o model.atenc --cpu x86-64-v3",
-                     "model.pt2 --emit kernels -o -"},
+                     "encode=a.pt2 decode=b.pt2 -o model.atenc", "model.pt2 --emit kernels -o -"},
+        .takesEntries = true,
         .body = compileCommand}},
       {"import",
        {.name = "atenc import",

@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <numeric>
@@ -61,6 +62,22 @@ void declare(CLI::App &parser, const Flag &flag) {
   throw UsageError(concat("unknown flag '", name, "'", suggestion(name, names)));
 }
 
+/// Splits each `ENTRY=PATH`. A file whose own name has `=` stays a path.
+std::vector<std::pair<std::string, std::string>>
+entriesAmong(const std::vector<std::string> &models) {
+  std::vector<std::pair<std::string, std::string>> entries;
+  for (const std::string &word : models) {
+    std::size_t equals = word.find('=');
+    if (std::error_code ignored;
+        equals != std::string::npos && !std::filesystem::exists(word, ignored))
+      entries.emplace_back(word.substr(0, equals), word.substr(equals + 1));
+    else if (models.size() > 1)
+      throw UsageError(
+          concat("expects one model, or ENTRY=MODEL for each, but got ", joined(models)));
+  }
+  return entries;
+}
+
 Arguments parse(const Command &command, std::span<const std::string> words) {
   CLI::App parser;
   parser.set_help_flag();
@@ -101,10 +118,12 @@ Arguments parse(const Command &command, std::span<const std::string> words) {
     auto last = std::prev(arguments.flags.upper_bound((*list)->get_name()));
     models.push_back(arguments.flags.extract(last).mapped());
   }
-  if (models.size() != 1)
+  if (command.takesEntries)
+    arguments.entries = entriesAmong(models);
+  if (models.size() != 1 && arguments.entries.empty())
     throw UsageError(
         concat("expects one model, but got ", models.empty() ? "none" : joined(models)));
-  arguments.model = models[0];
+  arguments.model = arguments.entries.empty() ? models[0] : arguments.entries[0].second;
   return arguments;
 }
 

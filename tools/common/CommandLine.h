@@ -26,7 +26,10 @@ struct Flag {
 };
 
 struct Arguments {
+  /// The first model's path.
   std::string model;
+  /// Set if the models are given as `ENTRY=PATH`.
+  std::vector<std::pair<std::string, std::string>> entries;
   std::multimap<std::string, std::string> flags;
 
   bool has(const std::string &flag) const { return flags.contains(flag); }
@@ -42,6 +45,8 @@ struct Command {
   std::vector<Flag> flags;
   /// Example arguments, which the help prints after `name`.
   std::vector<std::string> examples;
+  /// Whether it takes several models, each as `ENTRY=PATH`.
+  bool takesEntries = false;
   std::function<void(const Arguments &)> body;
 };
 

@@ -43,7 +43,10 @@ bool isText(const fs::path &path) {
 
 std::vector<NamedFile> filesRead(const Arguments &arguments, const Job &job) {
   std::vector<NamedFile> files;
-  for (const std::string &model : job.pathsOfAllRanks(arguments.model)) {
+  std::vector<std::string> models = job.pathsOfAllRanks(arguments.model);
+  for (const auto &[entry, path] : arguments.entries)
+    models.push_back(path);
+  for (const std::string &model : models) {
     files.push_back({"the model", model});
     if (Result<bool> hasWeights = guarded([&] { return isText(model); }); hasWeights && *hasWeights)
       files.push_back({"the model's weights", runtime::weightsPathOf(model)});
@@ -69,7 +72,7 @@ std::optional<std::string> destinationOf(const Arguments &arguments, const std::
 void checkDestinations(const Arguments &arguments, const std::optional<fs::path> &implied) {
   Job job(arguments);
   std::vector<NamedFile> read = filesRead(arguments, job), written;
-  for (const char *flag : {"-o", "--outputs", "--trace", "--graph"})
+  for (const char *flag : {"-o", "--outputs", "--state", "--trace", "--graph"})
     if (std::optional<std::string> pattern = destinationOf(arguments, flag))
       for (const std::string &path : job.pathsOfAllRanks(*pattern))
         written.push_back({flag, path});

@@ -15,9 +15,9 @@ namespace atenc::tools {
 namespace {
 
 /// The model's own inputs, without the extra size arguments of a sharded program.
-std::span<const runtime::Input> ownInputsOf(const runtime::Program &program) {
-  std::span<const runtime::Input> inputs = program.inputs;
-  return program.mesh.ranks ? inputs.first(program.mesh.inputs.size()) : inputs;
+std::span<const runtime::Input> ownInputsOf(const runtime::EntryPoint &entry) {
+  std::span<const runtime::Input> inputs = entry.inputs;
+  return entry.mesh.ranks ? inputs.first(entry.mesh.inputs.size()) : inputs;
 }
 
 bool isFixed(const runtime::Input &input) { return input.value && input.value->isConstant(); }
@@ -40,10 +40,10 @@ void expectFixedValue(const runtime::FixedFloat &fixed, const Tensor &given) {
 /// Gives values to the symbols in the sizes and strides of a program's inputs.
 class ExportedSizes {
 public:
-  explicit ExportedSizes(const runtime::Program &program) {
-    for (std::size_t i = 0; i < ownInputsOf(program).size(); ++i) {
-      const runtime::Input &input = program.inputs[i];
-      Shape sizes = input.value ? Shape{*input.value} : runtime::wholeShapeOf(program, i);
+  explicit ExportedSizes(const runtime::EntryPoint &entry) {
+    for (std::size_t i = 0; i < ownInputsOf(entry).size(); ++i) {
+      const runtime::Input &input = entry.inputs[i];
+      Shape sizes = input.value ? Shape{*input.value} : runtime::wholeShapeOf(entry, i);
       for (std::size_t dim = 0; dim < std::min(sizes.size(), input.sizeHints.size()); ++dim)
         solve(sizes[dim], input.sizeHints[dim]);
     }
@@ -100,17 +100,17 @@ void fill(const Tensor &memory, Filling filling) {
 
 } // namespace
 
-bool needsInputs(const runtime::Program &program) {
-  return !std::ranges::all_of(ownInputsOf(program), isFixed);
+bool needsInputs(const runtime::EntryPoint &entry) {
+  return !std::ranges::all_of(ownInputsOf(entry), isFixed);
 }
 
-std::vector<Tensor> inputsFrom(const GivenTensors &given, const runtime::Program &program) {
-  runtime::expectNoStorageOffsets(program);
-  std::span<const runtime::Input> inputs = ownInputsOf(program);
+std::vector<Tensor> inputsFrom(const GivenTensors &given, const runtime::EntryPoint &entry) {
+  runtime::expectNoStorageOffsets(entry);
+  std::span<const runtime::Input> inputs = ownInputsOf(entry);
   std::vector<GivenTensors::Wanted> wanted;
   for (const runtime::Input &input : inputs)
     wanted.push_back({input.name, isFixed(input)});
-  for (const runtime::FixedFloat &fixed : program.fixedFloats)
+  for (const runtime::FixedFloat &fixed : entry.fixedFloats)
     wanted.push_back({fixed.name, /*isOptional=*/true, /*hasPosition=*/false});
   std::vector<std::optional<Tensor>> found = given.match(wanted, "input");
 
@@ -124,24 +124,23 @@ std::vector<Tensor> inputsFrom(const GivenTensors &given, const runtime::Program
       return tensor ? convert(*tensor, input.dtype) : numberFor(input, input.value->offset());
     }));
   }
-  for (std::size_t i = 0; i < program.fixedFloats.size(); ++i)
+  for (std::size_t i = 0; i < entry.fixedFloats.size(); ++i)
     if (const std::optional<Tensor> &tensor = found[inputs.size() + i])
-      expectFixedValue(program.fixedFloats[i], *tensor);
+      expectFixedValue(entry.fixedFloats[i], *tensor);
   return tensors;
 }
 
-std::vector<Tensor> makeUpInputs(const runtime::Program &program, std::optional<Filling> filling) {
-  ExportedSizes sizes(program);
+std::vector<Tensor> makeUpInputs(const runtime::EntryPoint &entry, std::optional<Filling> filling) {
+  ExportedSizes sizes(entry);
   std::vector<Tensor> tensors;
-  for (const runtime::Input &input : ownInputsOf(program)) {
+  for (const runtime::Input &input : ownInputsOf(entry)) {
     if (input.value) {
       tensors.push_back(numberFor(input, sizes.valueOf(*input.value)));
       continue;
     }
-    std::vector<std::int64_t> shape =
-        sizes.valuesOf(runtime::wholeShapeOf(program, tensors.size()));
+    std::vector<std::int64_t> shape = sizes.valuesOf(runtime::wholeShapeOf(entry, tensors.size()));
     // Use the strides that the kernels expect, or each run would begin with a copy.
-    bool hasStrides = !program.mesh.ranks && sizes.knows(input.strides);
+    bool hasStrides = !entry.mesh.ranks && sizes.knows(input.strides);
     std::vector<std::int64_t> strides =
         sizes.valuesOf(hasStrides ? input.strides : rowMajorStrides({shape.begin(), shape.end()}));
     Tensor memory = orThrow(Tensor::empty(

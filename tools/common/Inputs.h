@@ -8,10 +8,10 @@
 namespace atenc::tools {
 
 /// Whether the program has an input that export did not make a constant.
-bool needsInputs(const runtime::Program &program);
+bool needsInputs(const runtime::EntryPoint &entry);
 
 /// The given tensors, converted to the dtypes of the program's inputs.
-std::vector<Tensor> inputsFrom(const GivenTensors &given, const runtime::Program &program);
+std::vector<Tensor> inputsFrom(const GivenTensors &given, const runtime::EntryPoint &entry);
 
 /// The values for synthesised integer and bool inputs. Floats are random, between 0 and 1.
 struct Filling {
@@ -21,6 +21,6 @@ struct Filling {
 
 /// Inputs of the sizes that the program was exported with. Without a filling, their memory is not
 /// initialised.
-std::vector<Tensor> makeUpInputs(const runtime::Program &program, std::optional<Filling> filling);
+std::vector<Tensor> makeUpInputs(const runtime::EntryPoint &entry, std::optional<Filling> filling);
 
 } // namespace atenc::tools

@@ -9,14 +9,14 @@
 namespace atenc::tools {
 namespace {
 
-void printSignature(std::ostream &report, const runtime::Program &program) {
+void printSignature(std::ostream &report, const runtime::EntryPoint &entry) {
   std::map<std::string, Range> ranges;
   auto note = [&](const SymInt &size) {
     for (const SymInt &symbol : size.symbols())
       ranges[symbol.str()] = symbol.range();
   };
   report << "inputs:\n";
-  for (const runtime::Input &input : program.inputs) {
+  for (const runtime::Input &input : entry.inputs) {
     report << "  " << printable(input.name) << ": " << nameOf(input.dtype) << input.shape
            << (input.value ? concat(" = ", *input.value) : "")
            << (input.mutated ? ", mutated\n" : "\n");
@@ -24,13 +24,13 @@ void printSignature(std::ostream &report, const runtime::Program &program) {
       note(size);
     note(input.value.value_or(0));
   }
-  for (const std::string &name : program.widenedSymbols)
+  for (const std::string &name : entry.widenedSymbols)
     if (auto found = ranges.find(name); found != ranges.end())
       found->second.min = 2;
   report << "outputs:\n";
-  for (std::size_t i = 0; i < program.outputs.size(); ++i)
-    report << "  output_" << i << ": " << nameOf(program.outputs[i].dtype)
-           << program.outputs[i].shape << '\n';
+  for (std::size_t i = 0; i < entry.outputs.size(); ++i)
+    report << "  output_" << i << ": " << nameOf(entry.outputs[i].dtype) << entry.outputs[i].shape
+           << '\n';
   report << (ranges.empty() ? "" : "symbols:\n");
   for (const auto &[name, range] : ranges)
     report << "  " << (range.min == Range::minusInfinity ? "" : concat(range.min, " <= ")) << name
@@ -51,12 +51,19 @@ void countLaunches(const std::vector<runtime::Step> &steps, std::map<std::string
   }
 }
 
-void printLaunches(std::ostream &report, const runtime::Program &program) {
+void printLaunches(std::ostream &report, const runtime::EntryPoint &entry) {
   std::map<std::string, int> counts;
-  countLaunches(program.steps, counts);
+  countLaunches(entry.steps, counts);
   report << "launches:\n";
   for (const auto &[op, count] : counts)
     report << "  " << printable(op) << ": " << count << '\n';
+}
+
+void printState(std::ostream &report, const runtime::Program &program) {
+  report << (program.stateSlots.empty() ? "" : "state:\n");
+  for (const runtime::StateSlot &slot : program.stateSlots)
+    report << "  " << printable(program.constants[slot.constant].name) << ": " << nameOf(slot.dtype)
+           << Shape(slot.shape.begin(), slot.shape.end()) << '\n';
 }
 
 } // namespace
@@ -64,19 +71,23 @@ void printLaunches(std::ostream &report, const runtime::Program &program) {
 std::string inspectCompiled(const runtime::Program &program) {
   std::ostringstream report;
   report << "target: " << program.target << '\n';
-  if (program.mesh.ranks)
-    report << "rank: " << program.mesh.rank << " of " << program.mesh.ranks << '\n';
+  if (const runtime::Mesh &mesh = program.entries.front().mesh; mesh.ranks)
+    report << "rank: " << mesh.rank << " of " << mesh.ranks << '\n';
   if (!program.code.features.empty())
     report << "features: " << joined(program.code.features) << '\n';
-  printSignature(report, program);
   std::size_t constantBytes = 0;
   for (const runtime::Constant &constant : program.constants)
-    constantBytes += constant.data.bytes.size();
+    constantBytes += constant.isZero ? 0 : constant.data.bytes.size();
   report << "constants: " << program.constants.size() << " in " << constantBytes << " bytes\n"
          << "kernels: " << program.code.entries.size() + program.deviceCode.entries.size() << " in "
-         << program.code.image.bytes.size() + program.deviceCode.image.bytes.size() << " bytes\n"
-         << "arena: " << program.arenaBytes << " bytes\n";
-  printLaunches(report, program);
+         << program.code.image.bytes.size() + program.deviceCode.image.bytes.size() << " bytes\n";
+  printState(report, program);
+  for (const runtime::EntryPoint &entry : program.entries) {
+    report << "entry: " << printable(entry.name) << '\n';
+    printSignature(report, entry);
+    report << "arena: " << entry.arenaBytes << " bytes\n";
+    printLaunches(report, entry);
+  }
   return report.str();
 }
 

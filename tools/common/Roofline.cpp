@@ -96,7 +96,7 @@ public:
 
   double seconds(std::int64_t count) {
     Stopwatch all;
-    ThreadPool::shared().run(*this, count, threads_, /*chunksPerThread=*/8);
+    ThreadPool::Lease().run(*this, count, threads_, /*chunksPerThread=*/8);
     return all.seconds();
   }
 

@@ -12,6 +12,7 @@
 #include "tools/common/Inputs.h"
 #include "tools/common/Progress.h"
 #include "tools/common/Simulation.h"
+#include "tools/common/StateFile.h"
 #include "tools/common/Summary.h"
 #include "tools/common/Timing.h"
 
@@ -65,40 +66,35 @@ void prepareDestinations(const Arguments &arguments) {
 bool onlyMeasures(const Arguments &arguments) {
   auto has = [&](const char *flag) { return arguments.has(flag); };
   return std::ranges::any_of(std::array{"--bench", "--profile", "--estimate", "--trace"}, has) &&
-         !has("--outputs") && !has("--expect");
-}
-
-const runtime::Program &programOf(const Workload &workload) {
-  return runtime::LoadedProgram::of(workload.executable).program();
+         !has("--outputs") && !has("--expect") && !has("--state");
 }
 
 /// Gives this rank its parts of the whole inputs that `make` gives.
 void setInputs(Workload &workload, const std::function<std::vector<Tensor>()> &make) {
   workload.job.together(
-      [&] { workload.inputs = runtime::partsOfInputs(programOf(workload), make()); });
+      [&] { workload.inputs = runtime::partsOfInputs(workload.entry(), make()); });
 }
 
 /// The outputs, and then the inputs that the run wrote to. Of several ranks, the first gets them
 /// all.
 NamedTensors runOnce(const Workload &workload, runtime::Profile *profile) {
-  const Executable &executable = workload.executable;
+  const EntrySpec &specs = workload.spec();
   std::vector<Tensor> inputs;
   workload.job.together([&] { inputs = workload.freshInputs(); });
-  std::vector<Tensor> outputs = withProgress("running", [&] {
-    return runtime::LoadedProgram::of(executable).run(inputs, workload.options, profile);
-  });
+  std::vector<Tensor> outputs =
+      withProgress("running", [&] { return workload.run(inputs, profile); });
   NamedTensors results;
   Communicator *ranks = workload.job.ranks().get();
   auto add = [&](const TensorSpec &spec, const Tensor &part) {
     if (auto whole = ranks ? runtime::collectOnFirstRank(*ranks, part, spec.placement) : part)
       results.emplace_back(spec.name, *whole);
   };
-  const runtime::Mesh &mesh = programOf(workload).mesh;
+  const runtime::Mesh &mesh = workload.entry().mesh;
   for (std::size_t i = 0; i < (ranks ? mesh.outputs.size() : outputs.size()); ++i)
-    add(executable.outputs()[i], outputs[i]);
+    add(specs.outputs[i], outputs[i]);
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    if (executable.inputs()[i].mutated)
-      add(executable.inputs()[i], inputs[i]);
+    if (specs.inputs[i].mutated)
+      add(specs.inputs[i], inputs[i]);
   return results;
 }
 
@@ -111,7 +107,7 @@ void runOnMadeUpInputs(Workload &workload, std::optional<runtime::Profile> &simu
   Status status;
   for (Filling filling : {Filling{1, true}, {0, true}, {1, false}, {0, false}}) {
     setInputs(workload, [&] {
-      return whole = makeUpInputs(programOf(workload),
+      return whole = makeUpInputs(workload.entry(),
                                   needsValues ? std::optional(filling) : std::nullopt);
     });
     simulation = unused;
@@ -124,7 +120,7 @@ void runOnMadeUpInputs(Workload &workload, std::optional<runtime::Profile> &simu
   orThrow(status);
   std::vector<std::string> types;
   for (const Tensor &input : whole)
-    types.push_back(concat(programOf(workload).inputs[types.size()].name, " ", typeOf(input)));
+    types.push_back(concat(workload.entry().inputs[types.size()].name, " ", typeOf(input)));
   if (workload.job.leads())
     std::cout << "made-up inputs: " << printable(joined(types)) << '\n';
 }
@@ -158,9 +154,22 @@ void report(const NamedTensors &results, const std::optional<GivenTensors> &expe
                         compare(results, *expected, toleranceOf(arguments)), "\n");
 }
 
+std::size_t entryOf(const Arguments &arguments, const Executable &executable) {
+  std::vector<std::string> names;
+  for (const EntrySpec &entry : executable.entries())
+    names.push_back(entry.name);
+  std::optional<std::string> name = arguments.valueOf("--entry");
+  if (name)
+    requireOneOf("entry", *name, names);
+  else if (names.size() > 1)
+    throw UsageError(concat("expects --entry with one of ", joined(names)));
+  return runtime::LoadedProgram::of(executable).positionOf(name);
+}
+
 void run(const Arguments &arguments, const std::function<Executable(const Arguments &)> &load) {
   // Whatever is wrong with the flags or the files should show before a long compile.
   std::optional<int> threads = numberAfter(arguments, "--threads", 1);
+  auto seed = numberAfter<std::uint64_t>(arguments, "--seed", 0);
   toleranceOf(arguments);
   checkSimulationFlags(arguments, targetOf(arguments).value_or(std::string(simulatedTarget)));
   shardRulesOf(arguments);
@@ -173,15 +182,26 @@ void run(const Arguments &arguments, const std::function<Executable(const Argume
     expected = job.leads() ? readIfGiven(arguments, "--expect") : std::nullopt;
   });
 
+  StateFile stateFile(arguments, job);
+
   Stopwatch loading;
-  Workload workload{.executable = load(arguments), .options = options, .job = job};
+  Executable executable = load(arguments);
+  std::size_t position = entryOf(arguments, executable);
+  std::optional<Session> session;
+  job.together([&] { session = stateFile.open(executable, seed); });
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): or else `together` has thrown
+  Workload workload{.session = *session, .position = position, .options = options, .job = job};
   double loadSeconds = loading.seconds();
-  const runtime::Program &program = programOf(workload);
+  const runtime::Program &program = workload.program();
+  const runtime::EntryPoint &entry = workload.entry();
+  if (!program.stateSlots.empty() && (arguments.has("--bench") || arguments.has("--profile")) &&
+      !arguments.has("--estimate"))
+    job.together([&] { workload.firstState = orThrow(workload.session.state()); });
   checkSimulationFlags(arguments, program.target);
   std::optional<runtime::Profile> simulation =
       program.target == simulatedTarget ? simulationProfileFor(arguments) : std::nullopt;
 
-  bool lacksInputs = !given && program.exampleInputs.empty() && needsInputs(program);
+  bool lacksInputs = !given && entry.exampleInputs.empty() && needsInputs(entry);
   if (lacksInputs && !onlyMeasures(arguments))
     fail(StatusCode::InvalidArgument, "the model has no example inputs, so give --inputs; ",
          "--bench alone makes up its own");
@@ -189,12 +209,18 @@ void run(const Arguments &arguments, const std::function<Executable(const Argume
   if (lacksInputs) {
     runOnMadeUpInputs(workload, simulation);
   } else {
-    if (given || program.exampleInputs.empty())
-      setInputs(workload, [&] { return inputsFrom(given.value_or(GivenTensors({})), program); });
+    if (given || entry.exampleInputs.empty())
+      setInputs(workload, [&] { return inputsFrom(given.value_or(GivenTensors({})), entry); });
     else
-      workload.inputs = program.exampleInputs;
+      workload.inputs = entry.exampleInputs;
     results = runOnce(workload, simulation ? &*simulation : nullptr);
   }
+  // Taken before any timing repeats the run, and written last, so that a command that fails can be
+  // given again.
+  State state;
+  if (stateFile.isGiven())
+    job.together([&] { state = orThrow(workload.session.state()); });
+
   if (!job.ranks())
     report(results, expected, arguments);
   if (arguments.has("--bench")) {
@@ -209,14 +235,16 @@ void run(const Arguments &arguments, const std::function<Executable(const Argume
     });
   else if (arguments.has("--profile"))
     printProfile(workload);
-  if (!job.ranks())
-    return;
-  // Write last, after a barrier, so that a job that loses a rank leaves no output file.
-  job.together([] {});
-  job.together([&] {
-    if (job.leads())
-      report(results, expected, arguments);
-  });
+  if (job.ranks()) {
+    // Write last, after a barrier, so that a job that loses a rank leaves no output file.
+    job.together([] {});
+    job.together([&] {
+      if (job.leads())
+        report(results, expected, arguments);
+    });
+  }
+  if (stateFile.isGiven())
+    job.together([&] { stateFile.write(state); });
 }
 
 } // namespace
@@ -247,6 +275,9 @@ Command runCommand(std::string name, const std::string &exampleModel,
       .name = std::move(name),
       .summary = "Runs a model on tensors from .safetensors, .npz, .npy or torch.save files.",
       .flags = {{"--target", "TARGET", "the device (default: cpu, or what an .atenc file is for)"},
+                {"--entry", "NAME", "the entry to run, if the model has several"},
+                {"--state", "FILE", "read the model's state from here if it exists, then write it"},
+                {"--seed", "N", "for random ops (default: that of --state, or 0)"},
                 {"--inputs", "[NAME=]FILE", "the inputs, by name (default: the model's examples)",
                  true},
                 {"--outputs", "FILE", "write the outputs as safetensors, instead of a summary"},
@@ -262,6 +293,7 @@ Command runCommand(std::string name, const std::string &exampleModel,
                 {"--trace", "FILE", "for hpu-sim: write a timeline that Perfetto opens"}},
       .examples = {exampleModel + " --inputs in.safetensors --outputs out.safetensors",
                    exampleModel + " --inputs ids=ids.npy mask=mask.npy",
+                   exampleModel + " --inputs in.safetensors --state chat.safetensors",
                    exampleModel + " --bench --threads 4"},
       .body = [load = std::move(load)](const Arguments &arguments) { run(arguments, load); }};
 }

@@ -18,16 +18,23 @@ namespace {
 std::vector<double> repeat(const Workload &workload, std::size_t maxRuns,
                            runtime::Profile *profile) {
   constexpr std::size_t minRuns = 3;
-  const auto &program = runtime::LoadedProgram::of(workload.executable);
   Progress progress("timing");
   std::vector<double> times;
+  bool isRewound = false;
   for (Stopwatch all; times.size() < minRuns ||
                       (times.size() < maxRuns && workload.job.follow(all.seconds() < 1));) {
     std::vector<Tensor> inputs;
     workload.job.together([&] { inputs = workload.freshInputs(); });
     Stopwatch one;
-    program.run(inputs, workload.options, profile);
-    times.push_back(one.seconds());
+    Status status = guarded([&] { workload.run(inputs, profile); });
+    if (status)
+      times.push_back(one.seconds());
+    // A cache fills up, and the runs then start again from the first one's state.
+    else if (status.code() == StatusCode::CheckFailed && workload.firstState && !isRewound)
+      orThrow(Session(workload.session).loadState(*workload.firstState));
+    else
+      orThrow(status);
+    isRewound = !status;
   }
   return times;
 }
@@ -119,10 +126,22 @@ std::string durationText(double seconds) {
   return concat(std::fixed, std::setprecision(2), seconds * scale, unit);
 }
 
+const runtime::Program &Workload::program() const {
+  return runtime::LoadedProgram::of(session).program();
+}
+
+const EntrySpec &Workload::spec() const {
+  return runtime::LoadedProgram::of(session).entries()[position];
+}
+
+std::vector<Tensor> Workload::run(std::span<const Tensor> fresh, runtime::Profile *profile) const {
+  return runtime::LoadedProgram::run(session, position, {fresh, options, profile});
+}
+
 std::vector<Tensor> Workload::freshInputs() const {
   std::vector<Tensor> fresh = inputs;
-  for (std::size_t i = 0; i < std::min(fresh.size(), executable.inputs().size()); ++i) {
-    if (!executable.inputs()[i].mutated)
+  for (std::size_t i = 0; i < std::min(fresh.size(), spec().inputs.size()); ++i) {
+    if (!spec().inputs[i].mutated)
       continue;
     std::span<std::byte> original = runtime::memoryOf(inputs[i]);
     std::shared_ptr<void> copy = runtime::allocateHost(std::ssize(original));
@@ -138,7 +157,7 @@ void printBenchmark(const Workload &workload) {
   if (!workload.job.leads())
     return;
   std::ranges::sort(times);
-  bool isEmulated = runtime::LoadedProgram::of(workload.executable).program().target == "cuda-emu";
+  bool isEmulated = workload.program().target == "cuda-emu";
   std::cout << "run: " << durationText(times[times.size() / 2]) << " (median of " << times.size()
             << "; fastest " << durationText(times.front()) << ")"
             << (isEmulated ? " in an emulation on the host, which says nothing of a GPU\n" : "\n");
@@ -149,7 +168,7 @@ void printProfile(const Workload &workload) {
   std::size_t runs = repeat(workload, 100, &profile).size();
   if (!workload.job.leads())
     return;
-  bool isCpu = runtime::LoadedProgram::of(workload.executable).program().target == "cpu";
+  bool isCpu = workload.program().target == "cpu";
   Roofline limits = isCpu ? measureRoofline(workload.options.threads) : Roofline();
   ProfileRow all{concat("all kernels (mean of ", runs, " runs)")};
   for (const runtime::LaunchTime &time : profile.launches)

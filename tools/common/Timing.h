@@ -23,12 +23,21 @@ private:
 /// Such as `1.25 ms`.
 std::string durationText(double seconds);
 
-/// An executable, and what to run it on any number of times.
+/// An entry of a session, and what to run it on any number of times.
 struct Workload {
-  Executable executable;
+  Session session;
+  std::size_t position = 0;
   std::vector<Tensor> inputs;
   RunOptions options;
   const Job &job;
+  /// The state before the first run, if there is any and the run is to be repeated.
+  std::optional<State> firstState;
+
+  const runtime::Program &program() const;
+  const runtime::EntryPoint &entry() const { return program().entries[position]; }
+  const EntrySpec &spec() const;
+
+  std::vector<Tensor> run(std::span<const Tensor> fresh, runtime::Profile *profile) const;
 
   /// The inputs, with a copy in place of each that a run writes to.
   std::vector<Tensor> freshInputs() const;

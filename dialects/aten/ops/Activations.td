@@ -1,4 +1,4 @@
-// The nonlinearities of neural networks, and dropout.
+// The nonlinearities of neural networks.
 
 include "dialects/aten/AtenOp.td"
 
@@ -97,25 +97,6 @@ def Aten_SoftmaxOp : Aten_SoftmaxLikeOp<"softmax", "e ** self, scaled to sum to 
 def Aten_LogSoftmaxOp : Aten_SoftmaxLikeOp<"log_softmax", "log(softmax(self))",
     ["_log_softmax", "special_log_softmax"]>;
 def Aten_SafeSoftmaxOp : Aten_SoftmaxLikeOp<"_safe_softmax", "`softmax`, but 0 for a row of -infinity">;
-
-def Aten_Probability
-    : Rule<[{require(p >= 0 && p <= 1, "expects a probability between 0 and 1, but has ", p)}]>;
-
-def Aten_DropoutOp : Aten_AliasingOp<"dropout", (ins Tensor:$input, Float:$p, Bool:$train), [Aten_Probability]> {
-  let summary = "`input` itself, outside training";
-  // They differ in what they drop, and not one of them drops anything outside training.
-  let aliases = ["feature_dropout", "alpha_dropout", "feature_alpha_dropout"];
-}
-
-def Aten_DropoutInPlaceOp : Aten_InPlaceOp<Aten_DropoutOp> {
-  let arguments = (ins Tensor:$self, Float:$p, Bool:$train);
-}
-
-def Aten_NativeDropoutOp : Aten_Op<"native_dropout", (ins Tensor:$input, Float:$p, Maybe<Bool>:$train),
-    [Aten_Probability, Rule<"result.all = {result, result.with(DType::Bool)}">]> {
-  let summary = "A copy of `input` outside training, and the mask of what is kept";
-  let results = (outs Aten_Value:$output, Aten_Value:$mask);
-}
 
 def : Autocast<"Lower", ["cpu", "cuda", "xpu", "mps"], [Aten_PreluOp]>;
 def : Autocast<"Float32", ["cuda", "xpu", "mps"], [Aten_LogSoftmaxOp, Aten_SoftmaxOp,

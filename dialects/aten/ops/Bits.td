@@ -18,5 +18,4 @@ def Aten_ThreefryOp : Aten_PointwiseOp<"threefry", (ins Tensor:$counter, TensorO
     ["counter", "key"], Promoted, "Any",
     [Rule<[{require(result.dtype == DType::I64, "expects dtype i64, but has ", result.dtype)}]>]> {
   let summary = "64 random bits, by Threefry-2x32 of 20 rounds; the first word of each pair is the low half";
-  let aliases = ["atenc::threefry"];
 }

@@ -2,14 +2,6 @@
 
 include "dialects/aten/AtenOp.td"
 
-// The default dtype and device are those of the first operand, or f32 and the CPU.
-class Aten_Factory<string mnemonic, string text, dag parameters, list<Rule> defaults,
-                   list<Rule> checks = []>
-    : Aten_Op<mnemonic, !con(parameters, (ins Maybe<DType>:$dtype, Maybe<Device>:$device)),
-              defaults # [TensorOptions] # checks> {
-  let summary = text;
-}
-
 def Aten_OfSize : ShapeIs<"size">;
 def Aten_FillValueFits : Rule<"expectFillValue(fill_value, result)">;
 

@@ -136,7 +136,20 @@ def Aten_PrimCheckOp : Aten_Op<"prim_check", (ins Tensor:$self, Tensor:$holds, S
   let summary = "`self`, but the run ends with `error` if any element of `holds` is false";
 }
 
+def Aten_PrimRandomKeyOp : Aten_Op<"prim_random_key", (ins Device:$device),
+    [ShapeIs<"{}">, DTypeIs<"DType::I64">, DeviceIs<"device">]>, HasRole<"Host"> {
+  let summary = "A key for `threefry` that no other op, call or turn of a loop gets";
+  let hasEffects = 1;
+}
+
 let results = (outs), hasEffects = 1 in {
+
+def Aten_PrimUseRandomKeyOp : Aten_Op<"prim_use_random_key", (ins Tensor:$key),
+    [Rule<"expectRank(key, 0)">,
+     Rule<[{require(key.dtype() == DType::I64, "expects dtype i64, but has ", key.dtype())}]>]>,
+    HasRole<"Host"> {
+  let summary = "Makes the random ops that follow draw from `key`, in place of the session's random state";
+}
 
 def Aten_PrimBindOp : Aten_Op<"prim_bind", (ins Tensor:$self, Size:$symbol),
     [Rule<"expectRank(self, 0); expectSymbol(symbol)">,

@@ -41,6 +41,23 @@ std::optional<SymInt> Access::uniformStrideOf(const Loop &loop, const Loops &loo
   return stride && !usesAnyOf(*stride, loops) ? stride : std::nullopt;
 }
 
+bool separates(const Loop &loop, const SymInt &position) {
+  std::optional<SymInt> stride = position.strideOf(loop.name);
+  if (!stride || stride->range().min < 0 || *stride == 0)
+    return false;
+  SymInt digits = floorDiv(position, *stride), rest = digits - loop.index();
+  if (rest == 0)
+    return true;
+  // The higher digits must be a multiple of some base that is at least the loop's extent.
+  Shape bases{loop.extent};
+  for (const SymInt &symbol : rest.symbols())
+    if (std::optional<SymInt> base = rest.strideOf(symbol.atom()->name))
+      bases.push_back(*base);
+  return llvm::any_of(bases, [&](const SymInt &base) {
+    return base != 0 && ge(base, loop.extent).isTrue() && mod(rest, base) == 0;
+  });
+}
+
 Accesses accessesIn(Block &block) {
   Accesses accesses;
   block.walk([&](Operation *op) {

@@ -30,6 +30,10 @@ struct Access {
   /// The stride along `loop`, if `data` is empty and the stride is invariant in all of `loops`.
   std::optional<SymInt> uniformStrideOf(const Loop &loop, const Loops &loops) const;
 };
+/// Whether points that differ in `loop` access different elements, which holds if the loop's index
+/// is a mixed-radix digit of `position`.
+bool separates(const Loop &loop, const SymInt &position);
+
 using Accesses = llvm::SmallVector<Access, 0>;
 
 /// The loads and stores in and under `block`.

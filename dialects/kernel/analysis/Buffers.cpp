@@ -12,6 +12,8 @@ Operation *lastUseOf(Value value) {
   for (Operation *user : value.getUsers()) {
     auto call = dyn_cast<CallOp>(user);
     Operation *end = call && call.getInto() == value ? lastUseOf(call) : user;
+    if (auto undo = user->getParentOfType<OnFailureOp>())
+      end = undo->getBlock()->getTerminator();
     end = last->getBlock()->findAncestorOpInBlock(*end);
     if (last->isBeforeInBlock(end))
       last = end;

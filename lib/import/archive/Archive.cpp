@@ -6,6 +6,8 @@
 #include "runtime/base/Text.h"
 #include "runtime/formats/StoredTensor.h"
 
+#include <llvm/Support/InterleavedRange.h>
+
 using llvm::StringRef;
 
 namespace atenc::importer {
@@ -81,26 +83,38 @@ Archive::Archive(runtime::InputFile file)
   }
 }
 
-std::optional<Tensor> Archive::weight(std::string_view key, bool mayRead) {
+std::pair<std::string, Json> Archive::locate(std::string_view key) const {
   for (const WeightFolder &folder : weightFolders_) {
     Json entry = folder.config.root()["config"].find(key);
     if (!entry)
       continue;
     if (entry["use_pickle"].boolean())
       aten::unsupported("a pickled weight, such as a tensor subclass");
-    Json type = entry["tensor_meta"];
-    std::vector<std::int64_t> shape = constantsIn(type["sizes"]);
-    std::string path = concat(folder.path, entry["path_name"].string());
-    if (!mayRead && !zip_.wasRead(path))
-      return std::nullopt;
-    Blob storage = zip_.read(path);
-    if (storage.bytes.empty() && !llvm::is_contained(shape, 0))
-      return std::nullopt;
-    return runtime::viewOfStorage(storage, dtypeOf(type["dtype"]), std::move(shape),
-                                  constantsIn(type["strides"]),
-                                  type["storage_offset"]["as_int"].integer());
+    return {concat(folder.path, entry["path_name"].string()), entry["tensor_meta"]};
   }
   damaged("the archive does not hold it");
+}
+
+std::optional<Tensor> Archive::weight(std::string_view key, bool mayRead) {
+  auto [path, type] = locate(key);
+  std::vector<std::int64_t> shape = constantsIn(type["sizes"]);
+  if (!mayRead && !zip_.isInMemory(path))
+    return std::nullopt;
+  Blob storage = zip_.read(path);
+  if (storage.bytes.empty() && !llvm::is_contained(shape, 0))
+    return std::nullopt;
+  return runtime::viewOfStorage(storage, dtypeOf(type["dtype"]), std::move(shape),
+                                constantsIn(type["strides"]),
+                                type["storage_offset"]["as_int"].integer());
+}
+
+std::string Archive::identityOf(std::string_view key) const {
+  auto [path, type] = locate(key);
+  auto listOf = [&](const char *field) {
+    return llvm::interleaved_array(constantsIn(type[field])).str();
+  };
+  return concat(type["dtype"].integer(), listOf("sizes"), listOf("strides"),
+                type["storage_offset"]["as_int"].integer(), " ", path);
 }
 
 std::vector<Tensor> Archive::exampleInputs() {

@@ -16,8 +16,10 @@ public:
   const ExportedProgram &program() const { return program_; }
 
   /// A parameter, buffer or constant. Empty for a fake tensor, which has no data.
-  /// Without `mayRead`, also empty unless its storage has been read for another weight.
+  /// Without `mayRead`, also empty unless its storage is in memory for another weight.
   std::optional<Tensor> weight(std::string_view key, bool mayRead = true);
+  /// Equal for tied weights, and only for them. Reads no data.
+  std::string identityOf(std::string_view key) const;
 
   /// One for each user input that is a tensor or a number that @main takes, with numbers as 0-d
   /// tensors. Empty if the archive has none, or any that is fake or is not plain data.
@@ -28,6 +30,9 @@ private:
     std::string path;
     JsonDocument config;
   };
+
+  /// The entry that holds a weight's storage, and the weight's record.
+  std::pair<std::string, Json> locate(std::string_view key) const;
 
   runtime::Zip zip_;
   /// The program's name, which is in the names of its entries.

@@ -49,14 +49,7 @@ Role roleOf(const Node &node) {
 /// A note on an op of a family that atenc lacks as a whole, or nothing.
 StringRef familyNoteOf(StringRef target) {
   StringRef name = target.split('.').second.split('.').first.trim('_');
-  if (name.contains("fft") || name.ends_with("stft"))
-    return ": a Fourier transform";
-  if (name.starts_with("rand") ||
-      llvm::is_contained({"bernoulli", "cauchy", "exponential", "geometric", "log_normal",
-                          "multinomial", "normal", "poisson", "uniform"},
-                         name))
-    return ": it draws random numbers";
-  return "";
+  return name.contains("fft") || name.ends_with("stft") ? ": a Fourier transform" : "";
 }
 
 /// Whether eager may give the op's first result memory of its own.

@@ -50,9 +50,9 @@ bool isSameView(const Tensor &lhs, const Tensor &rhs) {
 mlir::Value tie(mlir::Value weight, std::string_view key) {
   using Keys = std::vector<std::string>;
   mlir::Operation *op = weight.getDefiningOp();
-  Keys keys = aten::Codec<Keys>::read(op->getAttr(tiedKeysAttr)).value_or(Keys());
+  Keys keys = aten::Codec<Keys>::read(op->getAttr(aten::attr::tied)).value_or(Keys());
   keys.emplace_back(key);
-  op->setAttr(tiedKeysAttr, aten::encode(op->getContext(), keys));
+  op->setAttr(aten::attr::tied, aten::encode(op->getContext(), keys));
   return weight;
 }
 
@@ -120,7 +120,7 @@ void WeightImporter::keepNameIfTied(const InputSpec &spec) {
       tie(weights_[position].value, spec.name);
 }
 
-Weights WeightImporter::finish(mlir::Block &body, aten::FunctionState &state) {
+Weights WeightImporter::finish(mlir::Block &body, aten::FunctionState &state, bool shared) {
   llvm::DenseSet<mlir::Value> mutated;
   for (mlir::Operation &op : body)
     if (const aten::OpSchema *schema = aten::schemaOf(&op); schema && schema->isInPlace())
@@ -132,7 +132,7 @@ Weights WeightImporter::finish(mlir::Block &body, aten::FunctionState &state) {
 
   Weights data;
   for (const Weight &weight : weights_) {
-    if (weight.spec.kind == InputSpec::Kind::Constant && weight.data.shape().empty() &&
+    if (!shared && weight.spec.kind == InputSpec::Kind::Constant && weight.data.shape().empty() &&
         Expr(weight.value).device() == aten::hostDevice && !mutated.contains(weight.value))
       replaceWithNumber(weight.value, weight.data, state);
     else if (!data.emplace(weight.spec.name, weight.data).second)

@@ -12,9 +12,6 @@ using Weights = std::map<std::string, Tensor, std::less<>>;
 /// Without `mayRead`, it may also give nothing for data that is not in memory yet.
 using FindWeight = std::function<std::optional<Tensor>(std::string_view key, bool mayRead)>;
 
-/// On an `aten.weight`: the other names of the same tensor.
-inline constexpr llvm::StringLiteral tiedKeysAttr = "tied";
-
 /// The tensor that `value` may alias, found by looking through views and in-place ops.
 mlir::Value baseOf(mlir::Value value);
 
@@ -30,9 +27,9 @@ public:
   /// of tied weights to one of their names.
   void keepNameIfTied(const InputSpec &spec);
 
-  /// Once the body is complete: drops what it does not use, turns 0-d constants into numbers, and
-  /// gives the data of the rest.
-  Weights finish(mlir::Block &body, aten::FunctionState &state);
+  /// Once the body is complete: drops what it does not use, and gives the data of the rest. A 0-d
+  /// constant becomes a number, unless the weights are `shared` with a graph that may write to it.
+  Weights finish(mlir::Block &body, aten::FunctionState &state, bool shared);
 
 private:
   struct Weight {

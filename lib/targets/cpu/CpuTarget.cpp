@@ -28,8 +28,8 @@ public:
       passes.addPass(compiler::createFoldConstants({"cpu", runsHere ? cpu_ : "native"}));
       passes.addNestedPass<func::FuncOp>(createInterleaveRows({cpu_}));
     } else if (stage == Stage::Schedules) {
+      passes.addPass(createPackWeights({cpu_}));
       OpPassManager &function = passes.nest<func::FuncOp>();
-      function.addPass(createPackWeights({cpu_}));
       function.addPass(createTileMatmuls({cpu_}));
       function.addPass(createKeepSweepValues());
       function.addPass(createChooseVectorLoops({cpu_}));

@@ -27,7 +27,9 @@ def InterleaveRows : ProcessorKernelPass<"cpu-interleave-rows"> {
   let summary = "Store the rows of each large matmul tile by tile, so that a tile reads one stream";
 }
 
-def PackWeights : ProcessorKernelPass<"cpu-pack-weights"> {
+def PackWeights : Pass<"cpu-pack-weights", "::mlir::ModuleOp"> {
+  let options = [cpuOption];
+  let dependentDialects = ["::atenc::cpu::CpuDialect"];
   let summary = "Replace each constant matmul operand with a copy that lies panel by panel";
 }
 

@@ -112,14 +112,4 @@ static Expr decomposeSafeSoftmax(Expr self, std::int64_t dim, std::optional<DTyp
   return parts.terms * parts.normalizer();
 }
 
-static Expr decomposeDropout(Expr input, double p, bool train) {
-  if (train && p > 0)
-    unsupported("dropout in training mode, which draws random numbers");
-  return input;
-}
-
-static std::array<Expr, 2> decomposeNativeDropout(Expr input, double p, std::optional<bool> train) {
-  return {decomposeDropout(input, p, train.value_or(true)), true};
-}
-
 } // namespace atenc::aten

@@ -71,8 +71,6 @@ static Expr nonFiniteShare(Expr value, const SymInt &queries) {
 
 static Expr decomposeAttention(Expr query, Expr key, Expr value, Expr attnMask, double dropoutP,
                                bool isCausal, std::optional<double> scale, bool enableGqa) {
-  if (dropoutP > 0)
-    unsupported("attention with dropout, which draws random numbers");
   auto perHead = [&](Expr operand) { return enableGqa ? shareHeads(operand, query) : operand; };
   Expr scores = scoresOf(query, perHead(key), attnMask, isCausal, scale);
   Exponentials weights = exponentialsOver(scores, {scores.rank() - 1});
@@ -82,9 +80,10 @@ static Expr decomposeAttention(Expr query, Expr key, Expr value, Expr attnMask, 
     value = withoutHiddenRows(isPerHead ? perHead(value) : value, attnMask);
   }
   // Normalize after the matmul, because the output is smaller than the attention weights.
-  Expr result = primMatmul(castTo(weights.terms, value.dtype()),
-                           perHead(isCausal ? finiteOrZero(value) : value)) *
-                weights.normalizer();
+  Expr terms = dropoutP > 0 ? dropout(weights.terms, dropoutP, /*train=*/true) : weights.terms;
+  Expr result =
+      primMatmul(castTo(terms, value.dtype()), perHead(isCausal ? finiteOrZero(value) : value)) *
+      weights.normalizer();
   return isCausal ? result + perHead(nonFiniteShare(value, query.size(-2))) : result;
 }
 
@@ -92,6 +91,8 @@ static std::array<Expr, 2> decomposeFlashAttentionForCpu(Expr query, Expr key, E
                                                          double dropoutP, bool isCausal,
                                                          Expr attnMask,
                                                          std::optional<double> scale) {
+  if (dropoutP > 0)
+    unsupported("dropout, whose mask the backward op could not draw again");
   // In inference the logsumexp is unused, so these scores are removed as dead code.
   Exponentials weights =
       exponentialsOver(scoresOf(query, shareHeads(key, query), attnMask, isCausal, scale), {3});
@@ -106,7 +107,7 @@ static std::array<Expr, 3> decomposeFlashAttentionBackward(Expr gradOut, Expr qu
                                                            Expr attnMask,
                                                            std::optional<double> scale) {
   if (dropoutP > 0)
-    unsupported("attention with dropout, which draws random numbers");
+    unsupported("dropout, whose mask only the forward op knew");
   Expr keys = shareHeads(key, query);
   Expr weights = exp(scoresOf(query, keys, attnMask, isCausal, scale) - unsqueeze(logsumexp, -1));
   Expr ofWeights = primMatmul(gradOut, transpose(shareHeads(value, query), -1, -2));

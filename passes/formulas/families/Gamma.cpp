@@ -15,16 +15,16 @@ using std::numbers::pi;
 /// The asymptotic series here reach the precision of f64 from this argument up.
 constexpr int large = 10;
 /// B2, B4, B6 and so on.
-constexpr std::array bernoulli{1.0 / 6,       -1.0 / 30,      1.0 / 42, -1.0 / 30,
-                               5.0 / 66,      -691.0 / 2730,  7.0 / 6,  -3617.0 / 510,
-                               43867.0 / 798, -174611.0 / 330};
+constexpr std::array bernoulliNumbers{1.0 / 6,       -1.0 / 30,      1.0 / 42, -1.0 / 30,
+                                      5.0 / 66,      -691.0 / 2730,  7.0 / 6,  -3617.0 / 510,
+                                      43867.0 / 798, -174611.0 / 330};
 
-static int termsFor(Expr x) { return x.dtype() == DType::F64 ? std::ssize(bernoulli) : 4; }
+static int termsFor(Expr x) { return x.dtype() == DType::F64 ? std::ssize(bernoulliNumbers) : 4; }
 
 /// lgamma(x) minus Stirling's approximation.
 static Expr stirlingError(Expr x) {
   return polynomial(1 / (x * x), termsFor(x),
-                    [](int k) { return bernoulli[k] / (((2 * k) + 2) * ((2 * k) + 1)); }) /
+                    [](int k) { return bernoulliNumbers[k] / (((2 * k) + 2) * ((2 * k) + 1)); }) /
          x;
 }
 
@@ -53,9 +53,10 @@ static Expr decomposeLgamma(Expr self) {
 static Expr decomposeDigamma(Expr self) {
   Expr x = where(self < 0, 1 - self, self);
   Expr far = x + large, inverseSquare = 1 / (far * far);
-  Expr value = log(far) - 0.5 / far -
-               inverseSquare * polynomial(inverseSquare, termsFor(x),
-                                          [](int k) { return bernoulli[k] / ((2 * k) + 2); });
+  Expr value =
+      log(far) - 0.5 / far - inverseSquare * polynomial(inverseSquare, termsFor(x), [](int k) {
+                               return bernoulliNumbers[k] / ((2 * k) + 2);
+                             });
   for (int k = large - 1; k >= 0; --k)
     value = value - 1 / (k ? x + k : x);
   Expr reflected = where(eq(self, floor(self)), notANumber, value - pi / tan(angleOf(self)));
@@ -67,7 +68,7 @@ static Expr zetaOfPositive(Expr s, Expr q) {
   Expr far = q + large, power = pow(far, -s);
   Expr sum = power * (far / (s - 1) + 0.5), term = power * s / (2 * far);
   for (int k = 0; k < termsFor(q); ++k) {
-    sum = sum + term * bernoulli[k];
+    sum = sum + term * bernoulliNumbers[k];
     int order = (2 * k) + 1;
     term = term * ((s + order) / (far * (order + 2))) * ((s + (order + 1)) / (far * (order + 3)));
   }

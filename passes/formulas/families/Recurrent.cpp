@@ -49,11 +49,11 @@ static Expr sweep(Cell kind, Expr input, std::int64_t timeDim, bool isReversed, 
 
 /// Returns the last layer's outputs, then the final hidden states and, for an LSTM, cell states.
 static std::vector<Expr> runNetwork(Cell kind, Expr input, const State &initial,
-                                    const Network &network, bool dropsOut, bool batchFirst) {
-  if (dropsOut && network.layers > 1)
-    unsupported("a recurrent network with dropout, which draws random numbers");
+                                    const Network &network, double dropoutP, bool batchFirst) {
   std::vector<std::vector<Expr>> last(initial.size());
   for (std::int64_t layer : llvm::seq(network.layers)) {
+    if (layer > 0 && dropoutP > 0)
+      input = dropout(input, dropoutP, /*train=*/true);
     std::vector<Expr> outputs;
     for (std::int64_t direction : llvm::seq(network.directions())) {
       std::int64_t cell = layer * network.directions() + direction;
@@ -79,7 +79,7 @@ static std::array<Expr, 2> decomposeNetwork(Expr input, Expr hx, const std::vect
                                             bool train, bool bidirectional, bool batchFirst) {
   std::vector<Expr> results =
       runNetwork(static_cast<Cell>(kind), input, {hx},
-                 {params, hasBiases, numLayers, bidirectional}, train && dropout > 0, batchFirst);
+                 {params, hasBiases, numLayers, bidirectional}, train ? dropout : 0, batchFirst);
   return {results[0], results[1]};
 }
 
@@ -89,7 +89,7 @@ static std::array<Expr, 3> decomposeLstm(Expr input, Expr hx0, Expr hx1,
                                          bool bidirectional, bool batchFirst) {
   std::vector<Expr> results =
       runNetwork(Cell::Lstm, input, {hx0, hx1}, {params, hasBiases, numLayers, bidirectional},
-                 train && dropout > 0, batchFirst);
+                 train ? dropout : 0, batchFirst);
   return {results[0], results[1], results[2]};
 }
 

@@ -11,10 +11,10 @@ from torch import Tensor
 from torch.distributed._functional_collectives import AsyncCollectiveTensor
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
-from torch.utils._pytree import TreeSpec
 
 from atenc import _native
-from atenc.export._program import Program, compile_exported, trees_of
+from atenc.export._compile import DEFAULT_ENTRY, Sources, compile_sources, trees_of
+from atenc.export._program import Entry, Program, Trees
 from atenc.export._weights import Weights
 from atenc.fx._serialize import serialize_exported
 
@@ -89,25 +89,28 @@ class ShardedProgram(Program):
     """One rank's share of a program. It takes and returns DTensors."""
 
     def __init__(
-        self,
-        executable: _native.Executable,
-        ranks: Ranks,
-        trees: tuple[TreeSpec, TreeSpec] | None = None,
+        self, executable: _native.Executable, ranks: Ranks, trees: Trees | None = None
     ) -> None:
-        super().__init__(executable, trees)
+        super().__init__(executable, {DEFAULT_ENTRY: _ShardedEntry(executable, ranks, trees)})
         self._ranks = ranks
-        self._inputs = [Part.of(*part) for part in executable.input_parts]
-        self._outputs = [Part.of(*part) for part in executable.output_parts]
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        with self._ranks.failing_together(lambda error: self._executable.refuse_run(str(error))):
-            return super().__call__(*args, **kwargs)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes this rank's file, with its number for `{rank}` in the path."""
         super().save(_own_path(path, self._ranks))
 
-    def _run(self, inputs: Sequence[Any]) -> list[Any]:
+
+class _ShardedEntry(Entry):
+    def __init__(self, executable: _native.Executable, ranks: Ranks, trees: Trees | None) -> None:
+        super().__init__(executable, executable.entries[0], trees)
+        self._ranks = ranks
+        self._inputs = [Part.of(*part) for part in self.native.input_parts]
+        self._outputs = [Part.of(*part) for part in self.native.output_parts]
+
+    def __call__(self, session: _native.Session, /, *args: Any, **kwargs: Any) -> Any:
+        with self._ranks.failing_together(lambda error: self.native.refuse_run(str(error))):
+            return super().__call__(session, *args, **kwargs)
+
+    def run(self, inputs: Sequence[Any], session: _native.Session) -> list[Any]:
         if len(inputs) != len(self._inputs):
             raise TypeError(f"expects {len(self._inputs)} inputs, but got {len(inputs)}")
         pairs = list(zip(inputs, self._inputs, strict=True))
@@ -117,8 +120,8 @@ class ShardedProgram(Program):
             for value, part in pairs
             if isinstance(part.placement, Shard) and part.whole_size is None
         ]
-        results = self._runner(local + sizes)
-        for position in self._executable.mutated_inputs:
+        results = self.runner(local + sizes, session)
+        for position in self.native.mutated_inputs:
             if inputs[position] is not local[position]:
                 torch.autograd.graph.increment_version(inputs[position])
         given = {
@@ -176,11 +179,14 @@ class ShardedProgram(Program):
         )
 
 
-def compile_sharded(model: Any, target: str, mesh: DeviceMesh, placements: Placements) -> Program:
+def compile_sharded(
+    sources: Sources, target: str, mesh: DeviceMesh, placements: Placements
+) -> Program:
     ranks = Ranks(mesh)
     together = partial(ranks.failing_together, ranks.refuse_compile)
 
-    def attempt(model: Any, target: str) -> Program:
+    def attempt(sources: Sources, target: str) -> Program:
+        model: Any = sources[DEFAULT_ENTRY]
         with together():
             text, weights = serialize_exported(model), Weights(model)
             executable = _native.compile_exported_sharded(text, weights, target, ranks, rules)
@@ -192,9 +198,11 @@ def compile_sharded(model: Any, target: str, mesh: DeviceMesh, placements: Place
         if not isinstance(placements, Mapping):
             raise TypeError(f"expects a mapping of names to placements, but got {placements!r}")
         rules = [(name, _spell(name, placement)) for name, placement in placements.items()]
-        if isinstance(model, str | PathLike):
+        if list(sources) != [DEFAULT_ENTRY]:
+            raise _native.UnsupportedError("unsupported: sharding a program of named entries")
+        if isinstance(model := sources[DEFAULT_ENTRY], str | PathLike):
             return ShardedProgram(_native.compile_file_sharded(model, target, ranks, rules), ranks)
-        return compile_exported(model, target, attempt)
+        return compile_sources(sources, target, attempt)
 
 
 def load_sharded(path: str | PathLike[str], mesh: DeviceMesh, map: bool) -> Program:

@@ -24,6 +24,7 @@ from atenc.dynamo._whole_ops import whole_ops
 from atenc.fx._decompose import decompose, decompose_refused
 from atenc.fx._graph import CompiledGraph, check_graph, compile_graph, gpus_of
 from atenc.fx._layouts import follow_eager_strides, lay_out_composites
+from atenc.fx._random import give_keys
 from atenc.fx._regions import in_regions
 
 # They tune Inductor, and atenc has nothing to trade for them.
@@ -104,6 +105,7 @@ def _parse(options: dict[str, Any]) -> Options:
 def _partition(joint: GraphModule, *args: Any, **kwargs: Any) -> tuple[GraphModule, GraphModule]:
     """Decomposes first, so that what is cheap to compute again need not be saved."""
     decompose(joint, may_guard=True)
+    give_keys(joint)
     return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
 
@@ -146,6 +148,7 @@ def _compile_regions(
 
 def _compile_inference(options: Options, module: GraphModule) -> CompiledGraph:
     decompose(module, may_guard=True)
+    give_keys(module)
     return _compile_regions(options, module)
 
 

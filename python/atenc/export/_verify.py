@@ -12,8 +12,8 @@ from torch.export.graph_signature import OutputKind, OutputSpec, TensorArgument
 from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves, tree_map_only, tree_structure
 
+from atenc.export._compile import DEFAULT_ENTRY, compile_program, compile_sources
 from atenc.export._exported import editable_copy
-from atenc.export._program import compile_exported, compile_with_variants
 from atenc.fx._serialize import source_of
 
 aten = torch.ops.aten
@@ -132,7 +132,7 @@ def _run_both(program: ExportedProgram, call: Any, target: str) -> tuple[list[An
         return copy.deepcopy(tree_map_only(Tensor, Tensor.detach, tree))
 
     args, kwargs = copied(call)
-    got = compile_exported(program, target, compile_with_variants)(*args, **kwargs)
+    got = compile_sources({DEFAULT_ENTRY: program}, target, compile_program)(*args, **kwargs)
     expected = program.graph_module(*copied(program._graph_module_flat_inputs(*call)))
     return got, list(expected[len(expected) - len(got) :])
 

@@ -22,14 +22,13 @@ from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing, make
 from torch.fx.experimental.symbolic_shapes import ShapeEnv, statically_known_true, sym_eq
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map
-from torch.utils.checkpoint import CheckpointPolicy
 
 from atenc import _native
 from atenc.fx._corrections import CORRECTIONS
 from atenc.fx._formulas import FORMULAS
 from atenc.fx._graph import outputs_of
 from atenc.fx._layouts import with_eager_strides
-from atenc.fx._random import RANDOM_FORMULAS, RANDOM_KEY
+from atenc.fx._random import KEYED_OPS, RANDOM_KEY
 from atenc.fx._regions import refused_nodes, signature_of
 
 aten = torch.ops.aten
@@ -41,33 +40,33 @@ Table = dict[Any, Callable[..., Any]]
 _SIZE_OPS = ("aten.sym_", "aten._assert_tensor_metadata")
 
 
-def decompose(module: GraphModule, *, may_guard: bool, may_draw: bool = True) -> None:
+def decompose(module: GraphModule, *, may_guard: bool) -> None:
     """Edits a graph whose nodes have `meta["val"]`, and the graphs inside it.
 
     Without `may_guard`, a decomposition must hold for all sizes, since nothing would check a new
-    condition on them. Without `may_draw`, it must not draw random numbers.
+    condition on them.
     """
     for each in module.modules():
         if isinstance(each, GraphModule):
             lacking = [node for node in each.graph.nodes if _is_lacking(node.target)]
-            _replace(each, lacking, may_guard, may_draw)
+            _replace(each, lacking, may_guard)
 
 
-def decompose_refused(module: GraphModule, target: str, *, may_draw: bool = True) -> set[Node]:
+def decompose_refused(module: GraphModule, target: str) -> set[Node]:
     """Does the same for the forms that atenc refuses of ops that it has. Gives what remains."""
     # The parts of an op may be refused in turn. The bound is for decompositions that form a cycle.
     for _ in range(4):
         refused = refused_nodes(module, target)
-        if not _replace(module, refused, may_guard=False, may_draw=may_draw):
+        if not _replace(module, refused, may_guard=False):
             return set(refused)
     return set(refused_nodes(module, target))
 
 
 @functools.cache
 def _is_lacking(op: Any) -> bool:
-    if not isinstance(op, OpOverload) or op is RANDOM_KEY:
+    if not isinstance(op, OpOverload) or op is RANDOM_KEY or op in KEYED_OPS:
         return False
-    return op in RANDOM_FORMULAS or not (_native.has_op(str(op)) or str(op).startswith(_SIZE_OPS))
+    return not (_native.has_op(str(op)) or str(op).startswith(_SIZE_OPS))
 
 
 @functools.cache
@@ -76,7 +75,7 @@ def _table() -> Table:
     # PyTorch's table leads to its own primitives, each of which it also states in ATen's ops.
     primitives = (getattr(torch._prims, name, None) for name in torch._prims.__all__)
     table: Table = {op: op.impl_aten for op in primitives if op and hasattr(op, "impl_aten")}
-    table |= decomposition_table | CORRECTIONS | FORMULAS | RANDOM_FORMULAS
+    table |= decomposition_table | CORRECTIONS | FORMULAS
     return {op: formula for op, formula in table.items() if _is_lacking(op)}
 
 
@@ -95,25 +94,21 @@ def _without_cycles(table: Table) -> Table:
     return {op: functools.partial(expand, op) for op in table}
 
 
-def _replace(module: GraphModule, nodes: Collection[Node], may_guard: bool, may_draw: bool) -> bool:
+def _replace(module: GraphModule, nodes: Collection[Node], may_guard: bool) -> bool:
     """Whether any of the nodes was replaced."""
     expansions: dict[str, GraphModule | None] = {}
     for node in nodes:
         if (key := signature_of(node)) not in expansions:
-            expansions[key] = _expansion(node, may_guard, may_draw)
+            expansions[key] = _expansion(node, may_guard)
         if expansion := expansions[key]:
             _inline(expansion, node)
     if not any(expansions.values()):
         return False
-    for use, key_node in enumerate(module.graph.find_nodes(op="call_function", target=RANDOM_KEY)):
-        key_node.args = (use,)
-        # A checkpointed region must see the same numbers when it runs again.
-        key_node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
     module.recompile()
     return True
 
 
-def _expansion(node: Node, may_guard: bool, may_draw: bool) -> GraphModule | None:
+def _expansion(node: Node, may_guard: bool) -> GraphModule | None:
     """A graph that takes the node's inputs, and gives its value with ops that atenc has."""
     op = node.target
     if not isinstance(op, OpOverload) or "val" not in node.meta:
@@ -134,8 +129,7 @@ def _expansion(node: Node, may_guard: bool, may_draw: bool) -> GraphModule | Non
         log.debug("cannot decompose %s", op, exc_info=True)
         return None
     for step in expansion.graph.nodes:
-        is_banned = step.target is op or (step.target is RANDOM_KEY and not may_draw)
-        if is_banned or step.op == "get_attr" or _is_lacking(step.target):
+        if step.target is op or step.op == "get_attr" or _is_lacking(step.target):
             log.debug("cannot decompose %s, which leads to %s", op, step.target)
             return None
     return expansion

@@ -11,7 +11,7 @@ from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
 
 from atenc import _native
-from atenc._runner import Runner
+from atenc._runner import Runner, show_warnings
 from atenc.fx import _tracing  # noqa: F401 (makes a fork wait for another thread's `torch.compile`)
 from atenc.fx._serialize import SYMBOLIC, serialize
 
@@ -37,9 +37,7 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
 
     text = _serialize(module, inputs, computed)
     # A graph that only hands back its inputs needs no code.
-    run: CompiledGraph = (
-        Runner(_native.compile_graph(text, target)) if _calls(module) else lambda _: []
-    )
+    run: CompiledGraph = _compile(text, target) if _calls(module) else lambda _: []
     is_direct = list(inputs) == placeholders and returned == computed and not gpus
     examples = (node.meta.get("val") for node in (*inputs, *computed))
     if isinstance(run, Runner) and is_direct and all(isinstance(x, Tensor) for x in examples):
@@ -66,6 +64,12 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
         return [values[index] for index in output_places]
 
     return call
+
+
+def _compile(text: str, target: str) -> Runner:
+    executable = _native.compile_graph(text, target)
+    show_warnings(executable)
+    return Runner(executable, executable.entries[0])
 
 
 def check_graph(module: GraphModule, target: str) -> None:

@@ -1,187 +1,120 @@
-"""Random ops as formulas over a counter-based generator.
+"""Gives each random op under `torch.compile` a key, which a call draws from PyTorch's generator.
 
-Each use of a random op has a key, which every call draws from PyTorch's default generator. An
-element is then a pure function of the key and its position, so it fuses like any other, is the same
-on every target and number of threads, and can be computed again by the backward graph.
+The op becomes a twin that takes the key as its first argument. A twin is a pure function, so a
+backward graph can compute it again. passes/formulas/families/Random.cpp has the formulas.
 """
 
-import math
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+import functools
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch._ops import OpOverload
+from torch.fx import GraphModule
+from torch.utils._pytree import tree_flatten, tree_unflatten
+from torch.utils.checkpoint import CheckpointPolicy
 
-aten, prims = torch.ops.aten, torch.ops.prims
+from atenc import _native
 
 _library = torch.library.Library("atenc", "FRAGMENT")
 # `use` differs between the nodes of a graph, so that none is merged with another.
 _library.define("random_key(int use) -> Tensor", tags=[torch.Tag.nondeterministic_seeded])
-_library.define("threefry(Tensor counter, Tensor key) -> Tensor")
-RANDOM_KEY, THREEFRY = torch.ops.atenc.random_key.default, torch.ops.atenc.threefry.default
+RANDOM_KEY = torch.ops.atenc.random_key.default
 
-_WORD = 2**32 - 1
+# The op that each twin stands for.
+KEYED_OPS: dict[Any, OpOverload] = {}
+
+# PyTorch tags these as random for the sake of a dropout that their formulas do not have here.
+_RARELY_RANDOM = ("attention", "lstm", "gru", "rnn")
 
 
 def draw_keys(count: int) -> tuple[Tensor, ...]:
     return torch.empty(count, dtype=torch.int64, device="cpu").random_(-(2**63), None).unbind()
 
 
-def _threefry(counter: Tensor, key: Tensor) -> Tensor:
-    """For a region that runs in eager. passes/formulas/families/Bits.cpp is the compiled form."""
-    keys = [key & _WORD, key >> 32 & _WORD]
-    keys.append(keys[0] ^ keys[1] ^ 0x1BD11BDA)
-    low, high = counter + keys[0] & _WORD, (counter >> 32) + keys[1] & _WORD
-    for injection in range(1, 6):
-        for count in (13, 15, 26, 6) if injection % 2 else (17, 29, 16, 24):
-            low = low + high & _WORD
-            high = (high << count & _WORD | high >> 32 - count) ^ low
-        low = low + keys[injection % 3] & _WORD
-        high = high + keys[(injection + 1) % 3] + injection & _WORD
-    return high << 32 | low
+def _blank_key(_: int = 0) -> Tensor:
+    return torch.empty((), dtype=torch.int64, device="cpu")
 
 
 _library.impl("random_key", lambda _: draw_keys(1)[0], "CompositeExplicitAutograd")
-_library.impl("threefry", _threefry, "CompositeExplicitAutograd")
-torch.library.register_fake(RANDOM_KEY, lambda _: torch.empty((), dtype=torch.int64, device="cpu"))
-torch.library.register_fake(THREEFRY, lambda counter, _: torch.empty_like(counter))
+torch.library.register_fake(RANDOM_KEY, _blank_key)
 
 
-def _bits(size: Sequence[int], device: torch.device | None) -> Tensor:
-    positions = torch.arange(math.prod(size), device=device).view(size)
-    bits: Tensor = THREEFRY(positions, RANDOM_KEY(0))
-    return bits
+def give_keys(module: GraphModule) -> None:
+    """Edits a functional graph whose nodes have `meta["val"]`."""
+    nodes = [node for node in module.graph.nodes if _draws(node.target)]
+    uses = len(module.graph.find_nodes(op="call_function", target=RANDOM_KEY))
+    for use, node in enumerate(nodes, uses):
+        with module.graph.inserting_before(node):
+            key = module.graph.call_function(RANDOM_KEY, (use,))
+        example = tree_flatten(node.meta["val"])[0][0]
+        with example.fake_mode:
+            # A checkpointed region must see the same numbers when it runs again.
+            key.meta = node.meta | {"val": _blank_key(), "recompute": CheckpointPolicy.MUST_SAVE}
+        key.meta.pop("tensor_meta", None)
+        node.target, node.args = _twin_of(node.target), (key, *node.args)
+    if nodes:
+        module.recompile()
 
 
-def _wide(dtype: torch.dtype) -> torch.dtype:
-    return torch.float64 if dtype == torch.float64 else torch.float32
+def _draws(op: Any) -> bool:
+    return (
+        isinstance(op, OpOverload)
+        and torch.Tag.nondeterministic_seeded in op.tags
+        and not op._schema.is_mutable
+        and _native.has_op(str(op))
+        and not any(word in str(op) for word in _RARELY_RANDOM)
+    )
 
 
-def _fraction(bits: Tensor, dtype: torch.dtype) -> Tensor:
-    """The low bits as a number from 0 up to 1, of as many digits as `dtype` has."""
-    digits = 1 - round(math.log2(torch.finfo(dtype).eps))
-    kept = (bits if digits > 31 else bits.int()) & 2**digits - 1
-    fraction: Tensor = kept.to(_wide(dtype)) * 2.0**-digits
-    return fraction.to(dtype)
+@functools.cache
+def _twin_of(op: OpOverload) -> OpOverload:
+    name = "keyed_" + op.__name__.replace(".", "_")
+    _library.define(f"{name}(Tensor random_key, {str(op._schema).partition('(')[2]}")
+    twin: OpOverload = getattr(torch.ops.atenc, name).default
+    _library.impl(name, functools.partial(_run_alone, twin), "CompositeExplicitAutograd")
+    torch.library.register_fake(twin, lambda _, *args, **kwargs: op(*args, **kwargs), lib=_library)
+    KEYED_OPS[twin] = op
+    return twin
 
 
-def _rand(size: Sequence[int], *, dtype: Any = None, device: Any = None, **_: Any) -> Tensor:
-    return _fraction(_bits(size, device), dtype or torch.get_default_dtype())
+def _run_alone(twin: OpOverload, *args: Any, **kwargs: Any) -> Any:
+    """For a region that runs in eager. Another, which is compiled, may repeat the same draw."""
+    leaves, tree = tree_flatten((args, kwargs))
+    types = tuple(_TensorType.of(x) if isinstance(x, Tensor) else x for x in leaves)
+    try:
+        run = _compile_alone(twin, tree, types, torch.get_default_dtype())
+    except _native.UnsupportedError:
+        with torch.random.fork_rng():
+            torch.manual_seed(int(args[0]))
+            return KEYED_OPS[twin](*args[1:], **kwargs)
+    results = run([x for x in leaves if isinstance(x, Tensor)])
+    return results[0] if len(results) == 1 else tuple(results)
 
 
-def _randn(size: Sequence[int], *, dtype: Any = None, device: Any = None, **_: Any) -> Tensor:
-    """By the transform of Box and Muller."""
-    dtype = dtype or torch.get_default_dtype()
-    wide, bits = _wide(dtype), _bits(size, device)
-    others = _bits(size, device) if wide == torch.float64 else bits >> 32
-    radius = (-2 * (1 - _fraction(bits, wide)).log()).sqrt()
-    normal: Tensor = radius * (2 * math.pi * _fraction(others, wide)).cos()
-    return normal.to(dtype)
+class _TensorType(NamedTuple):
+    size: tuple[int, ...]
+    stride: tuple[int, ...]
+    dtype: torch.dtype
+    device: torch.device
+
+    @staticmethod
+    def of(x: Tensor) -> "_TensorType":
+        return _TensorType(tuple(x.shape), x.stride(), x.dtype, x.device)
 
 
-def _randint(
-    low: int, high: int, size: Sequence[int], *, dtype: Any = None, device: Any = None, **_: Any
-) -> Any:
-    dtype, bits = dtype or torch.int64, _bits(size, device)
-    if dtype == torch.bool:
-        fits = low >= 0 and high <= 2
-    else:
-        limits = torch.finfo(dtype) if dtype.is_floating_point else torch.iinfo(dtype)
-        fits = limits.min <= low and high - 1 <= limits.max
-    torch._check(fits and low < high, lambda: f"{low} up to {high} is no range of {dtype}")
-    if high - low >= 2**63:
-        return NotImplemented
-    return (bits % (high - low) + low).to(dtype)
+@functools.lru_cache(maxsize=64)
+def _compile_alone(twin: OpOverload, tree: Any, types: tuple[Any, ...], _: torch.dtype) -> Any:
+    from torch.fx.experimental.proxy_tensor import make_fx
 
+    from atenc.fx._graph import compile_graph, gpus_of
 
-def _randperm(n: int, *, dtype: Any = None, device: Any = None, **_: Any) -> Tensor:
-    return _bits([n], device).argsort().to(dtype or torch.int64)
+    def call(*tensors: Tensor) -> Any:
+        given = iter(tensors)
+        leaves = [next(given) if isinstance(x, _TensorType) else x for x in types]
+        args, kwargs = tree_unflatten(leaves, tree)
+        return twin(*args, **kwargs)
 
-
-def _like(draw: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def formula(self: Tensor, *args: Any, dtype: Any = None, device: Any = None, **_: Any) -> Any:
-        return draw(*args, self.shape, dtype=dtype or self.dtype, device=device or self.device)
-
-    return formula
-
-
-def _uniform(self: Tensor, low: float = 0, high: float = 1, **_: Any) -> Tensor:
-    torch._check(low <= high, lambda: f"expects 'from' not to exceed 'to', but {low} > {high}")
-    value = (_like(_rand)(self).to(_wide(self.dtype)) * (high - low) + low).to(self.dtype)
-    return torch.where(value < high, value, low)
-
-
-def _normal(size: Sequence[int], *, mean: float, std: float, **options: Any) -> Tensor:
-    return _randn(size, **options) * std + mean
-
-
-def _normal_like(self: Tensor, mean: float = 0, std: float = 1, **_: Any) -> Tensor:
-    torch._check(std >= 0, lambda: f"expects 'std' not to be negative, but it is {std}")
-    return _like(_randn)(self) * std + mean
-
-
-def _bernoulli(self: Tensor, p: Tensor | float = 0.5, **_: Any) -> Tensor:
-    message = "expects probabilities from 0 to 1"
-    if isinstance(p, Tensor):
-        torch._assert_async(((p >= 0) & (p <= 1)).all(), message)
-    else:
-        torch._check(0 <= p <= 1, lambda: message)
-    return (_like(_rand)(self, dtype=_wide(self.dtype)) < p).to(self.dtype)
-
-
-def _dropout(input: Tensor, p: float, train: bool | None) -> tuple[Tensor, Tensor]:
-    if train is False:
-        return input, torch.ones_like(input, dtype=torch.bool)
-    kept = _like(_rand)(input, dtype=torch.float32) >= p
-    return input * kept * (1 / (1 - p) if p < 1 else 0), kept
-
-
-def _multinomial(self: Tensor, num_samples: int, replacement: bool = False, **_: Any) -> Tensor:
-    weights = self.to(_wide(self.dtype))
-    is_valid = ((weights >= 0) & weights.isfinite()).all() & (weights.sum(-1) > 0).all()
-    torch._assert_async(is_valid, "expects finite weights, none negative, with a positive sum")
-    if replacement:
-        ends = weights.cumsum(-1)
-        points = _rand([*self.shape[:-1], num_samples], dtype=ends.dtype, device=self.device)
-        return torch.searchsorted(ends, (1 - points) * ends[..., -1:])
-    # The categories race, each with an exponential time whose rate is its weight.
-    times = -(1 - _like(_rand)(weights)).log() / weights
-    return times.topk(num_samples, largest=False).indices
-
-
-def _rrelu(
-    self: Tensor,
-    noise: Tensor,
-    lower: float = 1 / 8,
-    upper: float = 1 / 3,
-    training: bool = False,
-    generator: None = None,
-) -> tuple[Tensor, Tensor]:
-    if not training:
-        return torch.nn.functional.leaky_relu(self, (lower + upper) / 2), noise
-    slopes = torch.where(self <= 0, _uniform(self, lower, upper), 1)
-    return self * slopes, slopes
-
-
-# PyTorch's table takes the other distributions down to these.
-RANDOM_FORMULAS: dict[Any, Callable[..., Any]] = {
-    aten.rand.default: _rand,
-    aten.rand_like.default: _like(_rand),
-    aten.randn.default: _randn,
-    aten.randn_like.default: _like(_randn),
-    aten.randint.default: partial(_randint, 0),
-    aten.randint.low: _randint,
-    aten.randint_like.default: _like(partial(_randint, 0)),
-    aten.randint_like.low_dtype: _like(_randint),
-    aten.randperm.default: _randperm,
-    aten.uniform.default: _uniform,
-    aten.normal_functional.default: _normal_like,
-    prims.normal.default: _normal,
-    aten.bernoulli.default: lambda self, **_: _bernoulli(self, self),
-    aten.bernoulli.p: _bernoulli,
-    aten.bernoulli.Tensor: _bernoulli,
-    aten.native_dropout.default: _dropout,
-    aten.multinomial.default: _multinomial,
-    aten.rrelu_with_noise_functional.default: _rrelu,
-}
+    examples = [torch.empty_strided(**x._asdict()) for x in types if isinstance(x, _TensorType)]
+    module = make_fx(call, tracing_mode="fake")(*examples)
+    return compile_graph(module, "cuda" if gpus_of(module) else "cpu")

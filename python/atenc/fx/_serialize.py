@@ -28,6 +28,7 @@ from atenc.fx._encoding import (
     encode_enum,
     encode_literal,
 )
+from atenc.fx._random import KEYED_OPS
 from atenc.fx._trees import dump_tree
 
 Json = dict[str, Any]
@@ -217,6 +218,10 @@ class _Writer:
             assert isinstance(source, Node)
             self._values[node] = self._values[source][index]
             return
+        if node.target in KEYED_OPS:
+            key = {"name": "key", "arg": self.argument(node.args[0]), "kind": POSITIONAL}
+            use = "torch.ops.aten.prim_use_random_key.default"
+            self.nodes.append({"target": use, "inputs": [key], "outputs": [], "metadata": {}})
         target, inputs = self._signature(node)
         self.nodes.append(
             {
@@ -240,6 +245,8 @@ class _Writer:
 
     def _signature(self, node: Node) -> tuple[str, list[Json]]:
         target, args, kwargs = node.target, node.args, node.kwargs
+        if target in KEYED_OPS:
+            target, args = KEYED_OPS[target], args[1:]
         module, name = getattr(target, "__module__", None), getattr(target, "__name__", target)
         if _is_region(node):
             return f"torch.ops.higher_order.{name}", _unnamed(map(self._region_argument, args))

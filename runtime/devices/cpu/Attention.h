@@ -2,9 +2,11 @@
 
 #include "runtime/devices/cpu/KernelAbi.h"
 
+#include <string_view>
+
 namespace atenc::runtime::cpu {
 
-/// The implementation of `library::attentionEntry` for the widest vectors that this CPU has.
-KernelFunction attentionRoutine();
+/// The attention routine of that name, for the widest vectors that this CPU has; or null.
+KernelFunction findAttentionRoutine(std::string_view entry);
 
 } // namespace atenc::runtime::cpu

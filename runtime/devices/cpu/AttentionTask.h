@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/devices/cpu/FloatVectors.h"
+#include "runtime/devices/cpu/AttentionMasks.h"
 #include "runtime/program/Library.h"
 
 #include <utility>
@@ -10,8 +10,7 @@ namespace atenc::runtime::cpu {
 /// Computes attention for one block of one head's queries, with an online softmax over key blocks.
 ///
 /// Queries are processed in panels two vectors wide, one query per lane, so the softmax needs no
-/// horizontal reduction, and keys and values are never transposed. A handful of queries would waste
-/// most lanes, so those go one by one, vectorised along the features. Everything is inlined into a
+/// horizontal reduction, and keys and values are never transposed. Everything is inlined into a
 /// caller whose `target` attribute selects the instruction set.
 template <int Lanes, int TileRows>
 class AttentionTask {
@@ -47,35 +46,33 @@ public:
   }
 
   ATENC_INLINE void run() {
-    bool isThin = 4 * sizes_.queries <= panel;
-    Index step = isThin ? 1 : panel;
-    Index padded = (count_ + step - 1) / step * step;
+    Index padded = (count_ + panel - 1) / panel * panel;
     std::fill_n(sums_, padded * valuePitch_, 0.F);
     std::fill_n(peaks_, padded, -infinity);
     std::fill_n(totals_, padded, 0.F);
-    float largestQuery = loadQueries(step);
-    // Each step prefetches this many rows of the next block of keys and values.
-    Index share = (keyBlock * step / padded) + (keyBlock * step % padded ? 1 : 0);
+    float largestQuery = loadQueries();
+    // Each panel prefetches this many rows of the next block of keys and values.
+    Index share = (keyBlock * panel / padded) + (keyBlock * panel % padded ? 1 : 0);
 
-    Index endKey = sizes_.isCausal ? std::min(sizes_.keys, firstQuery_ + count_) : sizes_.keys;
+    Index endKey = endOfShownKeys();
     for (Index firstKey = 0; firstKey < endKey; firstKey += keyBlock) {
       Index keys = std::min(keyBlock, endKey - firstKey);
       bool isLoaded = false, isFinite = false;
-      for (Index first = 0; first < count_; first += step) {
-        Block block{first, std::min(step, count_ - first), firstKey, keys};
+      for (Index first = 0; first < count_; first += panel) {
+        Block block{first, std::min(panel, count_ - first), firstKey, keys};
         Cover cover = coverOf(block);
-        if (cover == Cover::All || (cover == Cover::Some && !loadMask(block, step)))
+        if (cover == Cover::All || (cover == Cover::Some && !loadMask(block)))
           continue;
         if (!std::exchange(isLoaded, true))
           isFinite = loadKeysAndValues(block, largestQuery);
-        prefetchRows(firstKey + keyBlock + (first / step * share), share);
+        prefetchRows(firstKey + keyBlock + (first / panel * share), share);
         Masking masking = cover == Cover::None ? Masking::None
                           : isFinite           ? Masking::Add
                                                : Masking::Select;
-        isThin ? attendFromOne(block, masking) : attendFromPanel(block, masking);
+        attendFromPanel(block, masking);
       }
     }
-    storeResults(step);
+    storeResults();
   }
 
 private:
@@ -138,32 +135,28 @@ private:
   }
 
   /// Scales the queries, and transposes each panel of them.
-  ATENC_INLINE float loadQueries(Index step) {
+  ATENC_INLINE float loadQueries() {
     Vector scale = Vector::all(sizes_.scale());
     Magnitude<Lanes> largest;
-    for (Index first = 0; first < count_; first += step) {
-      Index rows = std::min(step, count_ - first);
-      float *to = queries_ + (first * keyPitch_), *staged = step == 1 ? to : keys_;
+    for (Index first = 0; first < count_; first += panel) {
+      Index rows = std::min(panel, count_ - first);
+      float *to = queries_ + (first * keyPitch_), *staged = keys_;
       loadRows(0, firstQuery_ + first, rows, sizes_.features, staged, keyPitch_);
-      std::fill(staged + (rows * keyPitch_), staged + (step * keyPitch_), 0.F);
+      std::fill(staged + (rows * keyPitch_), staged + (panel * keyPitch_), 0.F);
       for (Index at = 0; at < rows * keyPitch_; at += Lanes)
         largest.include((Vector::load(staged + at) * scale).store(staged + at));
-      if (step > 1)
-        transposeFloats(staged, panel, keyPitch_, to);
+      transposeFloats(staged, panel, keyPitch_, to);
     }
     return largest.value();
   }
 
-  ATENC_INLINE void storeResults(Index step) {
+  ATENC_INLINE void storeResults() {
     auto *result = static_cast<std::byte *>(buffers_[sizes_.hasMask() ? 4 : 3]);
     Index heads = sizes_.groups * sizes_.members, head = (group_ * sizes_.members) + member_;
-    for (Index first = 0; first < count_; first += step) {
-      float *rows = sums_ + (first * valuePitch_);
-      if (step > 1) {
-        transposeFloats(rows, valuePitch_, panel, values_);
-        rows = values_;
-      }
-      for (Index query = first; query < std::min(first + step, count_); ++query) {
+    for (Index first = 0; first < count_; first += panel) {
+      float *rows = values_;
+      transposeFloats(sums_ + (first * valuePitch_), valuePitch_, panel, rows);
+      for (Index query = first; query < std::min(first + panel, count_); ++query) {
         Vector normalizer = Vector::all(totals_[query] == 0 ? 0 : 1 / totals_[query]);
         for (Index at = 0; at < valuePitch_; at += Lanes)
           (Vector::load(rows + at) * normalizer).store(rows + at);
@@ -173,6 +166,21 @@ private:
         rows += valuePitch_;
       }
     }
+  }
+
+  /// No query of the task sees a key from here on. Most of a cache is often still empty, and its
+  /// mask is quicker to scan by rows than by blocks.
+  ATENC_INLINE Index endOfShownKeys() const {
+    Index keys = sizes_.isCausal ? std::min(sizes_.keys, firstQuery_ + count_) : sizes_.keys;
+    if (!sizes_.hasMask())
+      return keys;
+    Index end = 0;
+    for (Index query = sizes_.layouts[3].row ? count_ : 1; query-- > 0 && end < keys;) {
+      const std::byte *rest =
+          rowOf(3, firstQuery_ + query, maskDType()) + (end * bytesOf(maskDType()));
+      end += rangeNotHidden(rest, keys - end, maskDType()).second;
+    }
+    return end;
   }
 
   /// A float mask is not scanned: it counts as `Some` unless causality hides the whole block.
@@ -198,11 +206,11 @@ private:
 
   /// Fills `bias_` with what the mask and causality add to each score, laid out as the scores are.
   /// Returns false if the mask alone hides them all.
-  ATENC_INLINE bool loadMask(const Block &block, Index step) {
-    float *rows = step == 1 ? bias_ : maskRows_;
+  ATENC_INLINE bool loadMask(const Block &block) {
+    float *rows = maskRows_;
     int visible = sizes_.hasMask() ? 0 : 1;
-    if (!sizes_.hasMask() || block.keys < keyBlock || block.queries < step)
-      std::fill_n(rows, step * keyBlock, 0.F);
+    if (!sizes_.hasMask() || block.keys < keyBlock || block.queries < panel)
+      std::fill_n(rows, panel * keyBlock, 0.F);
     for (Index query = 0; sizes_.hasMask() && query < block.queries; ++query) {
       const std::byte *from = rowOf(3, firstQuery_ + block.firstQuery + query, maskDType()) +
                               (block.firstKey * bytesOf(maskDType()));
@@ -215,12 +223,12 @@ private:
       for (Index key = 0; key < block.keys; ++key)
         visible |= to[key] != -infinity ? 1 : 0;
     }
-    if (step > 1)
-      transposeFloats(rows, panel, keyBlock, bias_);
+    transposeFloats(rows, panel, keyBlock, bias_);
     for (Index key = 0; sizes_.isCausal && key < block.keys; ++key)
-      std::fill_n(bias_ + (key * step),
-                  std::clamp<Index>(block.firstKey + key - firstQuery_ - block.firstQuery, 0, step),
-                  -infinity);
+      std::fill_n(
+          bias_ + (key * panel),
+          std::clamp<Index>(block.firstKey + key - firstQuery_ - block.firstQuery, 0, panel),
+          -infinity);
     return visible != 0;
   }
 
@@ -267,10 +275,6 @@ private:
                                                        vectors, depth, to, kept);
   }
 
-  /// What softmax subtracts from a row's scores: their maximum, or 0 while that is -infinity, so
-  /// that the exponentials are 0 and not NaN.
-  ATENC_INLINE static Vector shiftFor(const Vector &peak) { return peak.replacing(-infinity, 0); }
-
   /// Adds a block's weighted values to a panel's sums, skipping the masked-out keys.
   ATENC_INLINE void addShownValues(const Block &block, float *sums, const Vector *kept) const {
     for (Index feature = 0; feature < sizes_.valueFeatures; ++feature) {
@@ -303,7 +307,7 @@ private:
       peak[0] = larger(peak[0], Vector::load(scores_ + at));
       peak[1] = larger(peak[1], Vector::load(scores_ + at + Lanes));
     }
-    Vector shift[2] = {shiftFor(peak[0]), shiftFor(peak[1])};
+    Vector shift[2] = {softmaxShiftFor(peak[0]), softmaxShiftFor(peak[1])};
     Vector total[2] = {Vector::all(0), Vector::all(0)}, kept[2];
     for (float *row = scores_; row < scores_ + size; row += panel) {
       ATENC_UNROLL for (Index half = 0; half < 2; ++half) {
@@ -323,40 +327,6 @@ private:
     else
       multiply<true>(values_, sizes_.valueFeatures, 1, valuePitch_, scores_, block.keys, sums,
                      kept);
-  }
-
-  ATENC_INLINE void attendFromOne(const Block &block, Masking masking) {
-    const float *query = queries_ + (block.firstQuery * keyPitch_);
-    float before = peaks_[block.firstQuery], peak = before;
-    std::fill_n(scores_, keyBlock, -infinity);
-    auto isHidden = [&](Index key) { return masking != Masking::None && bias_[key] == -infinity; };
-    for (Index key = 0; key < block.keys; ++key) {
-      if (isHidden(key))
-        continue;
-      Vector dot = Vector::all(0);
-      for (Index at = 0; at < keyPitch_; at += Lanes)
-        dot = multiplyAdd(Vector::load(query + at), Vector::load(keys_ + (key * keyPitch_) + at),
-                          dot);
-      scores_[key] = dot.sum() + (masking == Masking::None ? 0.F : bias_[key]);
-      peak = std::max(peak, scores_[key]);
-    }
-
-    Vector shift = shiftFor(Vector::all(peak)), total = Vector::all(0);
-    for (Index at = 0; at < keyBlock; at += Lanes)
-      total = total + expOfNonPositive(Vector::load(scores_ + at) - shift).store(scores_ + at);
-    Vector kept = expOfNonPositive(Vector::all(before) - shift);
-    peaks_[block.firstQuery] = peak;
-    totals_[block.firstQuery] = (totals_[block.firstQuery] * kept.lanes[0]) + total.sum();
-
-    float *sums = sums_ + (block.firstQuery * valuePitch_);
-    for (Index at = 0; at < valuePitch_; at += Lanes) {
-      Vector sum = Vector::load(sums + at) * kept;
-      for (Index key = 0; key < block.keys; ++key)
-        if (masking != Masking::Select || !isHidden(key))
-          sum = multiplyAdd(Vector::all(scores_[key]),
-                            Vector::load(values_ + (key * valuePitch_) + at), sum);
-      sum.store(sums + at);
-    }
   }
 
   void *const *buffers_;

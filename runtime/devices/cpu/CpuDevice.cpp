@@ -79,7 +79,9 @@ private:
   std::exception_ptr error_;
 };
 
-KernelFailure runPhases(std::span<const PhaseCall> calls, int maxThreads) {
+/// Takes a lease on the `pool` if it needs one and there is none.
+KernelFailure runPhases(std::span<const PhaseCall> calls, int maxThreads,
+                        std::optional<ThreadPool::Lease> &pool) {
   std::int64_t tasks = 0, cycles = 0;
   for (const PhaseCall &call : calls) {
     tasks += call.tasks;
@@ -88,11 +90,12 @@ KernelFailure runPhases(std::span<const PhaseCall> calls, int maxThreads) {
   std::int64_t useful = std::min(tasks, cycles / minCyclesPerThread);
   if (useful < 2 || maxThreads == 1)
     return runTasks(calls, 0, tasks);
-  ThreadPool &pool = ThreadPool::shared();
-  auto threads = std::min<std::int64_t>(useful, maxThreads ? maxThreads : pool.cpuCount());
+  if (!pool)
+    pool.emplace();
+  auto threads = std::min<std::int64_t>(useful, pool->allowedThreads(maxThreads));
   auto chunks = std::clamp<std::int64_t>(cycles / threads / cyclesPerChunk, 2, 8);
   ParallelPhase phase(calls);
-  pool.run(phase, tasks, static_cast<int>(threads), static_cast<int>(chunks));
+  pool->run(phase, tasks, static_cast<int>(threads), static_cast<int>(chunks));
   return phase.outcome();
 }
 
@@ -126,7 +129,10 @@ public:
     threads_ = options.threads;
     isProfiling_ = profile != nullptr;
   }
-  void end() noexcept override { siblings_.clear(); }
+  void end() noexcept override {
+    siblings_.clear();
+    pool_.reset();
+  }
 
   std::shared_ptr<void> allocate(std::int64_t bytes) override { return allocateRecycled(bytes); }
   void upload(void *to, const void *from, std::int64_t bytes) override {
@@ -145,7 +151,7 @@ public:
     }
     if (waits)
       return std::nullopt;
-    KernelFailure failure = runPhases(calls, threads_);
+    KernelFailure failure = runPhases(calls, threads_, pool_);
     siblings_.clear();
     if (!failure.check)
       return std::nullopt;
@@ -158,6 +164,7 @@ private:
   int threads_ = 0;
   bool isProfiling_ = false;
   Siblings siblings_;
+  std::optional<ThreadPool::Lease> pool_;
 };
 
 class CpuDevice final : public Device {

@@ -53,14 +53,30 @@ struct FloatVector {
     return {guide.lanes == mark ? all(value).lanes : lanes};
   }
 
-  ATENC_INLINE float sum() const {
+  /// Four lanes with the same sum.
+  ATENC_INLINE FloatVector<4> folded() const {
     if constexpr (Lanes == 4) {
-      return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+      return *this;
+    } else if constexpr (Lanes == 8) {
+      return {__builtin_shufflevector(lanes, lanes, 0, 1, 2, 3) +
+              __builtin_shufflevector(lanes, lanes, 4, 5, 6, 7)};
     } else {
-      using Half = FloatVector<Lanes / 2>;
-      const auto *halves = reinterpret_cast<const std::byte *>(&lanes);
-      return (Half::load(halves) + Half::load(halves + sizeof(Half))).sum();
+      return FloatVector<8>{__builtin_shufflevector(lanes, lanes, 0, 1, 2, 3, 4, 5, 6, 7) +
+                            __builtin_shufflevector(lanes, lanes, 8, 9, 10, 11, 12, 13, 14, 15)}
+          .folded();
     }
+  }
+
+  ATENC_INLINE float sum() const {
+    auto four = folded().lanes;
+    return (four[0] + four[2]) + (four[1] + four[3]);
+  }
+
+  /// The largest lane that is not a NaN, or else `least`.
+  ATENC_INLINE float largest(float least) const {
+    for (int lane = 0; lane < Lanes; ++lane)
+      least = lanes[lane] > least ? lanes[lane] : least;
+    return least;
   }
 
   /// exp(x) for x <= 0: within 2 ulp for x >= -87, and 0 for x <= -88. NaN propagates.
@@ -80,6 +96,24 @@ struct FloatVector {
             reinterpret_cast<Floats>(reinterpret_cast<Integers>(rounded.lanes) << 23)};
   }
 };
+
+/// What softmax subtracts from a row's scores: their maximum, or 0 while that is -infinity, so that
+/// the exponentials are 0 and not NaN.
+template <int Lanes>
+ATENC_INLINE inline FloatVector<Lanes> softmaxShiftFor(const FloatVector<Lanes> &peak) {
+  return peak.replacing(-__builtin_inff(), 0);
+}
+
+/// The sum of each vector's lanes.
+template <int Lanes>
+ATENC_INLINE inline FloatVector<4> sumsOf(const FloatVector<Lanes> (&vectors)[4]) {
+  auto a = vectors[0].folded().lanes, b = vectors[1].folded().lanes;
+  auto c = vectors[2].folded().lanes, d = vectors[3].folded().lanes;
+  auto ab = __builtin_shufflevector(a, b, 0, 4, 1, 5) + __builtin_shufflevector(a, b, 2, 6, 3, 7);
+  auto cd = __builtin_shufflevector(c, d, 0, 4, 1, 5) + __builtin_shufflevector(c, d, 2, 6, 3, 7);
+  return {__builtin_shufflevector(ab, cd, 0, 1, 4, 5) +
+          __builtin_shufflevector(ab, cd, 2, 3, 6, 7)};
+}
 
 /// The largest magnitude seen. It compares bits, so that a NaN beats every number.
 template <int Lanes>
@@ -122,29 +156,6 @@ ATENC_INLINE inline void transposeFloats(const float *from, std::int64_t rows, s
       Four{__builtin_shufflevector(highAB, highCD, 2, 3, 6, 7)}.store(out + (3 * rows));
     }
   }
-}
-
-/// Whether any byte of a matrix is nonzero, and whether all of them are nonzero.
-ATENC_INLINE inline std::pair<bool, bool> summarizeFlags(const std::uint8_t *flags,
-                                                         std::int64_t rows, std::int64_t columns,
-                                                         std::int64_t pitch) {
-  using Bytes [[gnu::vector_size(16)]] = std::uint8_t;
-  Bytes highest{}, lowest = ~Bytes{};
-  bool any = false, all = true;
-  for (std::int64_t row = 0; row < rows; ++row, flags += pitch) {
-    std::int64_t column = 0;
-    for (Bytes bytes; column + 16 <= columns; column += 16) {
-      std::memcpy(&bytes, flags + column, sizeof bytes);
-      highest |= bytes;
-      lowest = bytes < lowest ? bytes : lowest;
-    }
-    for (; column < columns; ++column) {
-      any |= flags[column] != 0;
-      all &= flags[column] != 0;
-    }
-  }
-  return {any || std::bit_cast<__uint128_t>(highest) != 0,
-          all && std::bit_cast<__uint128_t>(lowest == 0) == 0};
 }
 
 ATENC_INLINE inline float widenHalf(std::uint16_t half) {

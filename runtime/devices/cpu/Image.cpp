@@ -4,7 +4,6 @@
 #include "runtime/devices/cpu/Attention.h"
 #include "runtime/devices/cpu/Features.h"
 #include "runtime/devices/cpu/Sort.h"
-#include "runtime/program/Library.h"
 
 #include <algorithm>
 #include <atomic>
@@ -78,8 +77,8 @@ LoadedCode loadImage(const Code &code) {
   requireFeatures(code);
   LoadedCode loaded;
   for (const std::string &name : code.entries) {
-    if (KernelFunction routine =
-            name == library::attentionEntry ? attentionRoutine() : findSortRoutine(name)) {
+    KernelFunction attention = findAttentionRoutine(name);
+    if (KernelFunction routine = attention ? attention : findSortRoutine(name)) {
       loaded.entries.push_back(reinterpret_cast<void *>(routine));
       continue;
     }

@@ -1,24 +1,16 @@
 #pragma once
 
-#include <array>
-#include <atomic>
-#include <cstdint>
+#include "runtime/devices/cpu/ThreadTeam.h"
+
+#include <memory>
 
 namespace atenc::runtime::cpu {
 
-/// The process's work-stealing thread pool. Each thread, the caller included, starts on its own
-/// contiguous share of the tasks, so it reuses the data that it wrote in the previous kernel. It
-/// then steals from the others, so nobody waits for a worker that has yet to start.
+/// The process's threads. Callers that run at the same time get a team each, and divide the CPUs
+/// evenly. The division is made anew for each job, so a caller that is left alone has them all.
 class ThreadPool {
 public:
-  class Work {
-  public:
-    /// The range is never empty.
-    virtual void run(std::int64_t begin, std::int64_t end) noexcept = 0;
-
-  protected:
-    ~Work() = default;
-  };
+  using Work = ThreadTeam::Work;
 
   /// It lasts as long as the process, and the child of a `fork` gets a new one.
   static ThreadPool &shared();
@@ -26,60 +18,41 @@ public:
   /// The number of threads that the process can run at once.
   int cpuCount() const { return cpuCount_; }
 
-  /// Runs `tasks` tasks, at least 1, on up to `threads` threads. If the pool is busy with another
-  /// caller, runs them all on the calling thread instead of waiting.
-  void run(Work &work, std::int64_t tasks, int threads, int chunksPerThread);
-
-private:
-  static constexpr int maxThreads = 256;
-  /// Alignment against false sharing: two cache lines, since processors fetch them in pairs.
-  static constexpr int apart = 128;
-
-  /// Lets one thread wait for a condition, spinning at first and then asleep.
-  class Sleeper {
+  /// One caller's claim on the pool, for a series of jobs.
+  class Lease {
   public:
-    template <typename Condition>
-    void waitUntil(Condition holds);
-    /// Call after making the condition hold, and a sequentially consistent fence.
-    void wake();
+    Lease();
+    Lease(const Lease &) = delete;
+    Lease &operator=(const Lease &) = delete;
+    ~Lease();
+
+    /// How many threads this caller may have now, of the `wanted`. 0 wants one for each CPU.
+    int allowedThreads(int wanted) const;
+
+    /// As `ThreadTeam::run`, with no more `threads` than are allowed.
+    void run(Work &work, std::int64_t tasks, int threads, int chunksPerThread);
 
   private:
-    std::atomic<std::uint32_t> asleep_ = 0;
+    ThreadPool &pool_;
+    /// The lowest that was free, or `maxTeams` if none was.
+    int seat_ = 0;
   };
 
-  /// The chunks of a share that nobody has claimed: its owner takes the front, thieves the back.
-  struct alignas(8) Unclaimed {
-    std::uint16_t front = 0, back = 0;
-    /// The job's thread count, so that a straggler from the previous job cannot exceed it.
-    std::int32_t threads = 0;
-  };
+private:
+  /// Further callers run on their own threads alone.
+  static constexpr int maxTeams = 128;
 
-  struct alignas(apart) Share {
-    std::atomic<Unclaimed> unclaimed{Unclaimed{0, 0, 0}};
-    Sleeper owner;
-  };
-
-  /// A worker may read the job only while it holds an unfinished chunk; otherwise it may change.
-  struct Job {
-    Work *work = nullptr;
-    std::int64_t tasks = 0, chunks = 0;
+  struct Seat {
+    std::atomic<bool> isTaken = false;
+    /// Made on first use.
+    std::unique_ptr<ThreadTeam> team;
   };
 
   ThreadPool();
 
-  int hire(int threads);
-  void start(int thread);
-  [[noreturn]] void serve(int thread);
-  void takePart(int thread, int threads);
-  void drain(int share, int thread);
-
   int cpuCount_;
-  alignas(apart) std::atomic<bool> busy_ = false;
-  /// Including the caller, who is thread 0.
-  int threads_ = 1;
-  alignas(apart) Job job_;
-  alignas(apart) std::atomic<int> unfinishedChunks_ = 0;
-  std::array<Share, maxThreads> shares_;
+  std::atomic<int> callers_ = 0;
+  std::array<Seat, maxTeams> seats_;
 };
 
 } // namespace atenc::runtime::cpu

@@ -66,6 +66,11 @@ std::shared_ptr<void> CudaDevice::placeConstant(const Blob &data, bool) {
   return memory;
 }
 
+void CudaDevice::finishAllWork() {
+  Context::Current current(context());
+  context().finishAllWork();
+}
+
 LoadedCode CudaDevice::load(const Code &code) {
   Image image = decodeImage(code.image);
   if (image.entries.size() != code.entries.size())

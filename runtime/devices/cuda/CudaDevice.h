@@ -18,6 +18,7 @@ public:
   bool isPresent() override;
   std::shared_ptr<void> allocate(std::int64_t bytes) override;
   std::shared_ptr<void> placeConstant(const Blob &data, bool isState) override;
+  void finishAllWork() override;
   LoadedCode load(const Code &code) override;
   std::unique_ptr<Queue> createQueue() override;
 

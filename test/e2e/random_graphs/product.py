@@ -94,7 +94,7 @@ def write_archive(path, module, names, weights):
 def compile_for(machine, path):
     if machine in MACHINES:
         with mock.patch.dict(os.environ, MACHINES[machine]):
-            return _native.compile_file(path, "cpu")
+            return _native.compile_entries({"forward": path}, "cpu")[0]
     description, compiled = path.with_suffix(".json"), path.with_suffix(".atenc")
     description.write_text(json.dumps(HPUS[machine]))
     tool("atenc", "compile", path, "--target=hpu-sim", "--machine", description, "-o", compiled)
@@ -108,7 +108,8 @@ def build(graph):
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         path = Path(folder, "model.pt2")
         write_archive(path, module, names, weights)
-        program = Runner(compile_for(graph.machine, path))
+        executable = compile_for(graph.machine, path)
+        program = Runner(executable, executable.entries[0])
 
     def call(values, threads):
         before = torch.get_num_threads()

@@ -28,16 +28,6 @@ func.func @dropout_outside_training_is_its_input(%x: !x) -> !result {
 
 // -----
 
-!x = !aten.tensor<[8], f32, "cpu">
-
-func.func @dropout_in_training_is_not_ignored(%x: !x) {
-  // expected-error @below {{unsupported: dropout in training mode}}
-  %result = aten.dropout %x {p = 0.5, train = true} : !x
-  return
-}
-
-// -----
-
 !x = !aten.tensor<[7], f32, "cpu">
 
 func.func @glu_needs_an_even_size(%x: !x) {

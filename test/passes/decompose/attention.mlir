@@ -32,9 +32,10 @@ func.func @heads_must_divide(%q: !q, %kv: !kv) {
 
 !x = !aten.tensor<[5, 16], f32, "cpu">
 
+// CHECK-LABEL: func @dropout_is_not_ignored
+// CHECK: aten.prim_random_key
 func.func @dropout_is_not_ignored(%x: !x) {
   %none = aten.none
-  // expected-error @below {{unsupported: attention with dropout}}
   %result = aten.scaled_dot_product_attention %x, %x, %x, %none {dropout_p = 0.1} : !x, !x, !x, !aten.none
   return
 }

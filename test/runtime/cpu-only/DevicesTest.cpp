@@ -11,7 +11,7 @@ namespace {
 
 TEST(Devices, AreThoseThatWereLinked) {
   EXPECT_THAT(Device::targets(), testing::ElementsAre("cpu"));
-  EXPECT_TRUE(LoadedProgram::load({.target = "cpu"}).run({}));
+  EXPECT_TRUE(LoadedProgram::load({.target = "cpu", .entries = {{}}}).run({}));
 }
 
 TEST(Devices, AProgramForAnotherIsRefused) {

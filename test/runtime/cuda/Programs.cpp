@@ -38,7 +38,7 @@ Launch &GpuBuilder::launchKernel(const std::string &name, Entry entry,
   Phase phase{image.entries.size(), floorDiv(count + threadsPerBlock - 1, threadsPerBlock)};
   image.entries.push_back(entry);
   program.deviceCode.entries.push_back(name);
-  return std::get<Launch>(program.steps.emplace_back(
+  return std::get<Launch>(program.entries[0].steps.emplace_back(
       Launch{.phases = {phase}, .buffers = buffers, .sizes = {count}, .onDevice = true}));
 }
 
@@ -69,13 +69,13 @@ void GpuBuilder::multiply(const Gemm &gemm, const std::vector<BufferId> &buffers
 Program GpuBuilder::finish(const std::string &target) const {
   Program finished = program;
   finished.target = target;
-  for (std::size_t i = 0; i < finished.inputs.size(); ++i)
-    finished.inputs[i].onDevice = std::ranges::count(hostInputs, i) == 0;
-  for (Output &output : finished.outputs)
+  for (std::size_t i = 0; i < finished.entries[0].inputs.size(); ++i)
+    finished.entries[0].inputs[i].onDevice = std::ranges::count(hostInputs, i) == 0;
+  for (Output &output : finished.entries[0].outputs)
     output.onDevice = true;
   for (Constant &constant : finished.constants)
     constant.onDevice = true;
-  for (Step &step : finished.steps)
+  for (Step &step : finished.entries[0].steps)
     if (auto *allocate = std::get_if<Allocate>(&step))
       allocate->onDevice = true;
   Image whole = image;

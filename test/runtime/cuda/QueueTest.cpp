@@ -84,7 +84,7 @@ TEST(CudaQueue, ResidentInputsAreCopiedIfMisalignedOrStrided) {
 TEST(CudaQueue, MutatedInputsChangeUnlessACheckFails) {
   GpuBuilder b;
   BufferId x = b.input("x", {2}), y = b.input("y", {2});
-  b.program.inputs[0].mutated = true;
+  b.entry().inputs[0].mutated = true;
   b.divide(x, y, x, 2, "aten.div");
   Executable program = b.load();
   Tensor all = toGpu(floats({8, 7, 6})), onHost = floats({8, 6});
@@ -141,7 +141,8 @@ TEST(CudaQueue, WeightsAndStateStayAndScratchIsCleared) {
   Since since;
   for (float expected : {3, 6, 9})
     EXPECT_THAT(valuesOf(runOne(program, {})), ElementsAre(expected));
-  EXPECT_EQ(since(&Counters::copies), 3);
+  // The state goes up at the first run, and each result comes down.
+  EXPECT_EQ(since(&Counters::copies), 1 + 3);
 }
 
 TEST(CudaQueue, RunsOnTwoStreamsDoNotShareTheArenaAtOnce) {
@@ -199,7 +200,7 @@ TEST(CudaQueue, TheProfileSaysThatItIsAnEmulation) {
   std::vector inputs{iota({100}), iota({100})};
   runOne(program, inputs);
   Profile profile;
-  LoadedProgram::of(program).run(inputs, {}, &profile);
+  LoadedProgram::run(orThrow(program.session()), 0, {inputs, {}, &profile});
   EXPECT_EQ(profile.launches.size(), 5U);
   EXPECT_THAT(profile.deviceReport,
               ::testing::AllOf(HasSubstr("an emulation"),

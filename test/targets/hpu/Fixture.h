@@ -31,7 +31,7 @@ protected:
       if (!profile.estimateOnly)
         std::ranges::fill(runtime::memoryOf(inputs.back()), std::byte());
     }
-    runtime::LoadedProgram::of(executable).run(inputs, {}, &profile);
+    runtime::LoadedProgram::run(orThrow(executable.session()), 0, {inputs, {}, &profile});
     return profile;
   }
 };

@@ -123,6 +123,9 @@ void BodyEmitter::emitStore(kernel::StoreOp store) {
   }
 
   Lanes predicate = store.getPredicate() ? get(store.getPredicate()) : Lanes();
+  if (index.isContiguous() && predicate.isUniform())
+    return code_.when(predicate.base,
+                      [&] { code_.store(value, code_.address(pointer, element, index.base)); });
   for (int64_t lane : llvm::seq(width_)) {
     auto storeLane = [&] {
       code_.store(laneOf(Lanes::of(value), lane),

@@ -38,22 +38,40 @@ public:
   }
 
 private:
-  /// One task, and scalar loops.
+  /// A scatter. Its outer loops are tasks for as long as they write apart, and the rest run in
+  /// order.
   void emitInOrder() {
-    kernel_.addPhase({gt(kernel::volumeOf(domain_), 0)}, 0, [&](TaskFrame &frame, ArrayRef<Value>) {
-      emitNested(frame.code, BodyEmitter(frame, dependence_), domain_);
+    auto stores = body_.getOps<kernel::StoreOp>();
+    if (stores.empty())
+      return;
+    kernel::Access target = kernel::Access::of(*stores.begin());
+    auto firstInner =
+        std::find_if_not(domain_.begin(), domain_.end() - !domain_.empty(),
+                         [&](const Loop &loop) { return separates(loop, target.position); });
+    Loops outer(domain_.begin(), firstInner), inner(firstInner, domain_.end());
+    bool writesRuns =
+        !inner.empty() && dependence_.strideOf(target, inner.back().name) == SymInt(1);
+    Shape grid = extentsOf(outer);
+    grid.push_back(gt(kernel::volumeOf(inner), 0));
+    kernel_.addPhase(grid, cycles_, [&](TaskFrame &frame, ArrayRef<Value> point) {
+      emitNested(frame.code, BodyEmitter(frame, dependence_, outer, point.drop_back()), inner,
+                 writesRuns);
     });
   }
 
-  void emitNested(Code &code, BodyEmitter emitter, ArrayRef<Loop> loops) {
+  /// With `writesRuns`, the last loop writes consecutive elements, and so can run in vectors.
+  void emitNested(Code &code, BodyEmitter emitter, ArrayRef<Loop> loops, bool writesRuns) {
     if (loops.empty())
       return emitter.emitEffects(body_);
+    if (loops.size() == 1 && writesRuns)
+      return emitter.emitRow(body_, loops.front(), code.i64(0),
+                             code.evaluate(loops.front().extent, emitter.bindings()), lanes_);
     if (loops.size() == 1)
       emitter.hoist(body_, loops.front());
-    code.loop(code.i64(0), code.evaluate(loops.front().extent, emitter.bindings()), 1,
-              [&](Value index) {
-                emitNested(code, emitter.inside(loops.front(), index), loops.drop_front());
-              });
+    code.loop(
+        code.i64(0), code.evaluate(loops.front().extent, emitter.bindings()), 1, [&](Value index) {
+          emitNested(code, emitter.inside(loops.front(), index), loops.drop_front(), writesRuns);
+        });
   }
 
   /// One task per point of the domain, with vectorised sweeps.

@@ -26,6 +26,8 @@ constexpr int64_t maxBlockRows = 240;
 constexpr int64_t maxComputedRows = 48;
 /// With fewer independent accumulators than this, a tile is bound by multiply-add latency.
 constexpr int64_t minAccumulators = 8;
+/// The panels that a single row reads at once.
+constexpr int64_t streams = 4;
 
 /// The part size that splits `extent` evenly: at most about `most`, and a multiple of `unit`.
 SymInt equalParts(const SymInt &extent, int64_t most, int64_t unit) {
@@ -56,6 +58,9 @@ struct Blocking {
       most = std::min(most, processor.l1Bytes / 2 / panelRowBytes);
     depth = equalParts(shape.depth.extent, std::max<int64_t>(most, 64), 8);
     hasSlabs = !le(shape.depth.extent, depth).isTrue();
+    // A few rows stay in cache whole, and without slabs the panels are one stream through memory.
+    if (hasSlabs && shape.thinRows)
+      depth = choose(le(shape.row.extent, shape.thinRows), shape.depth.extent, depth);
     sumsBytes =
         ceilDiv(rows * sumsPitch * Code::bytesOf(shape.contract.getType()), cacheLine) * cacheLine;
     threadBytes = rowsOffset = sumsBytes + (shape.isPacked ? 0 : depth * panelRowBytes);
@@ -88,14 +93,11 @@ public:
   void emit() {
     if (kernel::CallOp producer = shape_.rowProducer())
       emitRows(producer);
-    // Even K = 0 runs one slab, which zeroes the accumulators.
-    SymInt slabs = blocking_.hasSlabs ? max(ceilDiv(shape_.depth.extent, blocking_.depth), 1) : 1;
-    code_.loop(code_.i64(0), evaluate(slabs), 1, [&](Value slab) {
-      std::tie(firstStep_, endStep_) =
-          partOf(frame_, shape_.depth, blocking_.hasSlabs ? slab : code_.i64(0), blocking_.depth);
-      code_.loop(firstColumn_, endColumn_, shape_.panelColumns,
-                 [&](Value column) { emitPanel(column); });
-    });
+    SymInt isOneRow = shape_.thinRows || (shape_.isPacked && shape_.row.extent.isConstant())
+                          ? eq(shape_.row.extent, 1)
+                          : 0;
+    when(isOneRow, [&] { emitStreams(); });
+    when(negate(isOneRow), [&] { emitSlabs(); });
     code_.loop(firstRow_, endRow_, 1, [&](Value row) {
       StagedRow sums{shape_.contract, sumsAt(row, code_.i64(0))};
       emitter_.inside(shape_.row, row)
@@ -105,8 +107,50 @@ public:
   }
 
 private:
+  struct Panel {
+    Value column, address;
+  };
+
   Value evaluate(const SymInt &size) { return code_.evaluate(size, frame_.sizes); }
   Value steps() { return code_.sub(endStep_, firstStep_); }
+
+  void when(const SymInt &condition, function_ref<void()> body) {
+    if (condition.isTrue())
+      body();
+    else if (!condition.isFalse())
+      code_.when(code_.test(Code::Test::ne, evaluate(condition), code_.i64(0)), body);
+  }
+
+  void emitSlabs() {
+    // Even K = 0 runs one slab, which zeroes the accumulators.
+    SymInt slabs = blocking_.hasSlabs ? max(ceilDiv(shape_.depth.extent, blocking_.depth), 1) : 1;
+    code_.loop(code_.i64(0), evaluate(slabs), 1, [&](Value slab) {
+      std::tie(firstStep_, endStep_) =
+          partOf(frame_, shape_.depth, blocking_.hasSlabs ? slab : code_.i64(0), blocking_.depth);
+      code_.loop(firstColumn_, endColumn_, shape_.panelColumns,
+                 [&](Value column) { emitPanel(column); });
+    });
+  }
+
+  /// One row is bound by memory, which gives a fifth more to several streams than to one. So a tile
+  /// spans panels from across the group. It repeats the last panel if there are too few, which
+  /// keeps the order of each sum the same however tasks are grouped.
+  void emitStreams() {
+    std::tie(firstStep_, endStep_) = std::pair(code_.i64(0), evaluate(shape_.depth.extent));
+    int64_t pitch = shape_.panelColumns;
+    Value last = code_.roundDown(code_.add(code_.sub(endColumn_, firstColumn_), -1), pitch);
+    Value apart = code_.add(
+        code_.roundDown(code_.make<arith::DivUIOp>(last, code_.i64(streams)), pitch), pitch);
+    code_.loop(code_.i64(0), apart, pitch, [&](Value first) {
+      panels_.clear();
+      for (int64_t stream : llvm::seq(streams)) {
+        Value column =
+            code_.add(firstColumn_, code_.min(code_.add(first, code_.mul(apart, stream)), last));
+        panels_.push_back({column, addressOf(shape_.byPanels, firstRow_, column, firstStep_)});
+      }
+      emitTile(firstRow_, 1, false);
+    });
+  }
 
   void emitRows(kernel::CallOp producer) {
     emitter_.skip(producer);
@@ -144,19 +188,36 @@ private:
   /// Multiplies the current K slab of one RHS panel by all rows of the block.
   void emitPanel(Value column) {
     column_ = column;
-    panel_ = addressOf(shape_.byPanels, firstRow_, column, firstStep_);
-    if (!shape_.isPacked)
-      panel_ = emitPacking(panel_);
+    Value panel = addressOf(shape_.byPanels, firstRow_, column, firstStep_);
+    panels_ = {{column, shape_.isPacked ? panel : emitPacking(panel)}};
     findNextPanel();
+    if (!shape_.thinRows) {
+      isThin_ = shape_.isPacked && le(shape_.row.extent, 2 * shape_.tileRows).isTrue();
+      return emitTiles();
+    }
+    isThin_ = true;
+    when(le(shape_.row.extent, shape_.thinRows), [&] { emitThinTiles(); });
+    isThin_ = false;
+    when(gt(shape_.row.extent, shape_.thinRows), [&] { emitTiles(); });
+  }
 
-    emitTiles();
+  /// For a few rows of a dynamic number. Each tile is the lowest of 1, 2, 4 and so on that will do.
+  void emitThinTiles() {
+    code_.loop(firstRow_, endRow_, shape_.tileRows, [&](Value row) {
+      Value left = code_.min(code_.sub(endRow_, row), code_.i64(shape_.tileRows));
+      for (int64_t lower = 0, height = 1; lower < shape_.tileRows;
+           lower = std::exchange(height, std::min(2 * height, shape_.tileRows)))
+        code_.when(code_.both(code_.test(Code::Test::sgt, left, code_.i64(lower)),
+                              code_.test(Code::Test::sle, left, code_.i64(height))),
+                   [&] { emitTile(row, height, !shape_.isInterleaved && height > lower + 1); });
+    });
   }
 
   void emitTiles() {
     int64_t tileRows = shape_.tileRows;
     SymInt left = mod(shape_.row.extent, tileRows);
     // If the row remainder is dynamic, it runs as a full tile padded by repeating the last row. A
-    // remainder of one row, as in decoding, gets a one-row tile instead.
+    // remainder of one row gets a one-row tile instead.
     bool padsLastTile = !left.isConstant() && shape_.isInterleaved;
     Value rows = code_.add(code_.sub(endRow_, firstRow_), padsLastTile ? tileRows - 2 : 0);
     Value endOfTiles = code_.add(firstRow_, code_.roundDown(rows, tileRows));
@@ -200,7 +261,7 @@ private:
   }
 
   void emitTile(Value firstRow, int64_t rows, bool mayOverhang) {
-    Value start = addressOf(shape_.byRows, firstRow, column_, firstStep_);
+    Value start = addressOf(shape_.byRows, firstRow, panels_.front().column, firstStep_);
     Value rowStride = evaluate(shape_.isInterleaved ? 1 : shape_.byRows.stepOf(shape_.row));
     Values rowStarts;
     for (int64_t row : llvm::seq(rows)) {
@@ -210,13 +271,18 @@ private:
       rowStarts.push_back(
           code_.address(start, shape_.byRows.element(), code_.mul(offset, rowStride)));
     }
-    prefetchEpilogue(firstRow, rows);
-    int64_t vectors = shape_.panelColumns / shape_.lanes, count = rows * vectors;
+    // The hardware prefetches several streams better than it can be told to.
+    bool prefetches = panels_.size() == 1;
+    if (prefetches)
+      prefetchEpilogue(firstRow, rows);
+    int64_t vectors = shape_.panelColumns / shape_.lanes;
     Values places;
-    for (int64_t sum : llvm::seq(count))
-      places.push_back(code_.address(
-          sumsAt(firstRow, column_), type_,
-          code_.i64((sum / vectors * blocking_.sumsPitch) + (sum % vectors * shape_.lanes))));
+    for (const Panel &panel : panels_)
+      for (int64_t sum : llvm::seq(rows * vectors))
+        places.push_back(code_.address(
+            sumsAt(firstRow, panel.column), type_,
+            code_.i64((sum / vectors * blocking_.sumsPitch) + (sum % vectors * shape_.lanes))));
+    int64_t count = std::ssize(places);
 
     // A small tile gets several sets of accumulators, which take K steps round-robin.
     int64_t sets = 1, atOnce = shape_.isPaired ? 2 : 1;
@@ -228,12 +294,14 @@ private:
       widths.push_back(atOnce);
     sums = emitVectorLoops(code_, code_.i64(0), steps(), widths, sums,
                            [&](Value k, int64_t width, ValueRange carried) {
-                             if (width == unrolling)
-                               prefetchNextPanel(firstRow, k);
+                             if (prefetches && width == unrolling)
+                               isThin_ ? prefetchAllOfNextPanel(firstRow, rows, k)
+                                       : prefetchNextPanel(firstRow, k);
                              Values next(carried);
                              for (int64_t turn : llvm::seq(width / atOnce))
-                               emitStep(rowStarts, code_.add(k, turn * atOnce),
-                                        &next[turn % sets * count]);
+                               for (auto [number, panel] : llvm::enumerate(panels_))
+                                 emitStep(rowStarts, panel.address, code_.add(k, turn * atOnce),
+                                          &next[(turn % sets * count) + (number * rows * vectors)]);
                              return next;
                            });
     for (auto [position, place] : llvm::enumerate(places)) {
@@ -257,7 +325,7 @@ private:
   }
 
   /// sums[row] += lhs[row][k] * panel[k], and likewise for k + 1 if K steps are paired.
-  void emitStep(ArrayRef<Value> rowStarts, Value k, Value *sum) {
+  void emitStep(ArrayRef<Value> rowStarts, Value panel, Value k, Value *sum) {
     auto load = [&](const MatmulShape::Operand &operand, Value start, Value index, int64_t width) {
       Type element = operand.element();
       Value address = code_.address(start, element, index);
@@ -267,9 +335,12 @@ private:
       return code_.resize(codegen::fromStorage(code_, stored, element), type_);
     };
     Values vectors;
-    for (int64_t column = 0; column < shape_.panelColumns; column += shape_.lanes)
+    if (shape_.isWoven)
+      vectors = loadWoven(panel, code_.mul(k, shape_.panelColumns));
+    for (int64_t column = std::ssize(vectors) * shape_.lanes; column < shape_.panelColumns;
+         column += shape_.lanes)
       vectors.push_back(
-          load(shape_.byPanels, panel_,
+          load(shape_.byPanels, panel,
                code_.add(code_.mul(k, shape_.panelColumns), shape_.isPaired ? 2 * column : column),
                shape_.lanes));
     Value along = code_.mul(k, evaluate(shape_.byRows.stepOf(shape_.depth)));
@@ -280,6 +351,17 @@ private:
         ++sum;
       }
     }
+  }
+
+  /// A bf16 is the high half of its f32, so a shift widens the even elements and a mask the odd.
+  Values loadWoven(Value panel, Value position) {
+    Type words = Code::widened(code_.getI32Type(), shape_.lanes);
+    Value both = code_.load(code_.address(panel, code_.getBF16Type(), position), words);
+    auto asFloats = [&](Value bits) {
+      return code_.make<arith::BitcastOp>(Code::widened(type_, shape_.lanes), bits);
+    };
+    return {asFloats(code_.make<arith::ShLIOp>(both, codegen::integerConstant(code_, words, 16))),
+            asFloats(code_.both(both, codegen::integerConstant(code_, words, -0x10000)))};
   }
 
   Value multiplyAdd(Value lhs, Value rhs, Value sum) {
@@ -341,6 +423,24 @@ private:
     nextPanel_ = addressOf(shape_.byPanels, firstRow_, column, step);
   }
 
+  /// With few rows, memory is the limit and must never be idle, so each tile prefetches the share
+  /// of the next panel that it has of the rows.
+  void prefetchAllOfNextPanel(Value firstRow, int64_t rows, Value k) {
+    int64_t bytesPerStep = shape_.panelColumns * Code::bytesOf(shape_.byPanels.element());
+    Value allRows = evaluate(max(shape_.row.extent, 1));
+    auto shareOf = [&](Value someRows) {
+      return code_.make<arith::DivUIOp>(code_.mul(someRows, bytesPerStep), allRows);
+    };
+    Value share = shareOf(code_.min(code_.i64(rows), code_.sub(endRow_, firstRow)));
+    Value start = code_.mul(shareOf(code_.sub(firstRow, firstRow_)), steps());
+    int64_t lines = llvm::divideCeilSigned(bytesPerStep * unrolling, cacheLine);
+    for (int64_t line : llvm::seq(lines))
+      code_.prefetch(
+          code_.address(nextPanel_, code_.getI8Type(),
+                        code_.add(start, code_.mul(code_.add(k, line * unrolling / lines), share))),
+          Code::Cache::Second);
+  }
+
   /// Each weight is read once, from main memory. The row tiles split the prefetching of the next
   /// panel between them, so that it arrives at a steady rate while the current panel is in use.
   void prefetchNextPanel(Value firstRow, Value k) {
@@ -384,8 +484,12 @@ private:
   /// With a nested LHS producer: the base address of the whole LHS. Only rows [firstRow_, endRow_)
   /// are in memory.
   Value rows_;
-  /// The current slab's K range, the current panel's first column and address, and the next panel.
-  Value firstStep_, endStep_, column_, panel_, nextPanel_;
+  /// The current slab's K range, the current panel's first column, and the next panel's address.
+  Value firstStep_, endStep_, column_, nextPanel_;
+  /// Those that a tile spans.
+  SmallVector<Panel> panels_;
+  /// Whether the tiles that are being emitted are for few rows of a packed RHS.
+  bool isThin_ = false;
 };
 
 } // namespace

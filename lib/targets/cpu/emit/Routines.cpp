@@ -7,6 +7,32 @@
 
 namespace atenc::cpu {
 
+/// Adds the phases for few queries, which run in place of the others if `isChosen` holds.
+static void addSplitPhases(codegen::Launch &launch, const Shape &extents, const SymInt &isChosen) {
+  using Sizes = runtime::library::AttentionSizes;
+  // The splits depend on the sizes alone, so that the result does not depend on the threads.
+  constexpr std::int64_t wantedTasks = 32, minKeysInSplit = 256;
+  SymInt groups = extents[0] * extents[1], rows = extents[2] * min(extents[3], Sizes::fewQueries);
+  const SymInt &keys = extents[4];
+  SymInt splits =
+      max(min(floorDiv(wantedTasks, max(groups, 1)), floorDiv(keys, minKeysInSplit)), 1);
+  auto pitchOf = [](const SymInt &width) {
+    return ceilDiv(width, Sizes::widestPanel) * Sizes::widestPanel;
+  };
+  SymInt pitches = pitchOf(extents[5]) + pitchOf(extents[6]);
+  SymInt partial = rows * (pitchOf(extents[6]) + Sizes::softmaxFloats);
+  SymInt floats = rows * pitchOf(extents[5]) + partial + Sizes::splitKeyBlock * (pitches + 4);
+
+  launch.sizes.push_back(splits);
+  launch.phases.push_back({std::string(runtime::library::splitAttentionEntry),
+                           groups * splits * isChosen,
+                           floorDiv(groups * (rows + 1) * keys * pitches, 8)});
+  launch.phases.push_back({std::string(runtime::library::mergeAttentionEntry),
+                           groups * gt(splits, 1) * isChosen, floorDiv(groups * partial, 4)});
+  launch.threadBytes = max(launch.threadBytes, floats * bytesOf(DType::F32));
+  launch.sharedBytes = groups * splits * partial * bytesOf(DType::F32) * gt(splits, 1) * isChosen;
+}
+
 static codegen::Launch launchOf(kernel::AttentionAttr attention, mlir::ValueRange inputs) {
   using Sizes = runtime::library::AttentionSizes;
   Shape extents = attention.getExtents();
@@ -19,7 +45,7 @@ static codegen::Launch launchOf(kernel::AttentionAttr attention, mlir::ValueRang
     return input < inputs.size() ? static_cast<std::int64_t>(aten::Expr(inputs[input]).dtype())
                                  : -1;
   };
-  constexpr std::size_t query = 0, mask = 3;
+  constexpr std::size_t query = 0, key = 1, mask = 3;
   mlir::FloatAttr scale = attention.getScale();
   Shape sizes = extents;
   sizes.insert(sizes.end(),
@@ -37,13 +63,21 @@ static codegen::Launch launchOf(kernel::AttentionAttr attention, mlir::ValueRang
   // Loading the keys and values costs as much as a few queries do.
   SymInt cycles = floorDiv(heads * (queries + 4) * keys * pitches, 8);
   SymInt features = extents[5] + extents[6];
-  return {.phases = {{std::string(runtime::library::attentionEntry),
-                      heads * ceilDiv(queries, queryBlock), cycles}},
-          .sizes = sizes,
-          .threadBytes = floats * bytesOf(DType::F32),
-          .flops = 2 * heads * queries * keys * features,
-          .bytes = (heads * queries + extents[0] * extents[1] * keys) * features *
-                   bytesOf(aten::Expr(inputs[query]).dtype())};
+  SymInt areFew = le(queries, Sizes::fewQueries);
+  codegen::Launch launch{
+      .phases = {{std::string(runtime::library::attentionEntry),
+                  heads * ceilDiv(queries, queryBlock) * negate(areFew), cycles}},
+      .sizes = sizes,
+      .threadBytes = floats * bytesOf(DType::F32),
+      .flops = 2 * heads * queries * keys * features,
+      .bytes = (heads * queries + extents[0] * extents[1] * keys) * features *
+               bytesOf(aten::Expr(inputs[query]).dtype())};
+  // How much of a cache is filled depends on the data, so its work is not known.
+  if (inputs.size() > mask && kernel::isWritten(inputs[key]))
+    launch.flops = launch.bytes = 0;
+  if (!areFew.isFalse())
+    addSplitPhases(launch, extents, areFew);
+  return launch;
 }
 
 static codegen::Launch launchOf(kernel::SortAttr sort, aten::Expr rows) {

@@ -16,7 +16,9 @@ MatmulShape::MatmulShape(kernel::CallOp call, const Processor &processor)
   contract = matmul.contract;
   depth = matmul.depth;
   lanes = processor.vectorBytes / std::max<int64_t>(codegen::Code::bytesOf(contract.getType()), 4);
-  isPacked = static_cast<bool>(kernel::decisionOn<PackedAttr>(contract));
+  auto packed = kernel::decisionOn<PackedAttr>(contract);
+  isPacked = static_cast<bool>(packed);
+  isWoven = packed && packed.getWoven();
   isInterleaved = static_cast<bool>(kernel::decisionOn<InterleavedAttr>(contract));
   auto decided = kernel::decisionOn<TileAttr>(contract);
   if (decided) {
@@ -24,6 +26,9 @@ MatmulShape::MatmulShape(kernel::CallOp call, const Processor &processor)
   } else {
     chooseTile(processor);
     chooseLoops(matmul);
+    // Up to two tiles of rows, the weights' memory traffic is as much of a limit as the arithmetic.
+    if (isPacked && !row.extent.isConstant() && !gt(row.extent, 2 * tileRows).isTrue())
+      thinRows = 2 * tileRows;
   }
   byRows = {matmul.lhs, matmul.isTransposed ? 1U : 0U};
   byPanels = {matmul.rhs, 1 - byRows.number};
@@ -97,6 +102,7 @@ void MatmulShape::chooseLoops(kernel::Contraction &matmul) {
 void MatmulShape::follow(TileAttr tile, kernel::Contraction &matmul) {
   tileRows = tile.getRows();
   panelColumns = tile.getColumns();
+  thinRows = tile.getThin();
   if (tileRows < 1 || panelColumns < 1 || panelColumns % lanes != 0)
     aten::refuse("expects a tile of whole vectors of ", lanes, " lanes, but it is ", tileRows,
                  " by ", panelColumns);
@@ -108,7 +114,7 @@ void MatmulShape::follow(TileAttr tile, kernel::Contraction &matmul) {
 
 TileAttr MatmulShape::tile() {
   return TileAttr::get(contract.getContext(), row.name, column.name, tileRows, panelColumns,
-                       /*transposed=*/byRows.number == 1, isPaired);
+                       /*transposed=*/byRows.number == 1, isPaired, thinRows);
 }
 
 aten::WeightOp MatmulShape::panelWeight() {

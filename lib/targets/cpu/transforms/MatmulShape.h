@@ -42,8 +42,12 @@ struct MatmulShape {
   /// A loop that the kernel lacks has extent 1.
   kernel::Loop row{"row", 1}, column{"column", 1}, depth;
   std::int64_t tileRows = 0, panelColumns = 0, lanes = 0;
+  /// The most rows that take the thin schedule; 0 if the matmul has only one schedule.
+  std::int64_t thinRows = 0;
   /// Whether `byPanels` is prepacked: stored panel by panel, each row-major and zero-padded.
   bool isPacked = false;
+  /// As in `PackedAttr`.
+  bool isWoven = false;
   /// Whether `byRows` is stored tile by tile, with each tile transposed and the last one padded.
   bool isInterleaved = false;
   /// Whether the operands are bf16 and the LHS layout allows two K steps per instruction.

@@ -121,7 +121,7 @@ ThreadFrame::ThreadFrame(Variant &variant, StringRef name, int64_t threads)
   launchNumber_ = wrap(last[2]);
 
   mayWrite_ = flag(true);
-  // Ordered calls (scatters) need no guard: their result is a copy that is unseen after a failure.
+  // Ordered calls (scatters) need no guard: after a failure their writes are unseen or undone.
   if (kernel.call().getInto() && !kernel.call().getOrdered())
     mayWrite_ = atomicLoad(errorRecord_, getI64Type()) == 0;
 }

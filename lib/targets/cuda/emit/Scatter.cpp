@@ -11,25 +11,6 @@ using atenc::kernel::Loops;
 namespace atenc::cuda {
 namespace {
 
-/// Whether points that differ in `loop` write different elements, which holds if the loop's index
-/// is a mixed-radix digit of `position`.
-bool separates(const Loop &loop, const SymInt &position) {
-  std::optional<SymInt> stride = position.strideOf(loop.name);
-  if (!stride || stride->range().min < 0 || *stride == 0)
-    return false;
-  SymInt digits = floorDiv(position, *stride), rest = digits - loop.index();
-  if (rest == 0)
-    return true;
-  // The higher digits must be a multiple of some base that is at least the loop's extent.
-  Shape bases{loop.extent};
-  for (const SymInt &symbol : rest.symbols())
-    if (std::optional<SymInt> base = rest.strideOf(symbol.atom()->name))
-      bases.push_back(*base);
-  return llvm::any_of(bases, [&](const SymInt &base) {
-    return base != 0 && ge(base, loop.extent).isTrue() && mod(rest, base) == 0;
-  });
-}
-
 Loops joined(Loops loops, const Loops &more) {
   llvm::append_range(loops, more);
   return loops;
@@ -44,9 +25,9 @@ public:
       if (!access.isStore() && access.buffer == target_.buffer)
         old_ = access.op->getResult(0);
     for (const Loop &loop : body.domain())
-      (!separates(loop, target_.position) ? colliding_
-       : steers(loop)                     ? rows_
-                                          : features_)
+      (!kernel::separates(loop, target_.position) ? colliding_
+       : steers(loop)                             ? rows_
+                                                  : features_)
           .push_back(loop);
     key_ = target_;
     for (const Loop &loop : features_)

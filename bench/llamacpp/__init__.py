@@ -1,0 +1,1 @@
+"""llama.cpp as a contender. It needs the dependency group `llama`."""

@@ -1,0 +1,3 @@
+add_executable(conversations Conversations.cpp)
+target_link_libraries(conversations PRIVATE atenc::runtime)
+set_target_properties(conversations PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
