@@ -169,7 +169,8 @@ Blob Zip::readDocument(std::string_view name) {
 
 Blob Zip::read(std::string_view name) {
   Entry &entry = find(name);
-  if ((latest_ = entry.owner.lock()))
+  latest_ = entry.owner.lock();
+  if (latest_)
     return {entry.content, latest_};
   Blob content = unpack(name, entry);
   if (hasChecksums_ && libdeflate_crc32(0, content.bytes.data(), entry.size) != entry.checksum)

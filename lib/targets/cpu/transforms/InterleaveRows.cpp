@@ -36,8 +36,10 @@ public:
     MatmulShape shape(matmul, processor_);
     const SymInt &index = shape.byRows.position;
     unsigned input = cast<BlockArgument>(shape.byRows.buffer).getArgNumber();
+    // The copy also widens 16-bit elements, which each panel would otherwise do again, one by one.
+    bool widens = shape.byRows.element() != shape.contract.getType();
     if (input >= matmul.getInputs().size() || !isa<FloatType>(shape.contract.getType()) ||
-        kernel::typicalValue(shape.row.extent) < 2 * shape.tileRows ||
+        kernel::typicalValue(shape.row.extent) < (widens ? 2 : 2 * shape.tileRows) ||
         kernel::typicalValue(shape.depth.extent) < 32 || kernel::usesAnyOf(index, shape.batch) ||
         index.strideOf(shape.depth.name) != SymInt(1))
       return;
