@@ -124,8 +124,11 @@ def main() -> None:
     for case, own, *peers in zip(CASES, ours, *theirs, strict=True):
         beside = f"{max(peers):10.1f}{own / max(peers):10.2f}" if peers else ""
         print(f"{case:20}{own:10.1f}{beside}")
-    streamed, limit = ours[1] * sum(x.nbytes for x in model.parameters()), bandwidth()
-    print(f"decoding streams {streamed / 1e9:.1f} GB/s, {streamed / limit:.0%} of the bandwidth")
+    streamed = ours[1] * sum(x.nbytes for x in model.parameters())
+    limit = max(bandwidth() for _ in range(options.rounds))
+    print(
+        f"decoding streams {streamed / 1e9:.1f} GB/s, {streamed / limit:.0%} of {limit / 1e9:.1f}"
+    )
     print(f"{BATCH} sequences give {ours[3] / ours[1]:.2f} times the tokens of one")
 
 
