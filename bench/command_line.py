@@ -22,12 +22,12 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def compile_seconds(model: Path, compiled: Path) -> float:
+def compile_seconds(model: Path, compiled: Path, flags: Sequence[str] = ()) -> float:
     """The whole process of `atenc compile`, with an empty cache."""
     with tempfile.TemporaryDirectory() as cache:
         start = time.perf_counter()
         done = subprocess.run(
-            [TOOLS / "atenc", "compile", model, "-o", compiled, "--keep-example-inputs"],
+            [TOOLS / "atenc", "compile", model, "-o", compiled, "--keep-example-inputs", *flags],
             env=os.environ | {"ATENC_CACHE_DIR": cache},
             stderr=subprocess.PIPE,
             text=True,

@@ -1,7 +1,8 @@
 """Times the language model of examples/generate in tokens a second, beside llama.cpp if present.
 
 Contenders take turns, and each figure is the median of the rounds. llama.cpp gets the better of its
-two attention routines. Let pip build it from source, for this processor.
+two attention routines, and Q8_0 or Q4_0 for int8 or int4. Let pip build it from source, for this
+processor.
 """
 
 import argparse
@@ -24,7 +25,8 @@ from command_line import ROOT
 
 example = SimpleNamespace(**runpy.run_path(str(ROOT / "examples/generate/generate.py")))
 
-DTYPES = {"bf16": torch.bfloat16, "f32": torch.float32}
+QUANTIZED = ("int8", "int4")
+DTYPES = {"bf16": torch.bfloat16} | dict.fromkeys(("f32", *QUANTIZED), torch.float32)
 PROMPT, GENERATED, DEPTH, BATCH = 512, 32, 1024, 8
 CASES = (f"prompt of {PROMPT}", "decode", f"decode after {DEPTH}", f"decode {BATCH} sequences")
 TOKENS = 1000 + torch.arange(BATCH * (DEPTH + GENERATED)).view(BATCH, -1) * 7919 % 30000
@@ -36,14 +38,14 @@ class Contender(Protocol):
 
 
 class Atenc:
-    def __init__(self, model: Any, batch: int) -> None:
+    def __init__(self, model: Any, batch: int, most_divergence: float) -> None:
         self.program: atenc.Program = example.compile_entries(model, batch)
         self.reset()
         tokens = TOKENS[:batch, :9]
         self.read(tokens[:, :-1])
         got, want = self.read(tokens[:, -1:]), model(tokens).logits[:, -1].float()
         divergence = (want.softmax(-1) * (want.log_softmax(-1) - got.log_softmax(-1))).sum(-1).max()
-        if not divergence < 0.02:
+        if not divergence < most_divergence:
             raise SystemExit(f"error: the logits differ from eager's: KL divergence {divergence}")
 
     def reset(self) -> None:
@@ -111,9 +113,17 @@ def main() -> None:
     warnings.simplefilter("ignore")
 
     model, _ = example.download(options.model, DTYPES[options.dtype])
+    most_divergence = 0.02
+    if options.dtype in QUANTIZED:
+        example.quantize(model, options.dtype)
+        # Eager's own logits move by up to 0.1 if one activation rounds the other way.
+        most_divergence = 0.25
     with tempfile.TemporaryDirectory() as folder:
+        single = Atenc(model, 1, most_divergence)
+        single.program.save(Path(folder, "model.atenc"))
+        file_bytes = Path(folder, "model.atenc").stat().st_size
         pairs = [
-            (Atenc(model, 1), Atenc(model, BATCH)),
+            (single, Atenc(model, BATCH, most_divergence)),
             *in_llama_cpp(options.model, options.dtype, Path(folder)),
         ]
         rounds = torch.tensor([[one_round(*pair) for pair in pairs] for _ in range(options.rounds)])
@@ -124,7 +134,7 @@ def main() -> None:
     for case, own, *peers in zip(CASES, ours, *theirs, strict=True):
         beside = f"{max(peers):10.1f}{own / max(peers):10.2f}" if peers else ""
         print(f"{case:20}{own:10.1f}{beside}")
-    streamed = ours[1] * sum(x.nbytes for x in model.parameters())
+    streamed = ours[1] * file_bytes
     limit = max(bandwidth() for _ in range(options.rounds))
     print(
         f"decoding streams {streamed / 1e9:.1f} GB/s, {streamed / limit:.0%} of {limit / 1e9:.1f}"

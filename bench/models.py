@@ -1,4 +1,4 @@
-"""Runs the zoo in atenc, eager, Inductor, ONNX Runtime and IREE: latency, compile time and memory.
+"""Runs the zoo beside PyTorch, ONNX Runtime, OpenVINO and IREE: latency, compile time and memory.
 
 Results are saved after each model. A later run measures only what they lack.
 """
@@ -22,7 +22,7 @@ from torch.utils.flop_counter import FlopCounterMode
 import clock
 import command_line
 from contest import report
-from contest.contenders import CONTENDERS, Job
+from contest.contenders import CONTENDERS, PRECISIONS, Job
 from contest.processes import Child, become_worker
 from contest.report import NOT_INSTALLED, Entry, Results
 from contest.worker import as_list
@@ -105,12 +105,19 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", nargs="+", choices=ZOO, default=list(ZOO), metavar="MODEL")
     add("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     add("--size", choices=["tiny", "full"], default="full")
+    add("--precision", choices=PRECISIONS, default="f32", help="for the contenders that have it")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add("--timeout", type=float, default=300, help="seconds for one compile or one round")
     add("--output", type=Path, default=command_line.ROOT / "build" / "bench", metavar="FOLDER")
     add("--again", action="store_true", help="measure what has been measured too")
     add("--docs", action="store_true", help="put the tables and the chart in docs/")
-    return parser.parse_args()
+    args = parser.parse_args()
+    if args.docs and args.precision != "f32":
+        parser.error("--docs writes the tables of f32")
+    args.contenders = [x for x in args.contenders if args.precision in CONTENDERS[x].precisions]
+    if args.precision != "f32":
+        args.output /= args.precision
+    return args
 
 
 def main() -> None:
@@ -138,7 +145,7 @@ def main() -> None:
             continue
         results.peak_gflops = max(results.peak_gflops, command_line.peak_gflops(args.threads))
         with tempfile.TemporaryDirectory() as folder:
-            job = Job(model, args.size, args.threads, Path(folder))
+            job = Job(model, args.size, args.precision, args.threads, Path(folder))
             results.add(measure(job, names, args.timeout))
         for package in ["torch", *(each for name in names for each in CONTENDERS[name].packages)]:
             if version := version_of(package):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 
 # ONNX Runtime would report its use to Microsoft. It reads this on import, which exporting does too.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# OpenVINO and NNCF would report theirs to Intel, and do without that module if it fails to import.
+os.environ["NNCF_CI"] = "1"
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+PRECISIONS = ("f32", "bf16", "int8")
 
 Call = Callable[[], Any]
 
@@ -28,6 +34,7 @@ class Job:
 
     model: str
     size: str
+    precision: str
     threads: int
     folder: Path
 
@@ -42,6 +49,7 @@ class Contender:
     title: str
     packages: tuple[str, ...] = ()
     """The optional ones that it needs."""
+    precisions: tuple[str, ...] = ("f32",)
 
     def compile(self, job: Job, program: ExportedProgram) -> float:
         """Writes what `load` reads, in another process, and returns the seconds that it took."""
@@ -107,12 +115,15 @@ class Inductor(Eager):
 class OnnxRuntime(Contender):
     title = "ONNX Runtime"
     packages = ("onnxruntime", "onnxscript")
+    precisions = ("f32", "int8")
 
     def compile(self, job: Job, program: ExportedProgram) -> float:
-        import torch
+        from contest import recipes
 
         start = time.perf_counter()
-        torch.onnx.export(program, f=job.folder / "model.onnx", verbose=False)
+        recipes.export_to_onnx(program, job.folder / "model.onnx")
+        if job.precision == "int8":
+            recipes.quantize_for_onnxruntime(job.folder / "model.onnx")
         return time.perf_counter() - start
 
     def start(self, job: Job) -> None:
@@ -131,6 +142,41 @@ class OnnxRuntime(Contender):
         names = [each.name for each in session.get_inputs()]
         inputs = dict(zip(names, job.load("inputs"), strict=True))
         return lambda: session.run(None, inputs), seconds
+
+
+class OpenVino(Contender):
+    title = "OpenVINO"
+    packages = ("openvino", "nncf", "onnxscript")
+    precisions = PRECISIONS
+
+    def compile(self, job: Job, program: ExportedProgram) -> float:
+        import openvino
+
+        from contest import recipes
+
+        start = time.perf_counter()
+        recipes.export_to_onnx(program, job.folder / "openvino.onnx")
+        model = openvino.Core().read_model(job.folder / "openvino.onnx")
+        if job.precision == "int8":
+            model = recipes.quantize_for_openvino(model, job.load("inputs"))
+        openvino.save_model(model, job.folder / "model.xml", compress_to_fp16=False)
+        return time.perf_counter() - start
+
+    def start(self, job: Job) -> None:
+        import openvino  # noqa: F401
+
+    def load(self, job: Job) -> tuple[Call, float]:
+        import openvino
+
+        config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": job.threads}
+        # Its default is bf16, where the processor has that.
+        if job.precision == "f32":
+            config["INFERENCE_PRECISION_HINT"] = "f32"
+        start = time.perf_counter()
+        compiled = openvino.Core().compile_model(job.folder / "model.xml", "CPU", config)
+        seconds = time.perf_counter() - start
+        infer, inputs = compiled.create_infer_request().infer, job.load("inputs")
+        return lambda: infer(inputs, share_inputs=True, share_outputs=True).to_tuple(), seconds
 
 
 def _batch_norm(x: Any, weight: Any, bias: Any, mean: Any, var: Any, _: float, eps: float) -> Any:
@@ -187,12 +233,19 @@ class Iree(Contender):
 
 class Atenc(Contender):
     title = "atenc"
+    precisions = PRECISIONS
 
     def compile(self, job: Job, program: ExportedProgram) -> float:
         import torch
 
-        torch.export.save(program, job.folder / "model.pt2")
-        return command_line.compile_seconds(job.folder / "model.pt2", job.folder / "model.atenc")
+        from contest import recipes
+        from workloads.zoo import ZOO
+
+        if job.precision == "int8":
+            program = recipes.quantize_with_torchao(ZOO[job.model](job.size))
+        torch.export.save(program, source := job.folder / "model.pt2")
+        flags = [] if job.precision == "f32" else ["--matmul-precision=medium"]
+        return command_line.compile_seconds(source, job.folder / "model.atenc", flags)
 
     def start(self, job: Job) -> None:
         import atenc  # noqa: F401
@@ -213,6 +266,7 @@ CONTENDERS: dict[str, Contender] = {
     "eager": Eager(),
     "inductor": Inductor(),
     "onnxruntime": OnnxRuntime(),
+    "openvino": OpenVino(),
     "iree": Iree(),
     "atenc": Atenc(),
 }

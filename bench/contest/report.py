@@ -10,7 +10,9 @@ from typing import Self
 from contest.contenders import CONTENDERS
 
 CHART = "models.svg"
-COLOURS = dict(zip(CONTENDERS, ["#999", "#e69f00", "#009e73", "#cc79a7", "#0072b2"], strict=True))
+COLOURS = dict(
+    zip(CONTENDERS, ["#999", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#0072b2"], strict=True)
+)
 
 
 @dataclass

@@ -30,6 +30,13 @@ def forget_peak() -> None:
     Path("/proc/self/clear_refs").write_text("5")
 
 
+def is_close(output: Any, expected: Any, precision: str) -> bool:
+    if precision == "f32":
+        return np.allclose(output, expected, 1e-3, 1e-3)
+    most_error = {"bf16": 0.02, "int8": 0.15}[precision]
+    return bool(np.linalg.norm(output - expected) < most_error * np.linalg.norm(expected))
+
+
 def serve(parent: Connection) -> None:
     """Answers with the seconds spent compiling and the peak memory, and then with each round."""
     name, job = parent.recv()
@@ -46,7 +53,7 @@ def serve(parent: Connection) -> None:
 
     outputs = [np.asarray(output) for output in as_list(call())]
     for output, expected in zip(outputs, job.load("expected"), strict=True):
-        if output.shape != expected.shape or not np.allclose(output, expected, 1e-3, 1e-3):
+        if output.shape != expected.shape or not is_close(output, expected, job.precision):
             error = np.abs(output.ravel() - expected.ravel()).max()
             raise ValueError(f"differs from eager by up to {error:.2g}")
     clock.keep_freed_memory()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import gguf
+import llama_cpp
 import torch
 from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
@@ -14,6 +15,7 @@ FILE_TYPES = {
     "f16": gguf.LlamaFileType.MOSTLY_F16,
     "bf16": gguf.LlamaFileType.MOSTLY_BF16,
 }
+QUANTIZED = {"int8": llama_cpp.LLAMA_FTYPE_MOSTLY_Q8_0, "int4": llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_0}
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -82,7 +84,14 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], k
 
 
 def write(name: str, path: Path, kind: str) -> None:
-    """`name` is on huggingface.co or a folder, and `kind` is one of `FILE_TYPES`."""
+    """`name` is on huggingface.co or a folder, and `kind` is in `FILE_TYPES` or `QUANTIZED`."""
+    if kind in QUANTIZED:
+        write(name, floats := path.with_suffix(".f16"), "f16")
+        options = llama_cpp.llama_model_quantize_default_params()
+        options.ftype = QUANTIZED[kind]
+        if llama_cpp.llama_model_quantize(bytes(floats), bytes(path), options):
+            raise SystemExit(f"error: llama.cpp failed to write {path}")
+        return
     folder = Path(name)
     if not folder.is_dir():
         folder = Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))

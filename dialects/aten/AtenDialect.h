@@ -55,6 +55,8 @@ inline constexpr llvm::StringLiteral callSignature = "aten.call_signature";
 inline constexpr llvm::StringLiteral tied = "tied";
 /// On a weight that this function only reads, but another entry of the program writes to.
 inline constexpr llvm::StringLiteral state = "aten.state";
+/// On a weight of integers that has memory, but no values.
+inline constexpr llvm::StringLiteral blank = "aten.blank";
 /// On a `prim_bind` whose size only saves work: the symbol's largest value would be as correct.
 inline constexpr llvm::StringLiteral trims = "aten.trims";
 

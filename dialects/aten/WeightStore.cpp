@@ -38,6 +38,22 @@ Weights *WeightStore::in(MLIRContext *context) {
   return slot ? slot->weights : nullptr;
 }
 
+bool isWrittenHere(Operation *weight) {
+  return llvm::any_of(weight->getUses(), [](OpOperand &use) {
+    return isa<CopyInPlaceOp>(use.getOwner()) && use.getOperandNumber() == 0;
+  });
+}
+
+const Tensor *constantDataOf(Value value) {
+  auto weight = value.getDefiningOp<WeightOp>();
+  const Weights *weights = WeightStore::in(value.getContext());
+  if (!weight || !weights || weight->hasAttr(attr::state) || weight->hasAttr(attr::blank) ||
+      isWrittenHere(weight))
+    return nullptr;
+  auto found = weights->find(weight.getKey());
+  return found == weights->end() ? nullptr : &found->second;
+}
+
 bool isNamedByExport(StringRef key) {
   StringRef last = key.substr(key.find_last_of("./") + 1);
   return last.starts_with("lifted_tensor_") || last.starts_with("_tensor_constant");

@@ -29,6 +29,13 @@ private:
   Weights *outer_;
 };
 
+/// Whether the function of `weight`, an `aten.weight` that is not fused yet, ends by writing to it.
+bool isWrittenHere(mlir::Operation *weight);
+
+/// The data of an `aten.weight` that no entry writes to, between `--aten-mark-state` and fusion.
+/// Null for any other value, and outside a compile.
+const Tensor *constantDataOf(mlir::Value value);
+
 /// Whether export made the name up, for a tensor that is no parameter or buffer. It numbers those
 /// from 0 in each graph.
 bool isNamedByExport(llvm::StringRef key);

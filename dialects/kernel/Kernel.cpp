@@ -103,7 +103,7 @@ static void printBindings(OpAsmPrinter &printer, Operation *, ArrayAttr names, V
 namespace atenc::kernel {
 
 void KernelDialect::initialize() {
-  addAttributes<AttentionAttr, CombinerAttr, FailureAttr, PhaseAttr, SortAttr>();
+  addAttributes<AttentionAttr, CombinerAttr, EncodingAttr, FailureAttr, PhaseAttr, SortAttr>();
   addTypes<BufferType>();
   addOperations<
 #define GET_OP_LIST
@@ -219,11 +219,24 @@ LogicalResult SweepOp::verifyRegions() {
   return success();
 }
 
+StringAttr ContractOp::getIndexAttrName(unsigned operand) {
+  if (operand < 2)
+    return operand == 0 ? getLhsIndexAttrName() : getRhsIndexAttrName();
+  return operand == 2 && getScales() ? getScalesIndexAttrName() : getZeroPointsIndexAttrName();
+}
+
 LogicalResult ContractOp::verify() {
   Loops loops = getLoops();
+  // Codes that a target has packed lie in any order.
   if (loops.size() != 1 || !getLhsIndex().strideOf(loops[0].name) ||
-      !getRhsIndex().strideOf(loops[0].name))
+      (!getEncoding() && !getRhsIndex().strideOf(loops[0].name)))
     return emitOpError("expects one loop, in which both indices are linear");
+  if (EncodingAttr encoding = getEncodingAttr()) {
+    if (encoding.getGroup() < 1 || mod(loops[0].extent, encoding.getGroup()) != 0)
+      return emitOpError("expects the loop to have whole groups");
+  } else if (getNumOperands() > 2) {
+    return emitOpError("expects an encoding with scales or zero points");
+  }
   return success();
 }
 

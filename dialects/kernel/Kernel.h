@@ -86,6 +86,8 @@ mlir::Attribute Codec<kernel::Loop>::write(mlir::MLIRContext *context, const ker
 
 namespace atenc::kernel {
 
+SymInt indexInto(ContractOp contract, unsigned operand);
+
 /// Visits each index expression in and under `op`, and replaces it with what `update` returns.
 void updateExpressions(mlir::Operation *op, llvm::function_ref<SymInt(const SymInt &)> update);
 std::vector<SymInt> expressionsIn(mlir::Operation *op);

@@ -68,6 +68,16 @@ def Kernel_SortAttr : Kernel_Record<Kernel_Dialect, "Sort", "sort",
     "The routine for `aten.prim_sort`, from row-major elements of `dtype` to row-major positions",
     (ins StringRefParameter<>:$dtype, Kernel_SymIntParameter:$count, "bool":$descending)>;
 
+def Kernel_EncodingAttr : Kernel_Record<Kernel_Dialect, "Encoding", "encoding",
+    "How a contraction's right operand stands for (code - zero point) * scale",
+    (ins "int64_t":$bits, "int64_t":$min, "int64_t":$max, "int64_t":$group,
+         OptionalParameter<"::mlir::Type">:$rounding)> {
+  let description = [{
+    `group` steps of the loop share a scale and a zero point. `aten.prim_quantized_matmul` explains
+    the other fields.
+  }];
+}
+
 def Kernel_PhaseAttr : Kernel_Record<Kernel_Dialect, "Phase", "phase",
     "One parallel pass of a launch: the function that it calls, its tasks and their rough cost",
     (ins StringRefParameter<>:$entry, Kernel_SymIntParameter:$tasks, Kernel_SymIntParameter:$cycles)>;
@@ -159,14 +169,15 @@ def Kernel_LaunchOp : Kernel_Op<"launch"> {
   let description = [{
     The code gets the operands' buffers and then the results', and the values of `sizes`. `writes`
     has the positions of the operands that it changes in place. Its scratch memory is one block of
-    `shared_bytes`, and one of `thread_bytes` for each thread. `flops` and `bytes` are for profiles.
+    `shared_bytes`, and one of `thread_bytes` for each thread. The other attributes are for profiles:
+    `activations` and `code_bits` describe a product with quantised weights.
   }];
   let arguments = (ins Variadic<AnyType>:$buffers, StrAttr:$device,
                        TypedArrayAttrBase<Kernel_PhaseAttr, "phases">:$phases, Kernel_Shape:$sizes,
                        DenseI64ArrayAttr:$writes,
                        TypedArrayAttrBase<Kernel_FailureAttr, "failures">:$failures,
                        Kernel_SymInt:$shared_bytes, Kernel_SymInt:$thread_bytes, Kernel_SymInt:$flops,
-                       Kernel_SymInt:$bytes);
+                       Kernel_SymInt:$bytes, OptionalAttr<StrAttr>:$activations, OptionalAttr<I64Attr>:$code_bits);
   let results = (outs Variadic<AnyType>:$results);
   let assemblyFormat = [{
     `(` $buffers `)` `on` $device $phases attr-dict `:` functional-type($buffers, $results)
@@ -228,18 +239,29 @@ def Kernel_ScanOp : Kernel_Op<"scan", [NoMemoryEffect, HasParent<"SweepOp">, Sam
   let assemblyFormat = "$value `by` `` $combiner attr-dict `:` type($value)";
 }
 
-def Kernel_ContractOp : Kernel_Op<"contract", [HasParent<"CallOp">, MemoryEffects<[MemRead]>]> {
+def Kernel_ContractOp : Kernel_Op<"contract", [HasParent<"CallOp">, MemoryEffects<[MemRead]>,
+                                               AttrSizedOperandSegments]> {
   let summary = "The sum over one loop of lhs[lhs_index] * rhs[rhs_index], in the result's type";
   let description = [{
     Both indices are linear in the loop. A call has at most one contraction and then no sweep, so
-    the rest of its body is an epilogue.
+    the rest of its body is an epilogue. With an `encoding`, `rhs` has signed codes, which may have
+    scales and zero points, and a `lhs` of i8 is unsigned.
   }];
   let arguments = (ins Kernel_BufferType:$lhs, Kernel_SymInt:$lhs_index, Kernel_BufferType:$rhs,
-                       Kernel_SymInt:$rhs_index, Kernel_Loops:$loops);
+                       Kernel_SymInt:$rhs_index, Kernel_Loops:$loops,
+                       Optional<Kernel_BufferType>:$scales, OptionalAttr<Kernel_SymInt>:$scales_index,
+                       Optional<Kernel_BufferType>:$zero_points, OptionalAttr<Kernel_SymInt>:$zero_points_index,
+                       OptionalAttr<Kernel_EncodingAttr>:$encoding);
   let results = (outs Kernel_Scalar:$result);
   let assemblyFormat = [{
     $lhs `[` custom<Expression>($lhs_index) `]` `,` $rhs `[` custom<Expression>($rhs_index) `]`
+    (`less` $zero_points^ `[` custom<Expression>($zero_points_index) `]` `:` type($zero_points))?
+    (`times` $scales^ `[` custom<Expression>($scales_index) `]` `:` type($scales))?
     `over` custom<Loops>($loops) attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    /// The name of the attribute that has the index into an operand.
+    ::mlir::StringAttr getIndexAttrName(unsigned operand);
   }];
   let hasVerifier = 1;
 }

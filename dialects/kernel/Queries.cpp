@@ -67,6 +67,10 @@ int64_t typicalValue(const SymInt &size) {
   return value ? *value : typicalSize;
 }
 
+SymInt indexInto(ContractOp contract, unsigned operand) {
+  return aten::decode<SymInt>(contract->getAttr(contract.getIndexAttrName(operand)));
+}
+
 void updateExpressions(Operation *op, function_ref<SymInt(const SymInt &)> update) {
   MLIRContext *context = op->getContext();
   SmallVector<Operation *> ops;
@@ -74,10 +78,10 @@ void updateExpressions(Operation *op, function_ref<SymInt(const SymInt &)> updat
   for (Operation *nested : ops) {
     if (auto index = dyn_cast<IndexOp>(nested))
       index.setExpressionAttr(aten::encode(context, update(index.getExpression())));
-    if (auto contract = dyn_cast<ContractOp>(nested)) {
-      contract.setLhsIndexAttr(aten::encode(context, update(contract.getLhsIndex())));
-      contract.setRhsIndexAttr(aten::encode(context, update(contract.getRhsIndex())));
-    }
+    if (auto contract = dyn_cast<ContractOp>(nested))
+      for (unsigned operand : llvm::seq(contract.getNumOperands()))
+        contract->setAttr(contract.getIndexAttrName(operand),
+                          aten::encode(context, update(indexInto(contract, operand))));
   }
 }
 
@@ -87,7 +91,8 @@ std::vector<SymInt> expressionsIn(Operation *op) {
     if (auto index = dyn_cast<IndexOp>(nested))
       expressions.push_back(index.getExpression());
     if (auto contract = dyn_cast<ContractOp>(nested))
-      expressions.insert(expressions.end(), {contract.getLhsIndex(), contract.getRhsIndex()});
+      for (unsigned operand : llvm::seq(contract.getNumOperands()))
+        expressions.push_back(indexInto(contract, operand));
   });
   return expressions;
 }

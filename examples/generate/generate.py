@@ -59,6 +59,21 @@ def download(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
         raise OSError(f"cannot load {name} from huggingface.co or a folder: {error}") from error
 
 
+def quantize(model: Any, weights: str) -> None:
+    """Gives the layers codes of `weights`, int8 or int4, and activations of 8 bits.
+
+    The embedding and the output layer keep 8 bits, since they lose the most with fewer.
+    """
+    from torchao import quantization as ao
+
+    groups, head = ao.PerGroup(32), model.get_output_embeddings()
+    layers = ao.Int8DynamicActivationIntxWeightConfig(getattr(torch, weights), groups)
+    ao.quantize_(model, layers, lambda x, _: isinstance(x, nn.Linear) and x is not head)
+    ao.quantize_(head, ao.Int8DynamicActivationIntxWeightConfig(torch.int8, groups))
+    table = ao.IntxWeightOnlyConfig(torch.int8, groups)
+    ao.quantize_(model, table, lambda x, _: isinstance(x, nn.Embedding))
+
+
 @torch.no_grad()
 def compile_entries(model: Any, batch: int = 1) -> atenc.Program:
     reader, export = Reader(model, batch), torch.export.export
@@ -137,6 +152,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("questions", nargs="*", help="one a turn (default: standard input's lines)")
     parser.add_argument("--model", default=MODEL, help="a name on huggingface.co, or a folder")
+    parser.add_argument("--quantize", choices=["int8", "int4"], help="with torchao (default: bf16)")
     parser.add_argument("--tokens", type=int, default=256, help="the most tokens in a reply")
     parser.add_argument("--temperature", type=float, default=0.2, help="0 takes the likeliest")
     parser.add_argument("--top-p", type=float, default=0.9)
@@ -149,7 +165,11 @@ def main() -> None:
         parser.error("expects a temperature of 0 or more, and a top-p from 0 to 1")
 
     try:
-        model, tokenizer = download(options.model, torch.bfloat16)
+        model, tokenizer = download(
+            options.model, torch.float32 if options.quantize else torch.bfloat16
+        )
+        if options.quantize:
+            quantize(model, options.quantize)
         # A model that was not trained to chat continues the plain text.
         tokenizer.chat_template = (
             tokenizer.chat_template or "{{ messages|join(attribute='content') }}"

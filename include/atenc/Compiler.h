@@ -53,6 +53,9 @@ struct Sharding {
   bool allowsIdleRules = false;
 };
 
+/// How far products of `f32` may round their operands, as in `torch.set_float32_matmul_precision`.
+enum class MatmulPrecision : std::uint8_t { Highest, High, Medium };
+
 struct CompileOptions {
   std::string target = "cpu";
   /// Optional passes to leave out, by their names in `atenc-opt`.
@@ -63,6 +66,7 @@ struct CompileOptions {
   /// The CPU to compile for, such as `x86-64-v3` or `znver4`; empty for the host's. If the host
   /// lacks that CPU's features, the executable can be saved, but not run.
   std::string cpu;
+  MatmulPrecision matmulPrecision = MatmulPrecision::Highest;
 };
 
 /// Compiles in this process. Several threads may compile at once, even the same model. All ranks

@@ -44,6 +44,17 @@ Launch emitOne(Operation *op, const std::string &name, const Emitters &emit) {
   return launch;
 }
 
+void describeCodes(kernel::ContractOp contract, kernel::LaunchOp launch) {
+  kernel::EncodingAttr encoding = contract.getEncodingAttr();
+  if (!encoding)
+    return;
+  Type element = contract.getLhs().getType().getElementType();
+  launch.setActivations(StringRef(nameOf(element.isF32()        ? DType::F32
+                                         : element.isInteger(8) ? DType::U8
+                                                                : DType::I16)));
+  launch.setCodeBits(encoding.getBits());
+}
+
 } // namespace
 
 ModuleOp codeModuleOf(ModuleOp root, StringRef device) {
@@ -71,7 +82,9 @@ void replaceWithLaunch(Operation *op, const Launch &launch) {
       builder, into ? TypeRange() : TypeRange(op->getResultTypes()), buffers,
       group ? group.getDevice() : kernel::deviceOf(op->getResult(0)), builder.getArrayAttr(phases),
       launch.sizes, writesOf(op, buffers), builder.getArrayAttr(failures), launch.sharedBytes,
-      launch.threadBytes, launch.flops, launch.bytes);
+      launch.threadBytes, launch.flops, launch.bytes, /*activations=*/nullptr,
+      /*code_bits=*/nullptr);
+  op->walk([&](kernel::ContractOp contract) { describeCodes(contract, replacement); });
   if (Attribute pairing = op->getAttr(kernel::runsWithNextAttr))
     replacement->setAttr(kernel::runsWithNextAttr, pairing);
   for (auto [before, after] : llvm::zip(op->getResults(), replacement->getResults()))

@@ -1,3 +1,3 @@
 atenc_pass_library(atenc-compiler Compiler LINK atenc-codegen atenc-exec atenc-import
-  atenc-functionalize atenc-placement atenc-decompose atenc-sharding atenc-weights atenc-fusion
-  atenc-memory)
+  atenc-functionalize atenc-placement atenc-decompose atenc-sharding atenc-weights atenc-raise
+  atenc-fusion atenc-memory)

@@ -27,7 +27,8 @@ class Compilation {
 public:
   Compilation(const Model &model, Weights weights, const CompileOptions &options, bool mayReuseCode)
       : source_(Source::of(model)), lock_(source_.mutex),
-        pipeline_(options.target, {options.cpu, options.machine, mayReuseCode}),
+        pipeline_(options.target, {options.cpu, options.machine, mayReuseCode,
+                                   options.matmulPrecision == MatmulPrecision::Medium}),
         disabled_(options.disabledPasses), module_(source_.module.get().clone()),
         weights_(std::move(weights)), store_(source_.context.get(), weights_) {
     if (options.sharding.ranks) {
@@ -154,6 +155,16 @@ Result<Executable> compileAndThen(Model model, const CompileOptions &options,
     return program;
   };
   return guarded([&] { return runtime::LoadedProgram::load(toProgram, options.sharding.ranks); });
+}
+
+Result<MatmulPrecision> matmulPrecisionNamed(std::string_view name) {
+  using enum MatmulPrecision;
+  for (auto [known, precision] :
+       {std::pair("highest", Highest), {"high", High}, {"medium", Medium}})
+    if (name == known)
+      return precision;
+  return Status(StatusCode::InvalidArgument,
+                concat("unknown matmul precision '", name, "': expects highest, high or medium"));
 }
 
 void exitWhenOutOfMemory() {

@@ -115,16 +115,20 @@ private:
     SmallVector<std::pair<Value, int64_t>> charges;
     llvm::SetVector<Value> sources;
     sources.insert(result);
-    for (size_t next = 0; next < sources.size() && owed > 0; ++next) {
+    int64_t codeBytes = 0;
+    for (size_t next = 0; next < sources.size(); ++next) {
       Value source = sources[next];
       sources.insert_range(source.getDefiningOp()->getOperands());
       if (!source.getDefiningOp<aten::WeightOp>())
         continue;
+      if (llvm::is_contained({DType::I8, DType::U8}, Expr(source).dtype()))
+        codeBytes = std::max(codeBytes, byteSizeOf(source));
       int64_t charge = std::min(owed, (maxGrowth * byteSizeOf(source)) - charged_.lookup(source));
       charges.emplace_back(source, charge);
       owed -= charge;
     }
-    if (owed > spareBytes_)
+    // A model was quantised to be small, so its codes may be padded, but not widened.
+    if (owed > spareBytes_ || (codeBytes != 0 && 2 * byteSizeOf(result) > 3 * codeBytes))
       return false;
     spareBytes_ -= owed;
     for (auto [weight, charge] : charges)

@@ -161,6 +161,8 @@ private:
         .onDevice = op.getDevice() != aten::hostDevice,
         .flops = op.getFlops(),
         .bytes = op.getBytes(),
+        .codeBits = static_cast<int64_t>(op.getCodeBits().value_or(0)),
+        .activations = dtypeNamed(op.getActivations().value_or("")).value_or(DType::F32),
         // With a device, an `Allocate` step for the next result would separate the two launches.
         .runsWithNext = !device_ && op->hasAttr(kernel::runsWithNextAttr)};
     for (OpResult result : op.getResults())

@@ -183,6 +183,8 @@ void ModelBuilder::fillWithBlankWeights() {
       if (source->weights.contains(weight.getKey()))
         continue;
       source->hasBlankWeights = true;
+      if (!isFloat(weight.getDtype()))
+        weight->setAttr(aten::attr::blank, mlir::UnitAttr::get(weight.getContext()));
       auto numbersOf = [](const Shape &sizes) {
         auto numbers = llvm::map_range(sizes, std::mem_fn(&SymInt::offset));
         return std::vector<int64_t>(numbers.begin(), numbers.end());

@@ -7,6 +7,7 @@
 #include "passes/fusion/Passes.h"
 #include "passes/memory/Passes.h"
 #include "passes/placement/Passes.h"
+#include "passes/raise/Passes.h"
 #include "passes/sharding/Passes.h"
 #include "passes/weights/Passes.h"
 #include "runtime/base/Error.h"
@@ -18,7 +19,8 @@ using namespace mlir;
 namespace atenc::compiler {
 
 Pipeline::Pipeline(std::string_view target, const TargetOptions &options)
-    : target_(createTarget(target, options)), traits_(target_->traits()) {
+    : target_(createTarget(target, options)), traits_(target_->traits()),
+      roundsToBf16_(options.allowsBf16 && traits_.gainsByBf16) {
   if (!traits_.host.empty())
     host_ = createTarget(traits_.host, {.cpu = options.cpu, .mayReuseCode = options.mayReuseCode});
 }
@@ -45,7 +47,13 @@ void Pipeline::addGraphPasses(OpPassManager &passes, std::optional<int64_t> rank
 void Pipeline::addKernelPasses(OpPassManager &passes) const {
   passes.addPass(createMarkState());
   passes.addPass(createLayOutWeights());
+  passes.addPass(createMergeEqualWeights());
+  if (traits_.largestByteFactor)
+    passes.addNestedPass<func::FuncOp>(createRaiseQuantizedMatmuls({*traits_.largestByteFactor}));
+  passes.addPass(createPackNibbles());
   OpPassManager &function = passes.nest<func::FuncOp>();
+  if (roundsToBf16_)
+    function.addPass(createRoundMatmulsToBf16());
   function.addPass(createHoistSlices());
   function.addPass(createFuse({.maxInputs = traits_.maxKernelInputs}));
   function.addPass(createWriteInPlace());
@@ -98,6 +106,7 @@ void registerPasses(DialectRegistry &dialects) {
   registerDecomposeStagePasses();
   dist::registerShardingStagePasses();
   registerWeightsStagePasses();
+  registerRaiseStagePasses();
   registerFusionStagePasses();
   registerMemoryStagePasses();
   registerCompilerPasses();

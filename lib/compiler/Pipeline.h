@@ -34,6 +34,7 @@ private:
   std::unique_ptr<Target> target_;
   TargetTraits traits_;
   std::unique_ptr<Target> host_;
+  bool roundsToBf16_;
 };
 
 /// Makes every dialect, pass and pipeline known to `atenc-opt`.

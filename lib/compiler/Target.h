@@ -19,6 +19,11 @@ struct TargetTraits {
   unsigned maxKernelInputs = 0;
   /// Whether kernels take host scalars by value, so that those scalars need no transfer.
   bool takesHostScalars = false;
+  /// Whether products are faster in bf16 than in f32.
+  bool gainsByBf16 = false;
+  /// Set if the target has `aten.prim_quantized_matmul`: the magnitude up to which it multiplies
+  /// codes faster by u8 than by i16.
+  std::optional<std::int64_t> largestByteFactor;
 };
 
 /// The places in the pipeline where a target may add passes, in order.
@@ -57,6 +62,8 @@ struct TargetOptions {
   std::filesystem::path machine;
   /// Whether only `translate` will see the lowered module, so that code may come from a cache.
   bool mayReuseCode = false;
+  /// Whether products of f32 may round their operands to bf16.
+  bool allowsBf16 = false;
 };
 
 struct TargetDefinition {

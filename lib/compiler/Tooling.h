@@ -44,6 +44,9 @@ Status saveModel(const Model &model, const std::filesystem::path &path);
 /// weights, and succeeds on a model that cannot be compiled.
 Result<std::string> inspectModel(const std::filesystem::path &path);
 
+/// By PyTorch's name for it.
+Result<MatmulPrecision> matmulPrecisionNamed(std::string_view name);
+
 /// The passes that `CompileOptions::disabledPasses` may name.
 std::vector<std::string> optionalPasses();
 

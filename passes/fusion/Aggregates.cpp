@@ -2,7 +2,7 @@
 
 #include "passes/fusion/KernelBuilder.h"
 
-#include "dialects/aten/rules/Common.h"
+#include "dialects/aten/rules/Primitives.h"
 #include "passes/fusion/ScalarOps.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -79,14 +79,42 @@ Value KernelBuilder::computeScan(Operation *scan, const Shape &index) {
   return convert(builder_, running, accumulator, dtype);
 }
 
-Value KernelBuilder::computeContraction(aten::PrimMatmulOp matmul, const Shape &index) {
-  Type type = kernel::elementTypeOf(Expr(matmul.getResult()).dtype(), builder_.getContext());
+Value KernelBuilder::computeContraction(Operation *matmul, const Shape &index) {
+  Type type = kernel::elementTypeOf(Expr(matmul->getResult(0)).dtype(), builder_.getContext());
   Loop depth = depthOf(matmul);
   auto [lhs, lhsIndex] =
-      contractionOperand(matmul.getSelf(), aten::withSize(index, -1, depth.index()));
+      contractionOperand(matmul->getOperand(0), aten::withSize(index, -1, depth.index()));
   auto [rhs, rhsIndex] =
-      contractionOperand(matmul.getOther(), aten::withSize(index, -2, depth.index()));
-  return kernel::ContractOp::create(builder_, type, lhs, lhsIndex, rhs, rhsIndex, Loops{depth});
+      contractionOperand(matmul->getOperand(1), aten::withSize(index, -2, depth.index()));
+  auto contract = kernel::ContractOp::create(
+      builder_, type, lhs, lhsIndex, rhs, rhsIndex, Loops{depth}, /*scales=*/nullptr, nullptr,
+      /*zero_points=*/nullptr, nullptr, /*encoding=*/nullptr);
+  if (auto quantized = dyn_cast<aten::PrimQuantizedMatmulOp>(matmul))
+    addEncoding(contract, quantized, index);
+  return contract;
+}
+
+void KernelBuilder::addEncoding(kernel::ContractOp contract, aten::PrimQuantizedMatmulOp matmul,
+                                const Shape &index) {
+  if (Expr(matmul.getSelf()).device() != aten::hostDevice)
+    aten::unsupported("a product with codes anywhere but on the CPU");
+  MLIRContext *context = builder_.getContext();
+  SymInt group = aten::groupOf(matmul.getCodes(), matmul.getScales(), matmul.getZeroPoints());
+  auto add = [&](Value parameter, MutableOperandRange operand, StringAttr indexName) {
+    if (!Expr(parameter))
+      return;
+    auto [buffer, position] = contractionOperand(
+        parameter, aten::withSize(index, -2, floorDiv(depthOf(matmul).index(), group)));
+    operand.assign(buffer);
+    contract->setAttr(indexName, aten::encode(context, position));
+  };
+  add(matmul.getScales(), contract.getScalesMutable(), contract.getScalesIndexAttrName());
+  add(matmul.getZeroPoints(), contract.getZeroPointsMutable(),
+      contract.getZeroPointsIndexAttrName());
+  std::optional<DType> rounding = matmul.getRounding();
+  contract.setEncodingAttr(kernel::EncodingAttr::get(
+      context, matmul.getBits(), matmul.getMin(), matmul.getMax(), group.offset(),
+      rounding ? kernel::elementTypeOf(*rounding, context) : Type()));
 }
 
 /// Looks through the operand's views. Returns the base buffer and the element's offset in it.

@@ -85,6 +85,9 @@ private:
       if (std::optional<Shape> strides = weight.getStride())
         plan_.setStrides(weight, *strides);
     chooseLayouts(body_, plan_);
+    for (auto matmul : opsOfKind<aten::PrimQuantizedMatmulOp>())
+      for (OpOperand &operand : matmul->getOpOperands().take_front(2))
+        replaceWithView(operand);
 
     auto writes = llvm::to_vector(body_.getOps<aten::CopyInPlaceOp>());
     Operation *firstWrite = writes.empty() ? body_.getTerminator() : writes.front();
@@ -168,6 +171,13 @@ private:
         replaceWithCopy(result, before);
       plan_.setStrides(result.get(), aten::resultStrides(function_, result.getOperandNumber()));
     }
+  }
+
+  /// Gives the planner a value of this use alone, which it may store in another layout.
+  void replaceWithView(OpOperand &use) {
+    OpBuilder builder(use.getOwner());
+    aten::Scope scope(builder, aten::locationOfParts(use.getOwner()), state_);
+    use.set(aten::view(use.get(), Expr(use.get()).shape()).value());
   }
 
   Operation *replaceWithCopy(OpOperand &use, Operation *before) {

@@ -1,5 +1,6 @@
 #include "passes/fusion/FusionPlan.h"
 
+#include "dialects/aten/rules/Common.h"
 #include "passes/fusion/ScalarOps.h"
 
 #include <set>
@@ -28,6 +29,13 @@ void FusionPlan::forget(Operation *op) {
 Shape FusionPlan::stridesOf(Value value) const {
   auto found = strides_.find(value);
   return found != strides_.end() ? found->second : rowMajorStrides(aten::Expr(value).shape());
+}
+
+void FusionPlan::putInnermost(Value value, int64_t dim) {
+  aten::Expr tensor(value);
+  aten::Dims order = aten::allDims(tensor.rank());
+  std::rotate(order.begin() + dim, order.begin() + dim + 1, order.end());
+  setStrides(value, denseStrides(tensor.shape(), order));
 }
 
 Group::Group(Operation *root, const FusionPlan &plan) : root_(root), plan_(plan), exclusive_{root} {

@@ -29,6 +29,8 @@ public:
   /// The layout of a value in memory; row-major unless it is set.
   Shape stridesOf(mlir::Value value) const;
   void setStrides(mlir::Value value, Shape strides) { strides_[value] = std::move(strides); }
+  /// Lays a value out densely, with `dim` innermost.
+  void putInnermost(mlir::Value value, std::int64_t dim);
 
   /// Whether the function ends by writing to this input or weight.
   bool isMutated(mlir::Value value) const { return mutated_.contains(value); }

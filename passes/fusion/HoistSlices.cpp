@@ -59,13 +59,16 @@ bool canNarrow(Operation *op, int64_t dim) {
 std::optional<Window> windowOf(OpOperand &operand, const Window &window) {
   Operation *op = operand.getOwner();
   Expr source(operand.get()), result(op->getResult(0));
+  if (!source)
+    return std::nullopt;
   if (isa<aten::ViewOp>(op))
     return window.along(dimBeforeReshape(op, window.dim).value_or(0));
   if (auto permute = dyn_cast<aten::PermuteOp>(op))
     return window.along(aten::wrapDim(permute.getDims()[window.dim], source.rank()));
   // The left matrix has no columns of the result, and the right one no rows.
   int64_t fromEnd = result.rank() - window.dim, own = source.rank() - fromEnd;
-  bool isDepth = isa<aten::PrimMatmulOp>(op) && fromEnd == 1 + operand.getOperandNumber();
+  bool isDepth =
+      aten::roleOf(op) == Role::Contraction && fromEnd == (operand.getOperandNumber() == 0 ? 1 : 2);
   if (isDepth || own < 0 || source.size(own) != result.size(window.dim))
     return std::nullopt;
   return window.along(own);

@@ -112,7 +112,7 @@ Value KernelBuilder::compute(Operation *op, const Shape &index) {
   case Role::Scan:
     return computeScan(op, index);
   case Role::Contraction:
-    return computeContraction(cast<aten::PrimMatmulOp>(op), index);
+    return computeContraction(op, index);
   default:
     llvm_unreachable("the plan stores every other op");
   }

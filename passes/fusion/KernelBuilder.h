@@ -61,7 +61,9 @@ private:
   // Aggregates.cpp: reductions, scans and contractions.
   mlir::Value computeReduction(aten::PrimReduceOp reduce, const Shape &index);
   mlir::Value computeScan(mlir::Operation *scan, const Shape &index);
-  mlir::Value computeContraction(aten::PrimMatmulOp matmul, const Shape &index);
+  mlir::Value computeContraction(mlir::Operation *matmul, const Shape &index);
+  void addEncoding(kernel::ContractOp contract, aten::PrimQuantizedMatmulOp matmul,
+                   const Shape &index);
   std::pair<mlir::Value, SymInt> contractionOperand(mlir::Value operand, const Shape &index);
   void sinkIntoSweep();
 

@@ -175,7 +175,7 @@ private:
     case Role::Scan:
       return isTrivial(op) ? visit(op->getOperand(0), index) : visitScan(op, index);
     case Role::Contraction:
-      return visitContraction(cast<aten::PrimMatmulOp>(op), index);
+      return visitContraction(op, index);
     default:
       return store(op);
     }
@@ -262,7 +262,7 @@ private:
     return visit(scan->getOperand(0), index);
   }
 
-  bool visitContraction(aten::PrimMatmulOp matmul, const Shape &index) {
+  bool visitContraction(Operation *matmul, const Shape &index) {
     if (splitsLoops(index))
       return false;
     Shape matrixIndex(index.end() - 2, index.end());
@@ -272,19 +272,26 @@ private:
                           [&](const SymInt &part) { return part.strideOf(loop.name).has_value(); });
     });
     if (!isPlain(index) || reduction_ || inner_ || !isLinear ||
-        !visitsAtMostOnce(domain_, matmul) || group_.feedsReduction(matmul))
+        !visitsAtMostOnce(domain_, matmul->getResult(0)) || group_.feedsReduction(matmul))
       return store(group_.endOfEpilogue(matmul));
     if (hasContraction_)
       return store(matmul);
     hasContraction_ = true;
 
-    SymInt step = matrixLoops.emplace_back(depthOf(matmul)).index();
-    return visitMatrix(matmul.getSelf(), aten::withSize(index, -1, step), matrixLoops) &&
-           visitMatrix(matmul.getOther(), aten::withSize(index, -2, step), matrixLoops);
+    return llvm::all_of(matmul->getOpOperands(), [&](OpOperand &use) {
+      // Codes are multiplied several steps of the depth at once.
+      bool needsRuns = isa<aten::PrimQuantizedMatmulOp>(matmul) && use.getOperandNumber() < 2;
+      return !Expr(use.get()) || visitMatrix(use.get(), use.getOperandNumber() == 0 ? -1 : -2,
+                                             index, matrixLoops, needsRuns);
+    });
   }
 
-  /// A matmul operand must be read from memory, at an offset that is linear in `loops`.
-  bool visitMatrix(Value operand, const Shape &index, const Loops &loops) {
+  /// A matmul operand must be read from memory, at an offset that is linear in `loops` and along
+  /// its dimension `depthDim`. With `needsRuns` it is a view, and must be in whole words along
+  /// that.
+  bool visitMatrix(Value operand, int64_t depthDim, Shape index, Loops loops, bool needsRuns) {
+    const Loop &depth = loops.emplace_back("k", Expr(operand).size(depthDim));
+    index = aten::withSize(index, depthDim, depth.index());
     Value base = operand;
     Shape baseIndex = broadcastIndex(operand, index);
     while (Operation *view = inlinedView(base)) {
@@ -296,9 +303,15 @@ private:
     SymInt position = linearize(baseIndex, plan_.stridesOf(base));
     if (nest_.splitToSimplify(position))
       return false;
-    for (const Loop &loop : loops)
-      if (std::optional<SymInt> stride = position.strideOf(loop.name); !stride || varies(*stride))
-        return store(operand.getDefiningOp());
+    for (const Loop &loop : loops) {
+      std::optional<SymInt> stride = position.strideOf(loop.name);
+      if (stride && !varies(*stride) &&
+          (!needsRuns || (loop == depth ? *stride == 1 : mod(*stride, 4) == 0)))
+        continue;
+      if (needsRuns)
+        plan_.putInnermost(operand, aten::wrapDim(depthDim, Expr(operand).rank()));
+      return store(operand.getDefiningOp());
+    }
     // Store the base only after the checks above: had they stored a view, that view's kernel could
     // have computed the base inline.
     if (Operation *producer = base.getDefiningOp();

@@ -20,8 +20,8 @@ protected:
   /// Whether a reduction or a scan runs only over dimensions of size 1, and so is a copy.
   static bool isTrivial(mlir::Operation *op);
   static std::int64_t scannedDim(mlir::Operation *scan);
-  static kernel::Loop depthOf(aten::PrimMatmulOp matmul) {
-    return {"k", aten::Expr(matmul.getSelf()).size(-1)};
+  static kernel::Loop depthOf(mlir::Operation *matmul) {
+    return {"k", aten::Expr(matmul->getOperand(0)).size(-1)};
   }
   /// The view op that defines `value`, if the kernel may inline it; otherwise null.
   mlir::Operation *inlinedView(mlir::Value value);

@@ -21,9 +21,13 @@ public:
     if (result.size(*dim) == 1)
       return;
     columns_[result.value()] = *dim;
-    if (*dim == result.rank() - 1)
+    if (*dim == result.rank() - 1) {
+      if (roleOf(op) == Role::Pointwise)
+        for (Value operand : op->getOperands())
+          rearrangeIfTransposed(operand, result);
       return;
-    putInnermost(result, *dim);
+    }
+    plan_.putInnermost(result.value(), *dim);
     if (roleOf(op) == Role::Pointwise)
       for (Value operand : op->getOperands())
         rearrangeIfSmall(operand, result, *dim);
@@ -64,12 +68,6 @@ private:
     return keepsIt ? std::optional(dim) : std::nullopt;
   }
 
-  void putInnermost(const Expr &value, int64_t dim) {
-    aten::Dims order = aten::allDims(value.rank());
-    std::rotate(order.begin() + dim, order.begin() + dim + 1, order.end());
-    plan_.setStrides(value.value(), denseStrides(value.shape(), order));
-  }
-
   /// Stores a small, much-reused operand, such as a depthwise filter, with `dim` innermost.
   /// Otherwise each vector of it would be loaded one lane at a time.
   void rearrangeIfSmall(const Expr &operand, const Expr &result, int64_t dim) {
@@ -82,7 +80,29 @@ private:
         minReads * kernel::typicalValue(operand.numel()) > kernel::typicalValue(result.numel()))
       return;
     plan_.store(view);
-    putInnermost(operand, own);
+    plan_.putInnermost(operand.value(), own);
+  }
+
+  /// Stores a broadcast operand row-major if an earlier matmul left it in another order, as one
+  /// does the angles of a rotary embedding.
+  void rearrangeIfTransposed(const Expr &operand, const Expr &result) {
+    constexpr int64_t minReads = 2;
+    if (operand.size(-1) == 1 ||
+        minReads * kernel::typicalValue(operand.numel()) > kernel::typicalValue(result.numel()))
+      return;
+    Value base = operand.value();
+    Shape index =
+        aten::withSize(Shape(operand.rank(), 0), -1, SymInt::index("i", operand.size(-1)));
+    for (Operation *view = base.getDefiningOp(); view && roleOf(view) == Role::View;
+         view = base.getDefiningOp()) {
+      index = indexThroughView(view, index);
+      base = view->getOperand(0);
+    }
+    SymInt stride = linearize(index, plan_.stridesOf(base)).strideOf("i").value_or(1);
+    if (base != operand.value() && columns_.contains(base) && stride != 0 && stride != 1) {
+      plan_.store(operand.value().getDefiningOp());
+      plan_.putInnermost(operand.value(), operand.rank() - 1);
+    }
   }
 
   FusionPlan &plan_;

@@ -14,12 +14,6 @@ using namespace mlir;
 namespace atenc {
 namespace {
 
-bool isWrittenHere(aten::WeightOp weight) {
-  return llvm::any_of(weight->getUses(), [](OpOperand &use) {
-    return isa<aten::CopyInPlaceOp>(use.getOwner()) && use.getOperandNumber() == 0;
-  });
-}
-
 /// Entries share by name, so a write would not reach the same memory under another name.
 void expectNoOtherName(const aten::Weights &weights, const std::string &written) {
   auto state = weights.find(written);
@@ -36,11 +30,11 @@ struct MarkStatePass : aten::ThrowingPass<impl::MarkStateBase<MarkStatePass>> {
       return;
     std::set<std::string> written;
     getOperation().walk([&](aten::WeightOp weight) {
-      if (isWrittenHere(weight))
+      if (aten::isWrittenHere(weight))
         written.insert(weight.getKey());
     });
     getOperation().walk([&](aten::WeightOp weight) {
-      if (written.contains(weight.getKey()) && !isWrittenHere(weight))
+      if (written.contains(weight.getKey()) && !aten::isWrittenHere(weight))
         weight->setAttr(aten::attr::state, UnitAttr::get(&getContext()));
     });
     for (const std::string &name : written) {

@@ -1,6 +1,7 @@
 """`atenc.compile` and `atenc.load`, which choose between one process and a mesh of ranks."""
 
 from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ def compile(
     model: Source | Sources,
     target: str = "cpu",
     *,
+    matmul_precision: str = "highest",
     mesh: "DeviceMesh | None" = None,
     placements: "Placements | None" = None,
 ) -> Program:
@@ -27,6 +29,8 @@ def compile(
     A mapping of names to those gives a program of several entries, which share each weight and
     buffer that has the same name.
 
+    A `matmul_precision` of "medium" lets products of f32 round their operands to bf16.
+
     With a `mesh`, all of its ranks call this, and get a program that takes and returns DTensors.
     `placements` maps globs over the names of inputs and parameters to how those are held.
     """
@@ -34,10 +38,11 @@ def compile(
     if mesh is not None:
         from atenc.distributed._sharding import compile_sharded
 
-        return compile_sharded(sources, target, mesh, {} if placements is None else placements)
+        rules = {} if placements is None else placements
+        return compile_sharded(sources, target, matmul_precision, mesh, rules)
     if placements is not None:
         raise ValueError("expects a mesh for the placements")
-    return compile_sources(sources, target, compile_program)
+    return compile_sources(sources, target, partial(compile_program, precision=matmul_precision))
 
 
 def load(

@@ -78,10 +78,13 @@ class Executable:
     @property
     def warnings(self) -> list[str]: ...
 
+# The name of a target, and that of a matmul precision.
+_Settings = tuple[str, str]
+
 def load(path: str | PathLike[str], map: bool = False, /) -> Executable: ...
 def load_sharded(path: str | PathLike[str], ranks: _Ranks, map: bool, /) -> Executable: ...
 def compile_entries(
-    entries: dict[str, str | PathLike[str] | tuple[str, Weights]], target: str, /
+    entries: dict[str, str | PathLike[str] | tuple[str, Weights]], settings: _Settings, /
 ) -> tuple[Executable, list[Any]]:
     """Compiles files, and texts of an archive's `model.json`. Copies what it needs of lent weights.
 
@@ -89,15 +92,24 @@ def compile_entries(
     """
 
 def compile_file_sharded(
-    path: str | PathLike[str], target: str, ranks: _Ranks, rules: list[tuple[str, _Placement]], /
+    path: str | PathLike[str],
+    settings: _Settings,
+    ranks: _Ranks,
+    rules: list[tuple[str, _Placement]],
+    /,
 ) -> Executable: ...
 def compile_exported_sharded(
-    json: str, weights: Weights, target: str, ranks: _Ranks, rules: list[tuple[str, _Placement]], /
+    json: str,
+    weights: Weights,
+    settings: _Settings,
+    ranks: _Ranks,
+    rules: list[tuple[str, _Placement]],
+    /,
 ) -> Executable: ...
 def refuse_compile(ranks: _Ranks, message: str, is_unsupported: bool, /) -> None:
     """In place of a sharded compile or load: fails that of the other ranks."""
 
-def compile_graph(json: str, target: str, /) -> Executable:
+def compile_graph(json: str, settings: _Settings, /) -> Executable:
     """Compiles the text of an archive's `model.json`, which may name no weights."""
 
 def check_graph(json: str, target: str, /) -> None:

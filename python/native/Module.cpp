@@ -67,16 +67,25 @@ Executable load(const std::filesystem::path &path, bool map) {
   return orThrow(Executable::load(path, {.map = map}));
 }
 
-Executable compileGraph(std::string_view json, const std::string &target) {
+/// The name of a target, and that of a matmul precision.
+using Settings = std::pair<std::string, std::string>;
+
+CompileOptions optionsOf(const Settings &settings) {
+  return {.target = settings.first,
+          .matmulPrecision = orThrow(compiler::matmulPrecisionNamed(settings.second))};
+}
+
+Executable compileGraph(std::string_view json, const Settings &settings) {
   Executable executable = interruptibly(
-      [&] { return orThrow(compile(orThrow(compiler::importGraph(json)), {.target = target})); });
+      [&] { return orThrow(compile(orThrow(compiler::importGraph(json)), optionsOf(settings))); });
   if (!programOf(executable).stateSlots.empty())
     fail(StatusCode::Unsupported,
          "unsupported: a random op that has no key from PyTorch's generator");
   return executable;
 }
 
-nb::tuple compileEntries(const nb::dict &entries, const std::string &target) {
+nb::tuple compileEntries(const nb::dict &entries, const Settings &settings) {
+  CompileOptions options = optionsOf(settings);
   using Graph = std::pair<std::string_view, LentWeights::Tensors>;
   std::vector<std::pair<std::string, std::variant<std::filesystem::path, Graph>>> sources;
   LentWeights lent;
@@ -98,10 +107,9 @@ nb::tuple compileEntries(const nb::dict &entries, const std::string &target) {
       }
       return std::move(builder).finish();
     }));
-    return orThrow(
-        compiler::compileAndThen(std::move(model), {.target = target}, [&](auto &program) {
-          lent.copyInto(program, /*keepStorages=*/takesVariants(program));
-        }));
+    return orThrow(compiler::compileAndThen(std::move(model), options, [&](auto &program) {
+      lent.copyInto(program, /*keepStorages=*/takesVariants(program));
+    }));
   });
   return nb::make_tuple(std::move(executable), lent.keptStorages());
 }
@@ -116,10 +124,11 @@ using Placements = std::vector<std::pair<std::string, nb::object>>;
 
 Executable compileSharded(const std::function<Result<Model>()> &read,
                           const std::function<void(runtime::Program &)> &beforeLoading,
-                          const std::string &target, nb::handle group,
+                          const Settings &settings, nb::handle group,
                           const Placements &placements) {
-  CompileOptions options{.target = target, .sharding = {communicatorOf(group)}};
+  CompileOptions options{.target = settings.first, .sharding = {communicatorOf(group)}};
   Status parsed = guarded([&] {
+    options.matmulPrecision = optionsOf(settings).matmulPrecision;
     for (const auto &[pattern, placement] : placements)
       options.sharding.rules.push_back({pattern, placementOf(placement)});
   });
@@ -130,20 +139,20 @@ Executable compileSharded(const std::function<Result<Model>()> &read,
   });
 }
 
-Executable compileFileSharded(const std::filesystem::path &path, const std::string &target,
+Executable compileFileSharded(const std::filesystem::path &path, const Settings &settings,
                               nb::handle group, const Placements &placements) {
-  return compileSharded([&] { return Model::load(path); }, [](runtime::Program &) {}, target, group,
-                        placements);
+  return compileSharded([&] { return Model::load(path); }, [](runtime::Program &) {}, settings,
+                        group, placements);
 }
 
 Executable compileExportedSharded(std::string_view json, nb::handle weights,
-                                  const std::string &target, nb::handle group,
+                                  const Settings &settings, nb::handle group,
                                   const Placements &placements) {
   LentWeights lent;
   LentWeights::Tensors tensors = lent.add(weights);
   return compileSharded([&] { return compiler::importGraph(json, tensors); },
                         [&](auto &program) { lent.copyInto(program, /*keepStorages=*/false); },
-                        target, group, placements);
+                        settings, group, placements);
 }
 
 void refuseCompile(nb::handle group, const std::string &message, bool isUnsupported) {

@@ -99,11 +99,28 @@ TorchSave::TorchSave(Zip zip)
     fail(StatusCode::Unsupported, "unsupported: a file from a big-endian machine");
 }
 
+TorchSave TorchSave::nestedIn(const Blob &entry) {
+  // Allow no expansion: `torch.save` does not compress, and the outer archive may have expanded.
+  Zip zip(InputFile(entry), /*unpackedBytesPerByte=*/1);
+  zip.enterFolderOf("data.pkl");
+  return TorchSave(std::move(zip));
+}
+
+const Pickled &TorchSave::attributeOf(const Pickled &subclass, std::string_view name) {
+  // The arguments are a function, the class, the function's arguments and the attributes.
+  if (subclass.text == "_rebuild_from_type_v2")
+    for (auto [key, value] : itemOf(subclass, 3).members)
+      if (key->text == name)
+        return *value;
+  fail(StatusCode::Unsupported, "unsupported: a tensor subclass that does not store '", name,
+       "' as an attribute");
+}
+
 bool TorchSave::isTensor(const Pickled &value) {
   return value.kind == Kind::Object && value.text.starts_with("_rebuild_");
 }
 
-Tensor TorchSave::tensorOf(const Pickled &value) {
+Tensor TorchSave::tensorOf(const Pickled &value, bool takesFloat8) {
   const Pickled *call = value.text.starts_with("_rebuild_parameter") ? &itemOf(value, 0) : &value;
   std::string_view function = call->text;
   // A tensor with Python attributes, which a dynamic export leaves on its inputs, is wrapped.
@@ -118,7 +135,9 @@ Tensor TorchSave::tensorOf(const Pickled &value) {
   expectPlain((namesDType || function == "_rebuild_tensor_v2") &&
               call->items.size() <= (namesDType ? 7 : 6));
   const Pickled &storage = itemOf(*call, 0);
-  StoredType type = typeNamed(namesDType ? itemOf(*call, 6).text : itemOf(storage, 1).text);
+  std::string_view name = namesDType ? itemOf(*call, 6).text : itemOf(storage, 1).text;
+  StoredType type =
+      takesFloat8 && name.starts_with("float8_") ? StoredType{DType::U8} : typeNamed(name);
   Tensor stored = viewOfStorage(zip_.read(concat("data/", itemOf(storage, 2).text)), type.dtype,
                                 integersOf(itemOf(*call, 2)), integersOf(itemOf(*call, 3)),
                                 integerOf(itemOf(*call, 1)));

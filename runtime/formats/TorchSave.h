@@ -12,12 +12,18 @@ public:
   /// `zip` has `data.pkl` in its current folder.
   explicit TorchSave(Zip zip);
 
+  /// For a file that is an entry of another archive.
+  static TorchSave nestedIn(const Blob &entry);
+
   const Pickled &root() const { return pickle_.root(); }
 
   /// Whether the value is a tensor or a parameter, of whatever kind.
   static bool isTensor(const Pickled &value);
+  /// An attribute of a tensor subclass. Throws `Unsupported` if it has none of that name.
+  static const Pickled &attributeOf(const Pickled &subclass, std::string_view name);
   /// With its strides. Throws `Unsupported` unless it is a dense tensor that has data.
-  Tensor tensorOf(const Pickled &value);
+  /// With `takesFloat8`, such a tensor comes as the u8 of its bits.
+  Tensor tensorOf(const Pickled &value, bool takesFloat8 = false);
 
 private:
   Zip zip_;

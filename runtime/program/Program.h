@@ -164,6 +164,9 @@ struct Launch {
   /// For profiles: the FLOPs of the launch's contractions, and the minimum bytes that it must read
   /// and write.
   SymInt flops, bytes;
+  /// For a product with quantised weights: their width, or else 0, and what they multiply.
+  std::int64_t codeBits = 0;
+  DType activations = DType::F32;
   /// The next step is a launch that may run concurrently, and has tasks whenever this one does.
   /// Both launches have one phase, and no checks or shared scratch.
   bool runsWithNext = false;

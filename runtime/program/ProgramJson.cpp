@@ -255,7 +255,7 @@ STORED(Bind, symbol, buffer, trims)
 STORED(Check, message, origin)
 STORED(Phase, entry, tasks, cycles)
 STORED(Launch, phases, buffers, sizes, sharedBytes, threadBytes, checks, origin, onDevice, flops,
-       bytes, runsWithNext)
+       bytes, codeBits, activations, runsWithNext)
 STORED(Forward, from, to)
 STORED(Release, buffer)
 STORED(Define, symbol, value)

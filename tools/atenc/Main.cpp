@@ -77,6 +77,11 @@ CompileOptions compileOptionsOf(const Arguments &arguments) {
   options.target = targetOf(arguments).value_or(options.target);
   options.machine = arguments.valueOf("--machine").value_or("");
   options.cpu = arguments.valueOf("--cpu").value_or("");
+  Result<MatmulPrecision> precision =
+      compiler::matmulPrecisionNamed(arguments.valueOf("--matmul-precision").value_or("highest"));
+  if (!precision)
+    throw UsageError(precision.status().message());
+  options.matmulPrecision = *precision;
   if (std::optional<std::string> names = arguments.valueOf("--disable-pass"))
     for (std::istringstream list(*names); std::getline(list, *names, ',');) {
       requireOneOf("optional pass", *names, compiler::optionalPasses());
@@ -104,7 +109,7 @@ Executable compileSource(const Arguments &arguments) {
 
 Executable loadOrCompile(const Arguments &arguments) {
   // `compileSource` refuses a compiled file, for which these flags would come too late.
-  for (const char *flag : {"--cpu", "--disable-pass", "--machine", "--shard"})
+  for (const char *flag : {"--cpu", "--disable-pass", "--machine", "--matmul-precision", "--shard"})
     if (arguments.has(flag))
       return compileSource(arguments);
   return Job(arguments).ranks() || isCompiled(arguments.model) ? loadCompiled(arguments)
@@ -196,10 +201,12 @@ std::map<std::string, Command> allCommands() {
                          "leave out optional passes, such as aten-hoist-cpu-scalars"};
   const Flag machine{"--machine", "FILE", "for hpu-sim: JSON that describes another machine"};
   const Flag cpu{"--cpu", "NAME", "compile for another processor, such as x86-64-v3"};
+  const Flag precision{"--matmul-precision", "LEVEL",
+                       "highest (the default), high, or medium to multiply f32 as bf16"};
   Command run = runCommand("atenc run", "model.pt2", loadOrCompile);
   const Flag shard{"--shard", "NAME=DIM",
                    "under mpirun, split the inputs and parameters that match a glob", true};
-  run.flags.insert(run.flags.end(), {cpu, disablePass, machine, shard});
+  run.flags.insert(run.flags.end(), {cpu, disablePass, machine, precision, shard});
   return {
       {"run", run},
       {"compile",
@@ -213,6 +220,7 @@ std::map<std::string, Command> allCommands() {
                   cpu,
                   disablePass,
                   machine,
+                  precision,
                   shard},
         .examples = {"model.pt2 -o model.atenc", "model.pt2 -o model.atenc --cpu x86-64-v3",
                      "encode=a.pt2 decode=b.pt2 -o model.atenc", "model.pt2 --emit kernels -o -"},

@@ -3,6 +3,7 @@
 #include "runtime/base/Error.h"
 #include "runtime/base/Text.h"
 #include "tools/common/CommandLine.h"
+#include "tools/common/Products.h"
 
 #include <map>
 
@@ -40,7 +41,8 @@ void printSignature(std::ostream &report, const runtime::EntryPoint &entry) {
 void countLaunches(const std::vector<runtime::Step> &steps, std::map<std::string, int> &counts) {
   for (const runtime::Step &step : steps) {
     if (const auto *launch = std::get_if<runtime::Launch>(&step)) {
-      ++counts[launch->origin.op.empty() ? "(unnamed)" : launch->origin.op];
+      ++counts[(launch->origin.op.empty() ? "(unnamed)" : launch->origin.op) +
+               noteOnProduct(*launch)];
     } else if (const auto *branch = std::get_if<runtime::Branch>(&step)) {
       countLaunches(branch->ifTrue, counts);
       countLaunches(branch->ifFalse, counts);
@@ -88,6 +90,8 @@ std::string inspectCompiled(const runtime::Program &program) {
     report << "arena: " << entry.arenaBytes << " bytes\n";
     printLaunches(report, entry);
   }
+  for (const std::string &warning : program.warnings)
+    report << "warning: " << printable(warning) << '\n';
   return report.str();
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/base/Memory.h"
 #include "runtime/devices/cpu/Features.h"
 #include "runtime/devices/cpu/ThreadPool.h"
+#include "tools/common/IntegerProbes.h"
 #include "tools/common/Timing.h"
 
 #include <algorithm>
@@ -122,6 +123,12 @@ double measureFlops(const Probes &probes, int threads) {
   return 2.0 * probes.lanes * chains * stepsPerTask * count / tasks.fastest(count);
 }
 
+double measureOperations(const IntegerProbe &probe, int threads) {
+  int count = 8 * threads;
+  Tasks tasks(threads, [&](std::int64_t) { return static_cast<float>(probe.run(1)); });
+  return probe.run ? probe.operations * count / tasks.fastest(count) : 0;
+}
+
 double measureBandwidth(const Probes &probes, int threads) {
   constexpr std::int64_t bytesPerTask = chains * (64 << 10);
   std::int64_t count =
@@ -144,11 +151,14 @@ double measureBandwidth(const Probes &probes, int threads) {
 
 } // namespace
 
-Roofline measureRoofline(int threads) {
+Roofline measureRoofline(int threads, bool withIntegers) {
   int available = ThreadPool::shared().cpuCount();
   threads = threads ? std::min(threads, available) : available;
   Probes probes = widestProbes();
-  return {threads, measureFlops(probes, threads), measureBandwidth(probes, threads)};
+  return {threads, measureFlops(probes, threads),
+          withIntegers ? measureOperations(probeOfBytes(), threads) : 0,
+          withIntegers ? measureOperations(probeOfWords(), threads) : 0,
+          measureBandwidth(probes, threads)};
 }
 
 } // namespace atenc::tools

@@ -3,6 +3,7 @@
 #include "runtime/base/Error.h"
 #include "runtime/base/Memory.h"
 #include "runtime/exec/LoadedProgram.h"
+#include "tools/common/Products.h"
 #include "tools/common/Progress.h"
 #include "tools/common/Roofline.h"
 
@@ -42,18 +43,24 @@ std::vector<double> repeat(const Workload &workload, std::size_t maxRuns,
 struct ProfileRow {
   std::string label;
   std::size_t launches = 0;
-  double seconds = 0, flops = 0, bytes = 0;
+  double seconds = 0, bytes = 0;
+  /// What the products would take at the peak of their arithmetic.
+  double secondsAtPeak = 0;
 
-  void add(const runtime::LaunchTime &time) {
+  void add(const runtime::LaunchTime &time, const Roofline &limits) {
     ++launches;
     seconds += time.seconds;
-    flops += static_cast<double>(time.flops);
+    double peak = !multipliesIntegers(*time.launch)       ? limits.flopsPerSecond
+                  : time.launch->activations == DType::U8 ? limits.byteOpsPerSecond
+                                                          : limits.wordOpsPerSecond;
+    secondsAtPeak += peak > 0 ? static_cast<double>(time.flops) / peak : 0;
     bytes += static_cast<double>(time.bytes);
   }
 };
 
 /// One row for the launches that have the same origin, code and sizes, as repeated layers do.
-std::vector<ProfileRow> groupByKernel(const std::vector<runtime::LaunchTime> &times) {
+std::vector<ProfileRow> groupByKernel(const std::vector<runtime::LaunchTime> &times,
+                                      const Roofline &limits) {
   using Kernel = std::tuple<std::string_view, std::string_view, bool, std::size_t, std::size_t>;
   std::map<Kernel, ProfileRow> groups;
   for (const runtime::LaunchTime &time : times) {
@@ -62,8 +69,8 @@ std::vector<ProfileRow> groupByKernel(const std::vector<runtime::LaunchTime> &ti
     ProfileRow &row = groups[{launch.origin.op, launch.origin.source, launch.onDevice, entry,
                               launch.bytes.hash()}];
     if (row.launches == 0)
-      row.label = labelOf(launch.origin);
-    row.add(time);
+      row.label = labelOf(launch.origin) + noteOnProduct(launch);
+    row.add(time, limits);
   }
   std::vector<ProfileRow> rows;
   rows.reserve(groups.size());
@@ -169,19 +176,22 @@ void printProfile(const Workload &workload) {
   if (!workload.job.leads())
     return;
   bool isCpu = workload.program().target == "cpu";
-  Roofline limits = isCpu ? measureRoofline(workload.options.threads) : Roofline();
+  bool hasIntegers = std::ranges::any_of(profile.launches, [](const runtime::LaunchTime &time) {
+    return multipliesIntegers(*time.launch);
+  });
+  Roofline limits = isCpu ? measureRoofline(workload.options.threads, hasIntegers) : Roofline();
   ProfileRow all{concat("all kernels (mean of ", runs, " runs)")};
   for (const runtime::LaunchTime &time : profile.launches)
-    all.add(time);
+    all.add(time, limits);
   auto print = [&](const ProfileRow &row) {
     std::cout << concat(std::setw(11), durationText(row.seconds / static_cast<double>(runs)),
                         std::setw(8), percentText(row.seconds, all.seconds), std::setw(8),
-                        percentText(row.flops, row.seconds * limits.flopsPerSecond), std::setw(11),
+                        percentText(row.secondsAtPeak, row.seconds), std::setw(11),
                         percentText(row.bytes, row.seconds * limits.bytesPerSecond), std::setw(10),
                         row.launches / runs, "  ", row.label, "\n");
   };
   std::cout << "       time   share    peak  bandwidth  launches  op\n";
-  std::ranges::for_each(groupByKernel(profile.launches), print);
+  std::ranges::for_each(groupByKernel(profile.launches, limits), print);
   print(all);
   if (isCpu)
     std::cout << concat(std::fixed, std::setprecision(1), "measured on ", limits.threads,
@@ -190,6 +200,10 @@ void printProfile(const Workload &workload) {
                         limits.bytesPerSecond / 1e9, " GB/s\n");
   else
     printDeviceUse(profile, static_cast<std::int64_t>(runs));
+  if (limits.byteOpsPerSecond > 0)
+    std::cout << concat(std::fixed, std::setprecision(1),
+                        "peak in integers: ", limits.byteOpsPerSecond / 1e9, " GOP/s for u8, ",
+                        limits.wordOpsPerSecond / 1e9, " GOP/s for i16\n");
   printCollectives(profile, runs);
 }
 

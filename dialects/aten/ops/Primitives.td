@@ -131,6 +131,19 @@ def Aten_PrimMatmulOp : Aten_Op<"prim_matmul", (ins Tensor:$self, Tensor:$other)
   let summary = "Multiplies matrices whose leading dimensions broadcast; f16 and bf16 give f32";
 }
 
+def Aten_PrimQuantizedMatmulOp : Aten_Op<"prim_quantized_matmul",
+    (ins Tensor:$self, Tensor:$codes, MaybeTensor:$scales, MaybeTensor:$zero_points, Int:$bits,
+         Int:$min, Int:$max, Maybe<DType>:$rounding),
+    [ShapeIs<"contractionShape(self, codes)">, Rule<"expectEncoding(self, codes, scales, zero_points)">,
+     DTypeIs<"scales || isFloat(self.dtype()) ? DType::F32 : DType::I32">]>, HasRole<"Contraction"> {
+  let summary = "`prim_matmul` of u8, i16 or f32 by (codes - zero_points) * scales, on the CPU";
+  let description = [{
+    A row of `scales` and `zero_points` serves a group of rows of `codes`, whose length is a
+    multiple of 8. The codes fit in `bits`, and less their zero points lie in [`min`, `max`]. Each
+    group of integers is summed exactly. With f32, each weight is first rounded to `rounding`.
+  }];
+}
+
 def Aten_PrimCheckOp : Aten_Op<"prim_check", (ins Tensor:$self, Tensor:$holds, String:$error),
     [Expect<"holds", "Bool">, Broadcast<["self", "holds"]>]>, HasRole<"Pointwise"> {
   let summary = "`self`, but the run ends with `error` if any element of `holds` is false";

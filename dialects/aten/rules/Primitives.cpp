@@ -69,6 +69,26 @@ Shape contractionShape(const Expr &self, const Expr &other) {
   return broadcastShapes(withSize(self.shape(), -1, 1), withSize(other.shape(), -2, 1));
 }
 
+SymInt groupOf(const Expr &codes, const Expr &scales, const Expr &zeroPoints) {
+  const Expr &either = scales ? scales : zeroPoints;
+  return floorDiv(codes.size(-2), either ? max(either.size(-2), 1) : 1);
+}
+
+void expectEncoding(const Expr &self, const Expr &codes, const Expr &scales,
+                    const Expr &zeroPoints) {
+  if (!llvm::is_contained({DType::U8, DType::I16, DType::F32}, self.dtype()) ||
+      codes.dtype() != DType::I8 || (scales && !isFloat(scales.dtype())) ||
+      (zeroPoints && zeroPoints.dtype() != DType::I8))
+    refuse("expects u8, i16 or f32 by codes of i8, with scales of floats and zero points of i8");
+  std::int64_t group = groupOf(codes, scales, zeroPoints).constant().value_or(0);
+  if (group == 0 || group % groupMultiple != 0 || mod(codes.size(-2), group) != 0)
+    refuse("expects groups of a fixed multiple of ", groupMultiple, " rows");
+  Shape shape = withSize(codes.shape(), -2, floorDiv(codes.size(-2), group));
+  for (const Expr &parameter : {scales, zeroPoints})
+    if (parameter && parameter.shape() != shape)
+      refuse("expects ", parameter, " to have shape ", shape, ", but it has ", parameter.shape());
+}
+
 void expectCombiner(const std::string &combiner) {
   if (!llvm::is_contained({"add", "mul", "max", "min"}, combiner))
     refuse("expects the combiner add, mul, max or min, but has '", combiner, "'");

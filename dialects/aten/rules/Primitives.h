@@ -23,6 +23,14 @@ SliceBounds sliceBounds(const SymInt &size, const std::optional<SymInt> &start,
 Shape indexedShape(const Expr &tensor, const std::vector<Expr> &indices,
                    llvm::ArrayRef<Expr> others);
 Shape contractionShape(const Expr &self, const Expr &other);
+
+/// The groups of `prim_quantized_matmul` are multiples of this, which any micro-kernel can take.
+inline constexpr std::int64_t groupMultiple = 8;
+/// How many rows of `codes` share a scale and a zero point.
+SymInt groupOf(const Expr &codes, const Expr &scales, const Expr &zeroPoints);
+void expectEncoding(const Expr &self, const Expr &codes, const Expr &scales,
+                    const Expr &zeroPoints);
+
 void expectCombiner(const std::string &combiner);
 void expectSymbol(const SymInt &symbol);
 

@@ -4,7 +4,7 @@
 #include "lib/import/Errors.h"
 #include "lib/import/archive/SampleInputs.h"
 #include "runtime/base/Text.h"
-#include "runtime/formats/StoredTensor.h"
+#include "runtime/formats/TorchSave.h"
 
 #include <llvm/Support/InterleavedRange.h>
 
@@ -83,38 +83,59 @@ Archive::Archive(runtime::InputFile file)
   }
 }
 
-std::pair<std::string, Json> Archive::locate(std::string_view key) const {
-  for (const WeightFolder &folder : weightFolders_) {
-    Json entry = folder.config.root()["config"].find(key);
-    if (!entry)
-      continue;
-    if (entry["use_pickle"].boolean())
-      aten::unsupported("a pickled weight, such as a tensor subclass");
-    return {concat(folder.path, entry["path_name"].string()), entry["tensor_meta"]};
+Archive::Place Archive::locate(std::string_view key) const {
+  llvm::SmallVector<StringRef> attributes;
+  for (StringRef outer = key;;) {
+    for (const WeightFolder &folder : weightFolders_) {
+      Json entry = folder.config.root()["config"].find(outer);
+      if (!entry)
+        continue;
+      bool isPickled = entry["use_pickle"].boolean();
+      if (isPickled && attributes.empty())
+        aten::unsupported("a pickled weight, such as a tensor subclass that an op takes whole");
+      if (!isPickled && !attributes.empty())
+        break;
+      return {concat(folder.path, entry["path_name"].string()), entry["tensor_meta"], attributes};
+    }
+    if (!outer.contains('.'))
+      damaged("the archive does not hold it");
+    attributes.insert(attributes.begin(), outer.rsplit('.').second);
+    outer = outer.rsplit('.').first;
   }
-  damaged("the archive does not hold it");
+}
+
+Tensor Archive::readInnerTensor(const Place &place) {
+  auto file = runtime::TorchSave::nestedIn(zip_.read(place.entry));
+  const runtime::Pickled *value = &file.root();
+  for (StringRef attribute : place.attributes)
+    value = &runtime::TorchSave::attributeOf(*value, attribute);
+  return file.tensorOf(*value, /*takesFloat8=*/true);
 }
 
 std::optional<Tensor> Archive::weight(std::string_view key, bool mayRead) {
-  auto [path, type] = locate(key);
-  std::vector<std::int64_t> shape = constantsIn(type["sizes"]);
-  if (!mayRead && !zip_.isInMemory(path))
+  Place place = locate(key);
+  if (!mayRead && !zip_.isInMemory(place.entry))
     return std::nullopt;
-  Blob storage = zip_.read(path);
+  if (!place.attributes.empty())
+    return readInnerTensor(place);
+  Json type = place.type;
+  std::vector<std::int64_t> shape = constantsIn(type["sizes"]);
+  Blob storage = zip_.read(place.entry);
   if (storage.bytes.empty() && !llvm::is_contained(shape, 0))
     return std::nullopt;
-  return runtime::viewOfStorage(storage, dtypeOf(type["dtype"]), std::move(shape),
+  return runtime::viewOfStorage(storage, storedDTypeOf(type["dtype"]), std::move(shape),
                                 constantsIn(type["strides"]),
                                 type["storage_offset"]["as_int"].integer());
 }
 
 std::string Archive::identityOf(std::string_view key) const {
-  auto [path, type] = locate(key);
+  auto [entry, type, attributes] = locate(key);
   auto listOf = [&](const char *field) {
     return llvm::interleaved_array(constantsIn(type[field])).str();
   };
   return concat(type["dtype"].integer(), listOf("sizes"), listOf("strides"),
-                type["storage_offset"]["as_int"].integer(), " ", path);
+                type["storage_offset"]["as_int"].integer(), " ", llvm::join(attributes, "."), " ",
+                entry);
 }
 
 std::vector<Tensor> Archive::exampleInputs() {

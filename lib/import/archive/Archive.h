@@ -15,7 +15,7 @@ public:
 
   const ExportedProgram &program() const { return program_; }
 
-  /// A parameter, buffer or constant. Empty for a fake tensor, which has no data.
+  /// A parameter, buffer or constant, or a tensor inside one. Empty for a fake tensor.
   /// Without `mayRead`, also empty unless its storage is in memory for another weight.
   std::optional<Tensor> weight(std::string_view key, bool mayRead = true);
   /// Equal for tied weights, and only for them. Reads no data.
@@ -31,8 +31,16 @@ private:
     JsonDocument config;
   };
 
-  /// The entry that holds a weight's storage, and the weight's record.
-  std::pair<std::string, Json> locate(std::string_view key) const;
+  struct Place {
+    std::string entry;
+    Json type;
+    /// For a tensor inside a pickled subclass, the attributes that lead to it. `type` is then that
+    /// of the outer tensor.
+    llvm::SmallVector<llvm::StringRef> attributes;
+  };
+
+  Place locate(std::string_view key) const;
+  Tensor readInnerTensor(const Place &place);
 
   runtime::Zip zip_;
   /// The program's name, which is in the names of its entries.

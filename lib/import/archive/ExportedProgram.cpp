@@ -2,7 +2,9 @@
 
 #include "dialects/aten/AtenDialect.h"
 #include "dialects/aten/Diagnostics.h"
+#include "dialects/aten/rules/Quantization.h"
 #include "lib/import/Errors.h"
+#include "lib/import/archive/Subclasses.h"
 #include "lib/import/graph/DefaultDType.h"
 #include "runtime/base/InputLimits.h"
 
@@ -247,6 +249,7 @@ ExportedProgram::ExportedProgram(std::string_view json) : document(json, "the pr
     inputs.push_back(parseInputSpec(spec, graph.inputs[inputs.size()]));
   for (Json spec : specsFor(graph.outputs, signature["output_specs"]))
     outputs.push_back(parseOutputSpec(spec, inputs));
+  unwrapSubclasses(*this);
 
   ranges = root.find("range_constraints");
   guards = root.find("guards_code");
@@ -281,6 +284,8 @@ DType dtypeOf(Json code) {
     return *dtype;
   aten::unsupported("dtype ", nameOfDTypeCode(code.integer()));
 }
+
+bool isFloat8(Json code) { return aten::float8Named(nameOfDTypeCode(code.integer())) != nullptr; }
 
 std::string deviceOf(Json device) {
   std::string name(device["type"].string());

@@ -6,6 +6,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <deque>
 #include <optional>
 
 /// The structure of an archive's `models/model.json`. Its strings and values point into the JSON.
@@ -96,12 +97,15 @@ struct OutputSpec {
 struct ExportedProgram {
   /// Throws `Error`.
   explicit ExportedProgram(std::string_view json);
+  ExportedProgram(ExportedProgram &&) = default;
 
   JsonDocument document;
   Graph graph;
   /// These parallel the graph's inputs and outputs.
   std::vector<InputSpec> inputs;
   std::vector<OutputSpec> outputs;
+  /// Holds the names in `inputs` that the document lacks: see `unwrapSubclasses`.
+  std::deque<std::string> innerKeys;
   /// Each of these may be null.
   Json ranges, guards, callSignature, namedTupleFields;
 };
@@ -112,6 +116,9 @@ std::optional<DType> dtypeOfCode(std::int64_t code);
 std::string nameOfDTypeCode(std::int64_t code);
 /// Throws `Unsupported` for a dtype that atenc lacks.
 DType dtypeOf(Json code);
+bool isFloat8(Json code);
+/// As `dtypeOf`, but u8 for the bits of a float8.
+inline DType storedDTypeOf(Json code) { return isFloat8(code) ? DType::U8 : dtypeOf(code); }
 std::string deviceOf(Json device);
 
 inline constexpr std::int64_t stridedLayout = 7;

@@ -66,11 +66,7 @@ Tensor exampleOf(const Pickled &value, const Item &input, const Graph &graph, To
 
 std::vector<Tensor> readExamples(const Blob &file, const ExportedProgram &program) {
   expectUsable(!file.bytes.empty());
-  // Allow no expansion: `torch.save` does not compress, and the outer archive may
-  // have expanded already.
-  runtime::Zip zip(runtime::InputFile(file), /*unpackedBytesPerByte=*/1);
-  zip.enterFolderOf("data.pkl");
-  TorchSave saved(std::move(zip));
+  TorchSave saved = TorchSave::nestedIn(file);
   std::vector<const Pickled *> leaves;
   flatten(saved.root(), InputTree::of(program), leaves);
 

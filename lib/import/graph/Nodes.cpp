@@ -4,6 +4,7 @@
 #include "lib/import/Errors.h"
 #include "lib/import/graph/Arange.h"
 #include "lib/import/graph/Binding.h"
+#include "lib/import/graph/Float8.h"
 #include "lib/import/graph/Refusals.h"
 #include "lib/import/graph/TracedStrides.h"
 #include "lib/import/regions/ControlFlow.h"
@@ -319,6 +320,8 @@ std::vector<Value> NodeImporter::importOp(const Node &node, const GraphFrame &fr
     return {Number::ofValue(frame.tensorOf(node.item("self")), state_)};
   if (Expr range = importComputedArange(node, frame, state_))
     return {range};
+  if (Expr converted = importFloat8Conversion(node, frame))
+    return {converted};
 
   llvm::SmallVector<Expr> results = buildOp(node, schema, frame, autocast_);
   std::vector<Value> values;
@@ -358,7 +361,7 @@ void NodeImporter::defineOutputs(const Node &node, llvm::ArrayRef<Value> values,
     if (number && number->dtype() == DType::I64)
       symbols_.equate(recorded, *number->integer());
     if (tensor)
-      expectNoMissedCast(tensor->dtype(), dtypeOf(recorded["dtype"]), autocast_);
+      expectNoMissedCast(tensor->dtype(), storedDTypeOf(recorded["dtype"]), autocast_);
     if (tensor && node.target == "aten.unique_consecutive.default" &&
         recorded["sizes"].elements().size() > tensor->shape().size())
       aten::unsupported("dim=-1, for which PyTorch traces a wrong shape; count it from the front");
@@ -373,7 +376,7 @@ void NodeImporter::defineOutputs(const Node &node, llvm::ArrayRef<Value> values,
 
 bool NodeImporter::agreesWith(Json recorded, const Expr &tensor) {
   std::vector<Json> sizes = recorded["sizes"].elements();
-  if (dtypeOf(recorded["dtype"]) != tensor.dtype() || std::ssize(sizes) != tensor.rank())
+  if (storedDTypeOf(recorded["dtype"]) != tensor.dtype() || std::ssize(sizes) != tensor.rank())
     return false;
   for (auto [theirs, ours] : llvm::zip(sizes, tensor.shape())) {
     symbols_.equate(theirs, ours);

@@ -1,5 +1,6 @@
 #include "lib/import/graph/Survey.h"
 
+#include "lib/import/graph/Float8.h"
 #include "lib/import/graph/Nodes.h"
 #include "runtime/base/Text.h"
 
@@ -65,7 +66,13 @@ Survey::Survey(const ExportedProgram &program) {
     isNeeded.push_back(spec.kind == InputSpec::Kind::User || reads.contains(input.name));
     if (isNeeded.back())
       checkType(graph, input, reads.lookup(input.name));
+    if (std::string float8 = float8Of(input, graph);
+        !float8.empty() && spec.kind == InputSpec::Kind::User)
+      missing.add("dtype " + float8, reads.lookup(input.name).str());
   }
+  for (const Item &output : graph.outputs)
+    if (std::string float8 = float8Of(output, graph); !float8.empty())
+      missing.add("dtype " + float8);
   visit(graph);
 }
 
@@ -74,6 +81,10 @@ void Survey::visit(const Graph &graph) {
     ops.add(node.target);
     if (std::string what = whatIsMissing(node); !what.empty()) {
       missing.add(what, node.source.str());
+      missingNodes.insert(&node);
+    }
+    if (std::string float8 = misusedFloat8Of(node, graph); !float8.empty()) {
+      missing.add("dtype " + float8, node.source.str());
       missingNodes.insert(&node);
     }
     for (const Item &output : node.outputs)
@@ -91,11 +102,12 @@ bool Survey::checkType(const Graph &graph, const Item &item, const SourceLine &s
   std::int64_t code = type["dtype"].integer();
   Json layout = type.find("layout");
   bool isStrided = !layout || layout.integer() == stridedLayout;
-  if (!dtypeOfCode(code))
+  bool isKnown = dtypeOfCode(code) || isFloat8(type["dtype"]);
+  if (!isKnown)
     missing.add("dtype " + nameOfDTypeCode(code), source.str());
   if (!isStrided)
     missing.add("a tensor that is sparse or otherwise not strided", source.str());
-  return dtypeOfCode(code) && isStrided;
+  return isKnown && isStrided;
 }
 
 } // namespace atenc::importer

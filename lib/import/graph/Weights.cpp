@@ -81,7 +81,7 @@ mlir::Value baseOf(mlir::Value value) {
 
 Expr WeightImporter::import(const InputSpec &spec, Json type) {
   runtime::safepoint();
-  DType dtype = dtypeOf(type["dtype"]);
+  DType dtype = storedDTypeOf(type["dtype"]);
   Shape shape = symbols_.shapeOf(type["sizes"]);
   std::optional<Tensor> data = find_(spec.name, /*mayRead=*/true);
   if (data && (data->dtype() != dtype || shapeOf(data->shape()) != shape))

@@ -19,7 +19,10 @@ public:
         cache_(options.mayReuseCode ? ObjectCache::defaultFolder() : "") {}
 
   compiler::TargetTraits traits() const override {
-    return {.device = aten::hostDevice.str(), .routines = {"attention"}};
+    return {.device = aten::hostDevice.str(),
+            .routines = {"attention"},
+            .gainsByBf16 = processor_.multipliesPairs,
+            .largestByteFactor = processor_.largestByteFactor()};
   }
 
   void addPasses(Stage stage, OpPassManager &passes) const override {

@@ -19,11 +19,14 @@ public:
             .host = "cpu",
             // A kernel has room for 512 parameters, and each input may bring sizes of its own.
             .maxKernelInputs = 96,
-            .takesHostScalars = true};
+            .takesHostScalars = true,
+            .gainsByBf16 = true};
   }
 
   void addPasses(Stage stage, OpPassManager &passes) const override {
-    if (stage == Stage::Schedules) {
+    if (stage == Stage::Kernels) {
+      passes.addNestedPass<func::FuncOp>(createNestDequantization());
+    } else if (stage == Stage::Schedules) {
       passes.addNestedPass<func::FuncOp>(createSkipLoads());
       passes.addNestedPass<func::FuncOp>(createChooseSchedules());
     } else if (stage == Stage::Lowering) {

@@ -7,6 +7,10 @@ class LoweringPass<string name> : Pass<name, "::mlir::ModuleOp"> {
     "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect", "::mlir::ub::UBDialect"];
 }
 
+def NestDequantization : Pass<"cuda-nest-dequantization", "::mlir::func::FuncOp"> {
+  let summary = "Make a matmul of few rows dequantise its operands as it reads them";
+}
+
 def SkipLoads : Pass<"cuda-skip-loads", "::mlir::func::FuncOp"> {
   let summary = "Put a gather under the condition of the select that alone uses it";
   let description = [{

@@ -16,7 +16,10 @@ public:
       : machine_(Machine::read(machine).description) {}
 
   compiler::TargetTraits traits() const override {
-    return {.device = deviceName.str(), .host = "cpu", .maxKernelInputs = maxTensors - 1};
+    return {.device = deviceName.str(),
+            .host = "cpu",
+            .maxKernelInputs = maxTensors - 1,
+            .gainsByBf16 = true};
   }
 
   void addPasses(Stage stage, OpPassManager &passes) const override {

@@ -180,16 +180,16 @@ class _ShardedEntry(Entry):
 
 
 def compile_sharded(
-    sources: Sources, target: str, mesh: DeviceMesh, placements: Placements
+    sources: Sources, target: str, precision: str, mesh: DeviceMesh, placements: Placements
 ) -> Program:
-    ranks = Ranks(mesh)
+    ranks, settings = Ranks(mesh), (target, precision)
     together = partial(ranks.failing_together, ranks.refuse_compile)
 
-    def attempt(sources: Sources, target: str) -> Program:
+    def attempt(sources: Sources, _: str) -> Program:
         model: Any = sources[DEFAULT_ENTRY]
         with together():
             text, weights = serialize_exported(model), Weights(model)
-            executable = _native.compile_exported_sharded(text, weights, target, ranks, rules)
+            executable = _native.compile_exported_sharded(text, weights, settings, ranks, rules)
         if executable.has_state:
             weights.expect_no_negated_alias()
         return ShardedProgram(executable, ranks, trees_of(model))
@@ -201,7 +201,9 @@ def compile_sharded(
         if list(sources) != [DEFAULT_ENTRY]:
             raise _native.UnsupportedError("unsupported: sharding a program of named entries")
         if isinstance(model := sources[DEFAULT_ENTRY], str | PathLike):
-            return ShardedProgram(_native.compile_file_sharded(model, target, ranks, rules), ranks)
+            return ShardedProgram(
+                _native.compile_file_sharded(model, settings, ranks, rules), ranks
+            )
         return compile_sources(sources, target, attempt)
 
 

@@ -78,7 +78,9 @@ def trees_of(model: ExportedProgram) -> Trees:
     return model.call_spec.in_spec, model.call_spec.out_spec
 
 
-def compile_program(sources: Sources, target: str, is_variant: bool = False) -> Program:
+def compile_program(
+    sources: Sources, target: str, precision: str = "highest", is_variant: bool = False
+) -> Program:
     """A variant's weights are its own, and it has no variants itself."""
     exported = _exported_among(sources)
     weights = {name: Weights(model, is_private=is_variant) for name, model in exported.items()}
@@ -87,7 +89,7 @@ def compile_program(sources: Sources, target: str, is_variant: bool = False) -> 
             name: (serialize_exported(x), weights[name]) if isinstance(x, ExportedProgram) else x
             for name, x in sources.items()
         },
-        target,
+        (target, precision),
     )
     if executable.has_state:
         for each in weights.values():
@@ -99,11 +101,11 @@ def compile_program(sources: Sources, target: str, is_variant: bool = False) -> 
         if entry.signature and entry.native.may_refuse_layouts:
             source = with_weights(model, weights[name].snapshot(own))
             placed = [position for position, _, _ in entry.native.storage_offsets]
-            compile_variant = partial(_compile_variant, target)
+            compile_variant = partial(_compile_variant, target, precision)
             entry.variants = Variants(source, entry.signature, compile_variant, placed)
     return Program(executable, entries)
 
 
-def _compile_variant(target: str, model: ExportedProgram) -> Program:
-    attempt = partial(compile_program, is_variant=True)
+def _compile_variant(target: str, precision: str, model: ExportedProgram) -> Program:
+    attempt = partial(compile_program, precision=precision, is_variant=True)
     return compile_sources({DEFAULT_ENTRY: model}, target, attempt)

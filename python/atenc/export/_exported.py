@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.export import ExportedProgram
 from torch.fx import Graph, GraphModule, Node
 from torch.nn import Parameter
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 from torch.utils._pytree import tree_map_only
 
 
@@ -32,6 +33,10 @@ def with_weights(program: ExportedProgram, weights: dict[str, Tensor]) -> Export
     def swap(name: str, old: Any) -> Any:
         if not isinstance(old, Tensor):
             return old
+        if is_traceable_wrapper_subclass(old):
+            attributes, context = old.__tensor_flatten__()
+            inner = {x: swap(f"{name}.{x}", getattr(old, x)) for x in attributes}
+            return old.__tensor_unflatten__(inner, context, old.size(), old.stride())
         new = weights[name] if name in weights else blank(old)
         return Parameter(new, old.requires_grad) if isinstance(old, Parameter) else new
 

@@ -1,6 +1,6 @@
 """Hands an exported program's weights to the compiler, without copying them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -8,9 +8,11 @@ from torch import Tensor
 from torch._C import _from_dlpack, _to_dlpack
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.export import ExportedProgram
+from torch.fx import Node
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from atenc._native import UnsupportedError
-from atenc.fx._encoding import DTYPES
+from atenc.fx._encoding import DTYPES, FLOAT8
 
 
 class _Storage(NamedTuple):
@@ -42,7 +44,8 @@ class Weights:
                 if not is_private and storage._cdata == key.identity:
                     self._lent[key] = _to_dlpack(_vector(storage, torch.uint8))
             capsules = self.lent if key in self._lent else self.given
-            capsules[name] = _to_dlpack(_view(self._storages[key], tensor))
+            view = _view(self._storages[key], tensor)
+            capsules[name] = _to_dlpack(view.view(torch.uint8) if view.dtype in FLOAT8 else view)
         self.lent_storages = list(self._lent.values())
 
     def snapshot(self, copies: Sequence[Any]) -> dict[str, Tensor]:
@@ -70,20 +73,33 @@ def _plain_weights(program: ExportedProgram) -> dict[str, Tensor]:
     """Those that have data that the compiler could read. The importer names any other dtype."""
     everything = {**program.state_dict, **program.constants}
     placeholders = program.graph.find_nodes(op="placeholder")
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for node, spec in zip(placeholders, program.graph_signature.input_specs, strict=True):
         tensor = everything.get(spec.target) if spec.target else None
         if not isinstance(tensor, Tensor) or isinstance(tensor, FakeTensor) or tensor.is_meta:
             continue
-        if type(tensor.data) is not Tensor:
-            if node.users:
-                raise UnsupportedError(
-                    f"unsupported: the weight '{spec.target}', "
-                    f"which is of the tensor subclass {type(tensor).__name__}"
-                )
-        elif tensor.layout == torch.strided and tensor.dtype in DTYPES and not tensor.is_complex():
-            weights[str(spec.target)] = tensor
+        if type(tensor.data) is not Tensor and any(map(_takes_whole, node.users)):
+            raise UnsupportedError(
+                f"unsupported: the weight '{spec.target}', "
+                f"which is of the tensor subclass {type(tensor).__name__}"
+            )
+        weights |= _plain_parts(str(spec.target), tensor)
     return weights
+
+
+def _takes_whole(user: Node) -> bool:
+    return str(user.target) != "export.access_subclass_inner_tensor.default"
+
+
+def _plain_parts(name: str, tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
+    """The tensor, or those inside it, named as in lib/import/archive/Subclasses.h."""
+    if is_traceable_wrapper_subclass(tensor):
+        for attribute in tensor.__tensor_flatten__()[0]:
+            yield from _plain_parts(f"{name}.{attribute}", getattr(tensor, attribute))
+        return
+    is_dense = type(tensor.data) is Tensor and tensor.layout == torch.strided and not tensor.is_meta
+    if is_dense and tensor.dtype in DTYPES and not tensor.is_complex():
+        yield name, tensor
 
 
 def _storage_of(tensor: Tensor) -> _Storage:

@@ -6,6 +6,12 @@ from typing import Any
 import torch
 
 # The archive's own numbering, which is not c10's.
+FLOAT8 = {
+    torch.float8_e4m3fn: 29,
+    torch.float8_e5m2: 30,
+    torch.float8_e4m3fnuz: 31,
+    torch.float8_e5m2fnuz: 32,
+}
 DTYPES = {
     torch.uint8: 1,
     torch.int8: 2,
@@ -17,6 +23,7 @@ DTYPES = {
     torch.float64: 8,
     torch.bool: 12,
     torch.bfloat16: 13,
+    **FLOAT8,
     # atenc lacks these, and the importer lists them with all else that it lacks.
     torch.complex32: 9,
     torch.complex64: 10,

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -66,8 +67,20 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
     return call
 
 
-def _compile(text: str, target: str) -> Runner:
-    executable = _native.compile_graph(text, target)
+def _matmul_precision() -> str:
+    # `torch.get_float32_matmul_precision` raises once the newer settings have been used.
+    return "medium" if torch.backends.mkldnn.matmul.fp32_precision == "bf16" else "highest"
+
+
+def _compile(text: str, target: str) -> CompiledGraph:
+    compile = cache(partial(_compile_with_precision, text, target))
+    run = compile(precision := _matmul_precision())
+    # Dynamo does not compile again when "medium" is raised to "high".
+    return run if precision == "highest" else lambda args: compile(_matmul_precision())(args)
+
+
+def _compile_with_precision(text: str, target: str, precision: str) -> Runner:
+    executable = _native.compile_graph(text, (target, precision))
     show_warnings(executable)
     return Runner(executable, executable.entries[0])
 

@@ -18,6 +18,7 @@ static const llvm::Target &findTarget(const llvm::Triple &triple) {
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmParser();
     LLVMInitializeX86AsmPrinter();
     std::string error;
     return llvm::TargetRegistry::lookupTarget(triple, error);

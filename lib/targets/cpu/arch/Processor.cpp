@@ -85,7 +85,15 @@ Processor Processor::named(std::string_view name) {
   processor.multipliesPairs =
       processor.vectorBytes == 64 &&
       (processor.registerBytes < 64 || llvm::is_contained(processor.features, "avx512bf16"));
+  processor.multipliesQuads = (processor.vectorBytes == 64 && processor.registerBytes < 64) ||
+                              llvm::is_contained(processor.features, "avx512vnni") ||
+                              llvm::is_contained(processor.features, "avxvnni");
   return processor;
+}
+
+std::int64_t Processor::largestByteFactor() const {
+  // Up to 32, an i16 holds the sum of four products with u8.
+  return multipliesQuads ? 128 : llvm::is_contained(features, "ssse3") ? 32 : 0;
 }
 
 } // namespace atenc::cpu

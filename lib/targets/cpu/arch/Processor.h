@@ -19,11 +19,16 @@ struct Processor {
   bool hasFma = false;
   /// Whether bf16 matmuls do two K steps per instruction, with AVX-512 BF16 or its emulation.
   bool multipliesPairs = false;
+  /// Whether one instruction adds four products of u8 and i8 to an i32, with VNNI or its emulation.
+  bool multipliesQuads = false;
   std::int64_t l1Bytes = 32 << 10;
   std::int64_t l2Bytes = 512 << 10;
 
   /// The lane count for 32-bit elements. Kernels use this count for every element type.
   std::int64_t lanes() const { return vectorBytes / 4; }
+
+  /// As in `TargetTraits`. Without VNNI, products of bytes are summed in i16.
+  std::int64_t largestByteFactor() const;
 
   /// The CPU of that name in LLVM, where `native` is this machine. An empty name stands for the
   /// environment variable `ATENC_CPU`, or else this machine. `ATENC_VECTOR_BYTES` schedules for

@@ -4,7 +4,9 @@
 // accumulators. The summation order does not depend on how tasks are grouped. If the LHS producer
 // is nested in the matmul, a task is a whole row block, and first computes that block of the LHS.
 
+#include "dialects/aten/rules/Primitives.h"
 #include "lib/targets/cpu/emit/BodyEmitter.h"
+#include "lib/targets/cpu/emit/CodedTiles.h"
 #include "lib/targets/cpu/emit/InterleavedTiles.h"
 #include "lib/targets/cpu/emit/TileCopy.h"
 #include "lib/targets/cpu/llvm/Lowering.h"
@@ -26,8 +28,8 @@ constexpr int64_t maxBlockRows = 240;
 constexpr int64_t maxComputedRows = 48;
 /// With fewer independent accumulators than this, a tile is bound by multiply-add latency.
 constexpr int64_t minAccumulators = 8;
-/// The panels that a single row reads at once.
-constexpr int64_t streams = 4;
+/// The panels that a single row reads at once. Codes need registers to widen in.
+constexpr int64_t streamsOfFloats = 4, streamsOfCodes = 2;
 
 /// The part size that splits `extent` evenly: at most about `most`, and a multiple of `unit`.
 SymInt equalParts(const SymInt &extent, int64_t most, int64_t unit) {
@@ -51,19 +53,28 @@ struct Blocking {
             shape.panelColumns) {
     int64_t typicalRows =
         shape.row.extent.isConstant() ? rows.offset() : mostRowsInBlock(shape, processor);
-    int64_t panelRowBytes = shape.panelColumns * Code::bytesOf(shape.byPanels.element());
+    bool decodes = shape.encoding && CodedTiles::gainsByDecoding(shape);
+    int64_t copiedRowBytes = shape.isPacked ? 0 : shape.panelBytesPerStep();
+    int64_t decodedRowBytes = decodes ? shape.panelColumns * shape.byRows.bytes() : 0;
     int64_t most = processor.l2Bytes / 2 / (typicalRows * Code::bytesOf(shape.byRows.element()));
     // A panel that is packed at run time must stay in L1 between being written and being read.
-    if (!shape.isPacked)
-      most = std::min(most, processor.l1Bytes / 2 / panelRowBytes);
-    depth = equalParts(shape.depth.extent, std::max<int64_t>(most, 64), 8);
+    if (!shape.isPacked || decodes)
+      most = std::min(most, processor.l1Bytes / 2 / std::max(copiedRowBytes, decodedRowBytes));
+    depth = equalParts(shape.depth.extent, std::max<int64_t>(most, 64),
+                       shape.encoding ? CodedTiles::slabMultiple(shape) : 8);
     hasSlabs = !le(shape.depth.extent, depth).isTrue();
     // A few rows stay in cache whole, and without slabs the panels are one stream through memory.
     if (hasSlabs && shape.thinRows)
       depth = choose(le(shape.row.extent, shape.thinRows), shape.depth.extent, depth);
     sumsBytes =
         ceilDiv(rows * sumsPitch * Code::bytesOf(shape.contract.getType()), cacheLine) * cacheLine;
-    threadBytes = rowsOffset = sumsBytes + (shape.isPacked ? 0 : depth * panelRowBytes);
+    SymInt parameterBytes = 0;
+    if (shape.encoding && !shape.isPacked)
+      parameterBytes = ceilDiv(depth, shape.encoding.getGroup()) * shape.panelColumns * 8;
+    scalesOffset = sumsBytes + depth * copiedRowBytes;
+    zeroPointsOffset = scalesOffset + parameterBytes;
+    decodedOffset = zeroPointsOffset + parameterBytes;
+    threadBytes = rowsOffset = decodedOffset + depth * decodedRowBytes;
     if (kernel::CallOp producer = shape.rowProducer())
       threadBytes +=
           (floorDiv(rows, shape.tileRows) + 1) * InterleavedTiles(producer).bytesInTile();
@@ -71,10 +82,11 @@ struct Blocking {
 
   SymInt rows, depth;
   bool hasSlabs = false;
-  /// Per-thread scratch holds, in order: the group's accumulators, one panel if the RHS is packed
-  /// at run time, and with a nested LHS producer, a staging tile and the LHS block.
+  /// Per-thread scratch holds, in order: the group's accumulators, one panel with its scales and
+  /// zero points if the RHS is packed at run time, one decoded panel, and with a nested LHS
+  /// producer, a staging tile and the LHS block.
   int64_t sumsPitch;
-  SymInt sumsBytes, rowsOffset, threadBytes;
+  SymInt sumsBytes, scalesOffset, zeroPointsOffset, decodedOffset, rowsOffset, threadBytes;
 };
 
 class MatmulGroup {
@@ -107,10 +119,6 @@ public:
   }
 
 private:
-  struct Panel {
-    Value column, address;
-  };
-
   Value evaluate(const SymInt &size) { return code_.evaluate(size, frame_.sizes); }
   Value steps() { return code_.sub(endStep_, firstStep_); }
 
@@ -138,6 +146,7 @@ private:
   void emitStreams() {
     std::tie(firstStep_, endStep_) = std::pair(code_.i64(0), evaluate(shape_.depth.extent));
     int64_t pitch = shape_.panelColumns;
+    int64_t streams = shape_.encoding ? streamsOfCodes : streamsOfFloats;
     Value last = code_.roundDown(code_.add(code_.sub(endColumn_, firstColumn_), -1), pitch);
     Value apart = code_.add(
         code_.roundDown(code_.make<arith::DivUIOp>(last, code_.i64(streams)), pitch), pitch);
@@ -146,7 +155,7 @@ private:
       for (int64_t stream : llvm::seq(streams)) {
         Value column =
             code_.add(firstColumn_, code_.min(code_.add(first, code_.mul(apart, stream)), last));
-        panels_.push_back({column, addressOf(shape_.byPanels, firstRow_, column, firstStep_)});
+        panels_.push_back(panelAt(column));
       }
       emitTile(firstRow_, 1, false);
     });
@@ -160,8 +169,7 @@ private:
     nested.buffers = llvm::map_to_vector(producer.getInputs(),
                                          [&](Value buffer) { return frame_.pointerTo(buffer); });
     nested.buffers.emplace_back();
-    Value staging =
-        code_.address(frame_.threadScratch, code_.getI8Type(), evaluate(blocking_.rowsOffset));
+    Value staging = scratchAt(blocking_.rowsOffset);
     Value depth = evaluate(shape_.depth.extent);
     rows_ = code_.address(staging, type_,
                           code_.mul(code_.sub(code_.i64(shape_.tileRows), firstRow_), depth));
@@ -179,6 +187,17 @@ private:
     return code_.address(start, operand.element(), code_.evaluate(operand.position, at));
   }
 
+  Panel panelAt(Value column) {
+    auto startOf = [&](const MatmulShape::Operand &operand) {
+      return operand.buffer ? addressOf(operand, firstRow_, column, firstStep_) : Value();
+    };
+    return {column, startOf(shape_.byPanels), startOf(shape_.scales), startOf(shape_.zeroPoints)};
+  }
+
+  Value scratchAt(const SymInt &offset) {
+    return code_.address(frame_.threadScratch, code_.getI8Type(), evaluate(offset));
+  }
+
   Value sumsAt(Value row, Value column) {
     return code_.address(frame_.threadScratch, type_,
                          code_.add(code_.mul(code_.sub(row, firstRow_), blocking_.sumsPitch),
@@ -188,8 +207,7 @@ private:
   /// Multiplies the current K slab of one RHS panel by all rows of the block.
   void emitPanel(Value column) {
     column_ = column;
-    Value panel = addressOf(shape_.byPanels, firstRow_, column, firstStep_);
-    panels_ = {{column, shape_.isPacked ? panel : emitPacking(panel)}};
+    panels_ = {shape_.isPacked ? panelAt(column) : emitPacking(panelAt(column))};
     findNextPanel();
     if (!shape_.thinRows) {
       isThin_ = shape_.isPacked && le(shape_.row.extent, 2 * shape_.tileRows).isTrue();
@@ -215,6 +233,10 @@ private:
 
   void emitTiles() {
     int64_t tileRows = shape_.tileRows;
+    if (shape_.encoding && CodedTiles::gainsByDecoding(shape_) &&
+        !le(shape_.row.extent, tileRows).isTrue())
+      panels_ = {CodedTiles(frame_, shape_)
+                     .decode(panels_.front(), steps(), scratchAt(blocking_.decodedOffset))};
     SymInt left = mod(shape_.row.extent, tileRows);
     // If the row remainder is dynamic, it runs as a full tile padded by repeating the last row. A
     // remainder of one row gets a one-row tile instead.
@@ -234,16 +256,33 @@ private:
       emitLastTile(Code::Test::sgt, 1, tileRows - 1, true);
   }
 
-  Value emitPacking(Value source) {
-    StridedTile tile{source, shape_.byPanels.element(), shape_.byPanels.stepOf(shape_.depth),
-                     shape_.byPanels.stepOf(shape_.column), steps()};
-    if (shape_.isPaired)
-      tile = {source, code_.getI32Type(), 1, floorDiv(tile.columnStride, 2),
-              code_.make<arith::DivUIOp>(steps(), code_.i64(2))};
+  Panel emitPacking(const Panel &source) {
+    const MatmulShape::Operand &rhs = shape_.byPanels;
+    StridedTile tile{source.address, rhs.element(), rhs.stepOf(shape_.depth),
+                     rhs.stepOf(shape_.column), steps()};
+    if (int64_t atOnce = shape_.isPaired || shape_.encoding ? shape_.stepsAtOnce() : 1; atOnce > 1)
+      tile = {source.address, code_.getIntegerType(8 * rhs.bytes() * atOnce), 1,
+              floorDiv(tile.columnStride, atOnce),
+              code_.make<arith::DivUIOp>(steps(), code_.i64(atOnce))};
+    auto packParameters = [&](const MatmulShape::Operand &operand, Value start,
+                              const SymInt &offset) {
+      if (!start)
+        return start;
+      int64_t group = shape_.encoding.getGroup();
+      SymInt stride = operand.position.substitute(shape_.depth.name, group) -
+                      operand.position.substitute(shape_.depth.name, 0);
+      Value groups = code_.make<arith::DivUIOp>(code_.add(steps(), group - 1), code_.i64(group));
+      return emitPacking({start, operand.element(), stride, operand.stepOf(shape_.column), groups},
+                         scratchAt(offset));
+    };
+    return {source.column, emitPacking(tile, scratchAt(blocking_.sumsBytes)),
+            packParameters(shape_.scales, source.scales, blocking_.scalesOffset),
+            packParameters(shape_.zeroPoints, source.zeroPoints, blocking_.zeroPointsOffset)};
+  }
+
+  Value emitPacking(StridedTile tile, Value panel) {
     Type element = tile.element;
     int64_t pitch = shape_.panelColumns;
-    Value panel =
-        code_.address(frame_.threadScratch, code_.getI8Type(), evaluate(blocking_.sumsBytes));
     tile.columns = code_.i64(pitch);
     if (mod(shape_.column.extent, pitch) != 0) {
       tile.columns = code_.min(code_.sub(endColumn_, column_), tile.columns);
@@ -271,7 +310,7 @@ private:
       rowStarts.push_back(
           code_.address(start, shape_.byRows.element(), code_.mul(offset, rowStride)));
     }
-    // The hardware prefetches several streams better than it can be told to.
+    // The hardware prefetches several streams of floats better than it can be told to.
     bool prefetches = panels_.size() == 1;
     if (prefetches)
       prefetchEpilogue(firstRow, rows);
@@ -282,8 +321,29 @@ private:
         places.push_back(code_.address(
             sumsAt(firstRow, panel.column), type_,
             code_.i64((sum / vectors * blocking_.sumsPitch) + (sum % vectors * shape_.lanes))));
-    int64_t count = std::ssize(places);
+    auto prefetch = [&](Value k) {
+      if (!prefetches && shape_.encoding)
+        prefetchStreams(k);
+      else if (prefetches)
+        isThin_ ? prefetchAllOfNextPanel(firstRow, rows, k) : prefetchNextPanel(firstRow, k);
+    };
+    if (!shape_.encoding)
+      return emitSums(rowStarts, places, prefetch);
+    code_.when(code_.test(Code::Test::eq, firstStep_, code_.i64(0)), [&] {
+      for (Value place : places)
+        code_.store(
+            codegen::identityOf(code_, kernel::Combiner::Add, Code::widened(type_, shape_.lanes)),
+            place);
+    });
+    CodedTiles(frame_, shape_).multiply(rowStarts, panels_, places, steps(), prefetch);
+  }
 
+  /// The K steps between two calls of a tile's `prefetch`.
+  int64_t span() const { return shape_.encoding ? aten::groupMultiple : unrolling; }
+
+  void emitSums(ArrayRef<Value> rowStarts, ArrayRef<Value> places,
+                function_ref<void(Value)> prefetch) {
+    int64_t count = std::ssize(places), perPanel = count / std::ssize(panels_);
     // A small tile gets several sets of accumulators, which take K steps round-robin.
     int64_t sets = 1, atOnce = shape_.isPaired ? 2 : 1;
     while (sets * atOnce < unrolling && sets * count < minAccumulators)
@@ -294,14 +354,13 @@ private:
       widths.push_back(atOnce);
     sums = emitVectorLoops(code_, code_.i64(0), steps(), widths, sums,
                            [&](Value k, int64_t width, ValueRange carried) {
-                             if (prefetches && width == unrolling)
-                               isThin_ ? prefetchAllOfNextPanel(firstRow, rows, k)
-                                       : prefetchNextPanel(firstRow, k);
+                             if (width == unrolling)
+                               prefetch(k);
                              Values next(carried);
                              for (int64_t turn : llvm::seq(width / atOnce))
                                for (auto [number, panel] : llvm::enumerate(panels_))
                                  emitStep(rowStarts, panel.address, code_.add(k, turn * atOnce),
-                                          &next[(turn % sets * count) + (number * rows * vectors)]);
+                                          &next[(turn % sets * count) + (number * perPanel)]);
                              return next;
                            });
     for (auto [position, place] : llvm::enumerate(places)) {
@@ -423,21 +482,31 @@ private:
     nextPanel_ = addressOf(shape_.byPanels, firstRow_, column, step);
   }
 
+  /// Panels of codes are short, and end before the hardware has learnt to prefetch them.
+  void prefetchStreams(Value k) {
+    constexpr int64_t bytesAhead = 1024;
+    Value first = code_.add(code_.mul(k, shape_.panelBytesPerStep()), bytesAhead);
+    for (const Panel &panel : panels_)
+      for (int64_t line = 0; line < span() * shape_.panelBytesPerStep(); line += cacheLine)
+        code_.prefetch(code_.address(panel.address, code_.getI8Type(), code_.add(first, line)),
+                       Code::Cache::First);
+  }
+
   /// With few rows, memory is the limit and must never be idle, so each tile prefetches the share
   /// of the next panel that it has of the rows.
   void prefetchAllOfNextPanel(Value firstRow, int64_t rows, Value k) {
-    int64_t bytesPerStep = shape_.panelColumns * Code::bytesOf(shape_.byPanels.element());
+    int64_t bytesPerStep = shape_.panelBytesPerStep();
     Value allRows = evaluate(max(shape_.row.extent, 1));
     auto shareOf = [&](Value someRows) {
       return code_.make<arith::DivUIOp>(code_.mul(someRows, bytesPerStep), allRows);
     };
     Value share = shareOf(code_.min(code_.i64(rows), code_.sub(endRow_, firstRow)));
     Value start = code_.mul(shareOf(code_.sub(firstRow, firstRow_)), steps());
-    int64_t lines = llvm::divideCeilSigned(bytesPerStep * unrolling, cacheLine);
+    int64_t lines = llvm::divideCeilSigned(bytesPerStep * span(), cacheLine);
     for (int64_t line : llvm::seq(lines))
       code_.prefetch(
           code_.address(nextPanel_, code_.getI8Type(),
-                        code_.add(start, code_.mul(code_.add(k, line * unrolling / lines), share))),
+                        code_.add(start, code_.mul(code_.add(k, line * span() / lines), share))),
           Code::Cache::Second);
   }
 
@@ -454,10 +523,10 @@ private:
     };
     if (shape_.isPacked) {
       // With a single row tile, the panels are one sequential stream that the hardware prefetches.
-      int64_t bytesPerStep = std::min(llvm::divideCeilSigned(shape_.panelColumns * bytes, tiles),
+      int64_t bytesPerStep = std::min(llvm::divideCeilSigned(shape_.panelBytesPerStep(), tiles),
                                       tiles > 1 ? cacheLine : cacheLine / unrolling);
       Value start = code_.mul(code_.add(code_.mul(tile, steps()), k), bytesPerStep);
-      for (int64_t offset = 0; offset < bytesPerStep * unrolling; offset += cacheLine)
+      for (int64_t offset = 0; offset < bytesPerStep * span(); offset += cacheLine)
         prefetch(code_.add(start, offset));
       return;
     }

@@ -2,6 +2,7 @@
 // rows in memory makes that one sequential stream, which is worth 5% to 15% of the matmul.
 
 #include "dialects/aten/Expr.h"
+#include "dialects/kernel/analysis/Nesting.h"
 #include "lib/codegen/Code.h"
 #include "lib/targets/cpu/Passes.h"
 #include "lib/targets/cpu/transforms/MatmulShape.h"
@@ -38,12 +39,12 @@ public:
     unsigned input = cast<BlockArgument>(shape.byRows.buffer).getArgNumber();
     // The copy also widens 16-bit elements, which each panel would otherwise do again, one by one.
     bool widens = shape.byRows.element() != shape.contract.getType();
-    if (input >= matmul.getInputs().size() || !isa<FloatType>(shape.contract.getType()) ||
+    if (input >= matmul.getInputs().size() || !isa<FloatType>(shape.byRows.element()) ||
         kernel::typicalValue(shape.row.extent) < (widens ? 2 : 2 * shape.tileRows) ||
         kernel::typicalValue(shape.depth.extent) < 32 || kernel::usesAnyOf(index, shape.batch) ||
         index.strideOf(shape.depth.name) != SymInt(1))
       return;
-    if (shape.isPaired || (shape.hasPairedRows && shape.panelWeight()))
+    if (shape.isPaired || (shape.hasPairedRows && shape.weightOf(shape.byPanels)))
       return;
     Value source = matmul.getInputs()[input];
     Value interleaved = adaptProducer(source, shape);
@@ -60,12 +61,12 @@ public:
                              mod(row, rows));
     kernel::decide(shape.contract, InterleavedAttr::get(matmul.getContext(), shape.row.name));
     if (nests)
-      nest(source.getDefiningOp<CallOp>(), matmul);
+      kernel::nest(source.getDefiningOp<CallOp>(), matmul);
   }
 
 private:
   /// Whether to nest `producer` in the matmul: the whole LHS exceeds L2, but a row block fits and
-  /// is read by a single task. The producer then runs later, so nothing may write to its inputs.
+  /// is read by a single task.
   bool gainsByNesting(CallOp producer, CallOp matmul, const MatmulShape &shape) const {
     int64_t rowBytes = kernel::typicalValue(shape.depth.extent) *
                        Code::bytesOf(shape.contract->getResult(0).getType());
@@ -73,23 +74,7 @@ private:
            le(shape.column.extent, maxGroupPanels * shape.panelColumns).isTrue() &&
            minNestedTiles * shape.tileRows * rowBytes <= processor_.l2Bytes / 2 &&
            kernel::typicalValue(shape.row.extent) > processor_.l2Bytes / rowBytes &&
-           producer->getBlock() == matmul->getBlock() && kernel::checksOf(producer).empty() &&
-           llvm::none_of(producer.getInputs(), kernel::isWritten) && !matmul.getInto();
-  }
-
-  /// Moves `producer` into the body of `matmul`, which takes over its inputs.
-  static void nest(CallOp producer, CallOp matmul) {
-    Block *body = matmul.getBody();
-    body->getArgument(producer->use_begin()->getOperandNumber()).replaceAllUsesWith(producer);
-    kernel::dropUnusedInputs(matmul);
-    for (OpOperand &input : producer.getInputsMutable()) {
-      Type type = producer.getBody()->getArgument(input.getOperandNumber()).getType();
-      Value buffer = body->insertArgument(matmul.getInputs().size(), type, producer.getLoc());
-      matmul.getInputsMutable().append(input.get());
-      input.set(buffer);
-    }
-    producer.getResult().setType(producer.getOutputBuffer().getType());
-    producer->moveBefore(&body->front());
+           kernel::mayNest(producer, matmul);
   }
 
   /// If `source` comes from a kernel that feeds only this matmul, such as a convolution's im2col,
@@ -97,17 +82,13 @@ private:
   static Value adaptProducer(Value source, MatmulShape &shape) {
     auto producer = source.getDefiningOp<CallOp>();
     if (!producer || !source.hasOneUse() || !shape.byRows.buffer.hasOneUse() ||
-        shape.byRows.buffer == shape.byPanels.buffer || producer.getInto() ||
-        producer.getOrdered() || !producer.getOps<kernel::SweepOp>().empty() ||
-        !producer.getOps<kernel::ContractOp>().empty() || !producer.getOutputBuffer().hasOneUse() ||
+        shape.byRows.buffer == shape.byPanels.buffer ||
         shape.byRows.position != kernel::positionIn({shape.row, shape.depth}))
       return nullptr;
-    auto store = cast<kernel::StoreOp>(*producer.getOutputBuffer().user_begin());
-    auto position = store.getIndex().getDefiningOp<kernel::IndexOp>();
-    Loops domain = producer.getDomain();
-    if (!position || position.getExpression() != kernel::positionIn(domain) ||
-        store.getValue().getType() != shape.contract.getType())
+    kernel::StoreOp store = kernel::rowMajorStoreOf(producer);
+    if (!store || store.getValue().getType() != shape.contract.getType())
       return nullptr;
+    Loops domain = producer.getDomain();
     for (auto split = domain.begin(); split != domain.end(); ++split) {
       if (kernel::volumeOf({domain.begin(), split}) == shape.row.extent &&
           kernel::volumeOf({split, domain.end()}) == shape.depth.extent) {

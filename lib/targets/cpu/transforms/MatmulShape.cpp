@@ -15,6 +15,10 @@ MatmulShape::MatmulShape(kernel::CallOp call, const Processor &processor)
   kernel::Contraction matmul(call);
   contract = matmul.contract;
   depth = matmul.depth;
+  encoding = contract.getEncodingAttr();
+  scales = {{contract.getScales(), contract.getScalesIndex().value_or(0)}, 2};
+  zeroPoints = {{contract.getZeroPoints(), contract.getZeroPointsIndex().value_or(0)},
+                scales.buffer ? 3U : 2U};
   lanes = processor.vectorBytes / std::max<int64_t>(codegen::Code::bytesOf(contract.getType()), 4);
   auto packed = kernel::decisionOn<PackedAttr>(contract);
   isPacked = static_cast<bool>(packed);
@@ -69,7 +73,10 @@ void MatmulShape::chooseLoops(kernel::Contraction &matmul) {
     return llvm::is_contained(own, loop) && operand.uniformStrideOf(loop, domain).value_or(0) != 0;
   };
   auto isRow = [&](const Loop &loop) { return stepsEvenly(loop, matmul.rows, matmul.lhs); };
-  auto isColumn = [&](const Loop &loop) { return stepsEvenly(loop, matmul.columns, matmul.rhs); };
+  auto isColumn = [&](const Loop &loop) {
+    return stepsEvenly(loop, matmul.columns, matmul.rhs) && scales.uniformStrideOf(loop, domain) &&
+           zeroPoints.uniformStrideOf(loop, domain);
+  };
 
   if (auto interleaved = kernel::decisionOn<InterleavedAttr>(contract)) {
     take(row, interleaved.getRows());
@@ -83,7 +90,7 @@ void MatmulShape::chooseLoops(kernel::Contraction &matmul) {
   } else {
     Dependence dependence(call);
     take(column, [&](const Loop &loop) -> int64_t {
-      if (!isColumn(loop) && !isRow(loop))
+      if (!isColumn(loop) && (encoding || !isRow(loop)))
         return 0;
       // Up to a panel, more columns mean fuller vectors; beyond that, contiguous stores decide.
       bool isContiguous = llvm::any_of(call.getOps<kernel::StoreOp>(), [&](kernel::StoreOp store) {
@@ -117,9 +124,17 @@ TileAttr MatmulShape::tile() {
                        /*transposed=*/byRows.number == 1, isPaired, thinRows);
 }
 
-aten::WeightOp MatmulShape::panelWeight() {
+int64_t MatmulShape::stepsAtOnce() const {
+  return encoding ? 4 / byRows.bytes() : hasPairedRows ? 2 : 1;
+}
+
+int64_t MatmulShape::panelBytesPerStep() const {
+  return panelColumns * byPanels.bytes() / (hasNibbles() ? 2 : 1);
+}
+
+aten::WeightOp MatmulShape::weightOf(const Operand &operand) {
   ValueRange inputs = contract.getParentOp().getInputs();
-  unsigned input = cast<BlockArgument>(byPanels.buffer).getArgNumber();
+  unsigned input = cast<BlockArgument>(operand.buffer).getArgNumber();
   auto weight = input < inputs.size() ? inputs[input].getDefiningOp<aten::WeightOp>() : nullptr;
   return weight && !kernel::isWritten(weight) ? weight : nullptr;
 }
@@ -133,7 +148,7 @@ void MatmulShape::replaceOperand(const Operand &operand, Value tensor, const Sym
                                       dense.numel());
   contract->setOperand(operand.number, call.getBody()->insertArgument(call.getInputs().size() - 1,
                                                                       type, call.getLoc()));
-  contract->setAttr(operand.number ? "rhs_index" : "lhs_index", aten::encode(context, index));
+  contract->setAttr(contract.getIndexAttrName(operand.number), aten::encode(context, index));
   kernel::dropUnusedInputs(call);
 }
 

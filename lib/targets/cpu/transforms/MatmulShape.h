@@ -20,7 +20,7 @@ struct MatmulShape {
   MatmulShape(kernel::CallOp call, const Processor &processor);
 
   struct Operand : kernel::Access {
-    /// 0 for the contraction's left operand, and 1 for its right.
+    /// Its position among the contraction's operands.
     unsigned number = 0;
 
     SymInt stepOf(const kernel::Loop &loop) const {
@@ -29,8 +29,13 @@ struct MatmulShape {
   };
 
   TileAttr tile();
-  /// The weight that `byPanels` reads; null if it is not a weight or is written at run time.
-  aten::WeightOp panelWeight();
+  /// The weight that `operand` reads; null if it is not a weight or is written at run time.
+  aten::WeightOp weightOf(const Operand &operand);
+  /// The K steps that one instruction takes, which are adjacent within each column of a panel.
+  std::int64_t stepsAtOnce() const;
+  /// The bytes that one K step has in a panel.
+  std::int64_t panelBytesPerStep() const;
+  bool hasNibbles() const { return encoding && isPacked && encoding.getBits() == 4; }
   /// The call nested in the matmul that computes the LHS, if there is one.
   kernel::CallOp rowProducer() const { return byRows.buffer.getDefiningOp<kernel::CallOp>(); }
   /// Makes the contraction read `index` of the dense `tensor` in place of `operand`.
@@ -38,6 +43,11 @@ struct MatmulShape {
 
   kernel::ContractOp contract;
   Operand byRows, byPanels;
+  /// Null unless `byPanels` has codes.
+  kernel::EncodingAttr encoding;
+  /// Those of the codes. One that they lack has no buffer. They lie in panels as the codes do, with
+  /// a row for each group.
+  Operand scales, zeroPoints;
   kernel::Loops batch;
   /// A loop that the kernel lacks has extent 1.
   kernel::Loop row{"row", 1}, column{"column", 1}, depth;

@@ -1,5 +1,6 @@
 #include "dialects/aten/Scope.h"
 #include "dialects/aten/WeightStore.h"
+#include "lib/codegen/Arithmetic.h"
 #include "lib/targets/cpu/Passes.h"
 #include "lib/targets/cpu/transforms/MatmulShape.h"
 #include "lib/targets/cpu/transforms/Panels.h"
@@ -16,11 +17,28 @@ using namespace mlir;
 namespace atenc::cpu {
 namespace {
 
+/// An operand that lies in panels: the RHS, or the scales or the zero points of its codes.
+struct Plane {
+  MatmulShape::Operand operand;
+  /// The K steps that share an element.
+  int64_t group = 1;
+};
+
+SmallVector<Plane> planesOf(const MatmulShape &shape) {
+  SmallVector<Plane> planes{{shape.byPanels}};
+  for (const MatmulShape::Operand *parameter : {&shape.scales, &shape.zeroPoints})
+    if (parameter->buffer)
+      planes.push_back({*parameter, shape.encoding.getGroup()});
+  return planes;
+}
+
 /// Empty unless all of the sizes are constants.
-std::optional<PanelLayout> layoutOf(const MatmulShape &shape, const kernel::Loops &batch) {
-  const SymInt &index = shape.byPanels.position;
+std::optional<PanelLayout> layoutOf(const MatmulShape &shape, const Plane &plane,
+                                    const kernel::Loops &batch) {
+  kernel::Loop rows{"panel_row", floorDiv(shape.depth.extent, plane.group)};
+  SymInt index = plane.operand.position.substitute(shape.depth.name, rows.index() * plane.group);
   Shape extents = kernel::extentsOf(batch);
-  Shape facts{shape.depth.extent, shape.column.extent, index.strideOf(shape.depth.name).value_or(0),
+  Shape facts{rows.extent, shape.column.extent, index.strideOf(rows.name).value_or(0),
               index.strideOf(shape.column.name).value_or(0), numel(extents)};
   if (!llvm::all_of(facts, std::mem_fn(&SymInt::isConstant)))
     return std::nullopt;
@@ -28,12 +46,15 @@ std::optional<PanelLayout> layoutOf(const MatmulShape &shape, const kernel::Loop
                      .columns = facts[1].offset(),
                      .depthStride = facts[2].offset(),
                      .columnStride = facts[3].offset(),
-                     .pitch = shape.panelColumns,
-                     .group = shape.hasPairedRows ? 2 : 1,
-                     .isWoven = shape.byPanels.element().isBF16() && !shape.hasPairedRows &&
-                                shape.panelColumns == 2 * shape.lanes};
+                     .pitch = shape.panelColumns};
+  if (plane.operand.number == shape.byPanels.number) {
+    layout.group = shape.stepsAtOnce();
+    layout.isWoven = shape.byPanels.element().isBF16() && !shape.hasPairedRows &&
+                     shape.panelColumns == 2 * shape.lanes;
+    layout.hasNibbles = shape.encoding && shape.encoding.getBits() == 4;
+  }
   for (int64_t matrix = 0; matrix < facts[4].offset(); ++matrix) {
-    SymInt start = index.substitute(shape.depth.name, 0).substitute(shape.column.name, 0);
+    SymInt start = index.substitute(rows.name, 0).substitute(shape.column.name, 0);
     for (auto [loop, position] : llvm::zip(batch, delinearize(matrix, extents)))
       start = start.substitute(loop.name, position);
     if (!start.isConstant())
@@ -55,6 +76,21 @@ bool isOnlyLookedUp(aten::WeightOp weight) {
                  return index && !index.getValues().empty();
                });
   });
+}
+
+/// Makes the users of `load`, which reads at `index`, take the code in one nibble of its byte.
+void extractNibble(kernel::LoadOp load, kernel::IndexOp index, const SymInt &nibble) {
+  ImplicitLocOpBuilder builder(load.getLoc(), load->getNextNode());
+  auto shift = cast<kernel::IndexOp>(builder.clone(*index));
+  shift.setExpressionAttr(aten::encode(load.getContext(), 4 * nibble));
+  auto byte = [&](int64_t value) {
+    return codegen::integerConstant(builder, load.getType(), value);
+  };
+  auto shifted = arith::ShRUIOp::create(builder, load,
+                                        arith::TruncIOp::create(builder, load.getType(), shift));
+  Value biased = arith::AndIOp::create(builder, shifted, byte(15));
+  load.getResult().replaceAllUsesExcept(arith::SubIOp::create(builder, biased, byte(nibbleBias)),
+                                        shifted);
 }
 
 /// Whether `layout` has each element of `weight` once.
@@ -107,20 +143,33 @@ private:
 
   void packOperand(kernel::CallOp call, aten::FunctionState &state) {
     MatmulShape shape(call, processor_);
-    aten::WeightOp weight = shape.panelWeight();
-    if (!weight || (weights_ && !weights_->contains(weight.getKey())) ||
-        !shape.byPanels.position.dependsOn(shape.column.name))
+    if (!shape.byPanels.position.dependsOn(shape.column.name))
       return;
-    kernel::Loops batch = kernel::loopsUsedBy({shape.byPanels.position}, shape.batch);
-    std::optional<PanelLayout> layout = layoutOf(shape, batch);
-    if (!layout)
-      return;
-    sources_[weight.getKey()].layouts.emplace(layout->keyFor(weight.getKey()), *layout);
-    shape.replaceOperand(
-        shape.byPanels, declarePacked(weight, *layout, call, state),
-        layout->positionOf(kernel::positionIn(batch), shape.depth.index(), shape.column.index()));
+    SmallVector<Plane> planes = planesOf(shape);
+    auto batchOf = [&](const Plane &plane) {
+      return kernel::loopsUsedBy({plane.operand.position}, shape.batch);
+    };
+    std::vector<PanelLayout> layouts;
+    for (const Plane &plane : planes) {
+      aten::WeightOp weight = shape.weightOf(plane.operand);
+      std::optional<PanelLayout> layout =
+          weight && (!weights_ || weights_->contains(weight.getKey()))
+              ? layoutOf(shape, plane, batchOf(plane))
+              : std::nullopt;
+      if (!layout)
+        return;
+      layouts.push_back(*layout);
+    }
+    for (auto [plane, layout] : llvm::zip(planes, layouts)) {
+      aten::WeightOp weight = shape.weightOf(plane.operand);
+      sources_[weight.getKey()].layouts.emplace(layout.keyFor(weight.getKey()), layout);
+      shape.replaceOperand(plane.operand, declarePacked(weight, layout, call, state),
+                           layout.positionOf(kernel::positionIn(batchOf(plane)),
+                                             floorDiv(shape.depth.index(), plane.group),
+                                             shape.column.index()));
+    }
     kernel::decide(shape.contract,
-                   PackedAttr::get(call.getContext(), shape.column.name, layout->isWoven));
+                   PackedAttr::get(call.getContext(), shape.column.name, layouts.front().isWoven));
   }
 
   /// Makes the lookups in `weight` read its panels.
@@ -142,6 +191,8 @@ private:
         index.setExpressionAttr(
             aten::encode(weight.getContext(), layout.positionOf(0, step, column)));
         load.getIndexMutable().set(index);
+        if (layout.hasNibbles)
+          extractNibble(load, index, layout.nibbleOf(step));
       }
       use.set(packed);
     }

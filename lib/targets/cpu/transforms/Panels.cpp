@@ -25,10 +25,23 @@ void packPanel(const Element *source, Element *panel, const PanelLayout &layout,
         panel[places[column] + step] = source[column * columnStride];
 }
 
+void packNibbles(const int8_t *source, uint8_t *panel, const PanelLayout &layout, int64_t columns) {
+  int64_t group = layout.group, stride = layout.depthStride;
+  std::fill_n(panel, layout.depth / 2 * layout.pitch, 0);
+  for (int64_t k = 0; k < layout.depth; k += 2 * group, panel += group * layout.pitch)
+    for (int64_t column = 0; column < columns; ++column)
+      for (int64_t step = 0; step < group; ++step) {
+        const int8_t *low = source + ((k + step) * stride) + (column * layout.columnStride);
+        panel[(column * group) + step] =
+            (*low + nibbleBias) | ((low[group * stride] + nibbleBias) << 4);
+      }
+}
+
 } // namespace
 
 std::vector<int64_t> PanelLayout::packedShape() const {
-  return {std::ssize(starts), llvm::divideCeilSigned(columns, pitch), depth, pitch};
+  return {std::ssize(starts), llvm::divideCeilSigned(columns, pitch),
+          hasNibbles ? depth / 2 : depth, pitch};
 }
 
 SymInt PanelLayout::positionOf(const SymInt &matrix, const SymInt &step,
@@ -37,13 +50,18 @@ SymInt PanelLayout::positionOf(const SymInt &matrix, const SymInt &step,
   if (isWoven)
     place = 2 * mod(place, pitch / 2) + floorDiv(place, pitch / 2);
   SymInt panel = matrix * llvm::divideCeilSigned(columns, pitch) + floorDiv(column, pitch);
-  return (panel * depth + floorDiv(step, group) * group) * pitch + place * group + mod(step, group);
+  int64_t perByte = hasNibbles ? 2 : 1;
+  return (panel * (depth / perByte) + floorDiv(step, group * perByte) * group) * pitch +
+         place * group + mod(step, group);
 }
 
 std::string PanelLayout::keyFor(const std::string &key) const {
-  return concat(key, group == 1 ? " packed " : " packed in pairs ",
-                Shape{depth, columns, depthStride, columnStride}, " from ",
-                Shape(starts.begin(), starts.end()));
+  return concat(key, " packed ",
+                group == 1   ? ""
+                : group == 2 ? "in pairs "
+                             : "in quads ",
+                hasNibbles ? "as nibbles " : "", Shape{depth, columns, depthStride, columnStride},
+                " from ", Shape(starts.begin(), starts.end()));
 }
 
 Tensor PanelPacker::allocate(DType dtype, const std::vector<int64_t> &shape) {
@@ -66,9 +84,13 @@ Tensor PanelPacker::pack(const Tensor &weight, const PanelLayout &layout, bool c
   int64_t width = bytesOf(weight.dtype()), panelBytes = layout.depth * layout.pitch * width;
   auto packAs = [&]<typename Element>(int64_t task, Element) {
     int64_t first = task % panels * layout.pitch;
-    packPanel(weight.data<Element>() + layout.starts[task / panels] + (first * layout.columnStride),
-              packed.data<Element>() + (task * layout.depth * layout.pitch), layout,
-              std::min(layout.pitch, layout.columns - first));
+    int64_t from = layout.starts[task / panels] + (first * layout.columnStride);
+    int64_t to = task * packed.shape()[2] * layout.pitch;
+    int64_t columns = std::min(layout.pitch, layout.columns - first);
+    if (layout.hasNibbles)
+      packNibbles(weight.data<int8_t>() + from, packed.data<uint8_t>() + to, layout, columns);
+    else
+      packPanel(weight.data<Element>() + from, packed.data<Element>() + to, layout, columns);
   };
   // An embedding can be a fifth of a model, and would otherwise be in memory twice.
   constexpr int64_t bytesPerRound = 8 << 20;

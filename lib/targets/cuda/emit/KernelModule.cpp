@@ -24,6 +24,8 @@ KernelModule::KernelModule(kernel::CallOp call, Operation *module, std::string n
     extents_.push_back(kernel::volumeOf(sweep.getLoops()));
   for (auto contract : call.getOps<kernel::ContractOp>())
     extents_.push_back(kernel::volumeOf(contract.getLoops()));
+  for (auto nested : call.getOps<kernel::CallOp>())
+    extents_.push_back(kernel::volumeOf(nested.getDomain()));
 }
 
 std::string KernelModule::nameOf(size_t entry) const { return concat(name_, '_', entry); }

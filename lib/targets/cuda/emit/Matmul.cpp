@@ -1,5 +1,6 @@
 // The generated matmul, which runs where cuBLASLt is absent or cannot take the operands' layout.
 
+#include "dialects/kernel/analysis/Nesting.h"
 #include "lib/targets/cuda/emit/LibraryMatmul.h"
 #include "lib/targets/cuda/emit/Schedules.h"
 #include "lib/targets/cuda/emit/Tile.h"
@@ -20,8 +21,9 @@ constexpr int64_t run = 4;
 /// dimension) of both operands in shared memory. It loads the next slab while multiplying this one.
 class TiledMatmul {
 public:
-  TiledMatmul(Variant &variant, const Body &body, const kernel::Contraction &shape)
-      : variant_(variant), body_(body), shape_(shape),
+  /// If an operand comes from a nested call, `computed` is its element, among the body's ops.
+  TiledMatmul(Variant &variant, const Body &body, const kernel::Contraction &shape, Value computed)
+      : variant_(variant), body_(body), shape_(shape), computed_(computed),
         type_(kernel::ContractOp(shape.contract).getType()) {
     constexpr int64_t large = 128;
     int64_t rows = kernel::typicalValue(kernel::volumeOf(shape.rows));
@@ -100,13 +102,23 @@ private:
   }
 
   /// Loads this thread's share of both slabs at K = `depth`, with zeros out of bounds.
-  static Values fetch(const Points &batch, const Sides &sides, Int depth) {
+  Values fetch(const Points &batch, const Sides &sides, Int depth) const {
     Values values;
-    for (const Side &side : sides)
-      values.append((side.isAlongDepth ? side.tile.pointsOf(batch, depth, side.first)
-                                       : side.tile.pointsOf(batch, side.first, depth))
-                        .read(side.operand));
+    for (const Side &side : sides) {
+      Points points = side.isAlongDepth ? side.tile.pointsOf(batch, depth, side.first)
+                                        : side.tile.pointsOf(batch, side.first, depth);
+      values.append(isa<BlockArgument>(side.operand.buffer) ? points.read(side.operand)
+                                                            : compute(points));
+    }
     return values;
+  }
+
+  Values compute(Points &points) const {
+    ThreadFrame &frame = points.frame();
+    return points.map({points.active(), points.get(computed_)}, [&](ValueRange own) {
+      return frame.select(own[0], own[1],
+                          arith::ConstantOp::create(frame, frame.getZeroAttr(own[1].getType())));
+    });
   }
 
   void stage(ThreadFrame &frame, const Sides &sides, ValueRange fetched) const {
@@ -193,6 +205,7 @@ private:
   Variant &variant_;
   const Body &body_;
   const kernel::Contraction &shape_;
+  Value computed_;
   Type type_;
   /// The tile's height and width, the rows and columns per thread, and the K extent of a slab.
   int64_t height_ = 0, width_ = 0, each_ = run, slab_ = 16;
@@ -214,15 +227,35 @@ OwningOpRef<kernel::CallOp> asReduction(kernel::CallOp call, const Loops &thin) 
                                        kernel::CombinerAttr::get(code.getContext(), Combiner::Add));
   code.createBlock(&sweep.getRegion());
   auto factor = [&](Value buffer, const SymInt &position) {
-    Value index = kernel::IndexOp::create(code, position, code.getStrArrayAttr({}), ValueRange());
-    return code.resize(kernel::LoadOp::create(code, buffer, index, Value()), contract.getType());
+    return code.resize(kernel::buildElement(code, buffer, position), contract.getType());
   };
   Value left = factor(contract.getLhs(), contract.getLhsIndex());
   Value right = factor(contract.getRhs(), contract.getRhsIndex());
   kernel::YieldOp::create(code, codegen::combine(code, Combiner::Mul, left, right));
   contract->replaceAllUsesWith(sweep);
   contract.erase();
+  for (kernel::CallOp nested : llvm::make_early_inc_range(copy->getOps<kernel::CallOp>()))
+    nested.erase();
   return copy;
+}
+
+void scheduleTiles(KernelModule &kernel, kernel::CallOp call, bool isTransposed) {
+  OwningOpRef<kernel::CallOp> copy = call.clone();
+  kernel::Contraction shape(*copy);
+  if (isTransposed)
+    shape.transpose();
+  Code code(call.getLoc(), shape.contract);
+  Value computed;
+  for (const Access *operand : {&shape.lhs, &shape.rhs})
+    if (!isa<BlockArgument>(operand->buffer))
+      computed = kernel::buildElement(code, operand->buffer, operand->position);
+  // Only the nested call's type is still needed, and its accesses would mislead the analyses.
+  for (kernel::CallOp nested : copy->getOps<kernel::CallOp>())
+    nested.getBody()->clear();
+  Body body(*copy);
+  kernel.addVariants(1, {.onAlignment = true}, [&](Variant &variant) {
+    TiledMatmul(variant, body, shape, computed).addPhase();
+  });
 }
 
 } // namespace
@@ -235,12 +268,12 @@ void scheduleMatmul(KernelModule &kernel, const Body &body) {
   auto most = [](const Loops &loops) { return kernel::volumeOf(loops).range().max; };
   const Loops &thinner = most(shape.rows) <= most(shape.columns) ? shape.rows : shape.columns;
   // A matrix-vector multiply is memory-bound, so cuBLASLt could not make up for a second launch.
-  if (most(thinner) > 1 && scheduleLibraryMatmul(kernel, body, shape))
+  if (most(thinner) > 1 && body.call().getOps<kernel::CallOp>().empty() &&
+      scheduleLibraryMatmul(kernel, body, shape))
     kernel.setWhen(KernelModule::Entry::When::WithoutLibrary);
   if (most(thinner) <= thickestThin)
     return scheduleSweeps(kernel, Body(*asReduction(body.call(), thinner)));
-  kernel.addVariants(1, {.onAlignment = true},
-                     [&](Variant &variant) { TiledMatmul(variant, body, shape).addPhase(); });
+  scheduleTiles(kernel, body.call(), shape.isTransposed);
 }
 
 } // namespace atenc::cuda

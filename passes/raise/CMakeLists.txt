@@ -1,0 +1,1 @@
+atenc_pass_library(atenc-raise RaiseStage LINK atenc-formulas atenc-kernel)
