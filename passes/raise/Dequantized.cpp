@@ -38,6 +38,18 @@ bool isShared(const Expr &parameter, const Expr &result) {
   return count == 1 || count != result.numel();
 }
 
+/// A parameter as it is stored, before any conversions that keep its values.
+Expr narrowestFormOf(const Expr &parameter) {
+  auto copy = parameter.value().getDefiningOp<aten::ToCopyOp>();
+  Expr source = copy ? Expr(copy.getSelf()) : Expr();
+  if (!source || source.isNumber())
+    return parameter;
+  bool isExact = isFloat(source.dtype()) ? isFloat(parameter.dtype()) &&
+                                               bytesOf(source.dtype()) < bytesOf(parameter.dtype())
+                                         : isByte(source.dtype()) && bytesOf(parameter.dtype()) > 1;
+  return isExact ? narrowestFormOf(source) : parameter;
+}
+
 /// `found` has the steps between `value` and the matrices.
 std::optional<Dequantized> matchFrom(Expr value, Dequantized found) {
   if (isByte(value.dtype())) {
@@ -60,7 +72,7 @@ std::optional<Dequantized> matchFrom(Expr value, Dequantized found) {
   }
   auto matchWith = [&](Dequantized::Part &part, unsigned operand) {
     Expr rest(op->getOperand(1 - operand));
-    part = {op->getOperand(operand), found.codes.layout};
+    part = {narrowestFormOf(op->getOperand(operand)), found.codes.layout};
     return rest.shape() == value.shape() && isShared(part.source, value) ? matchFrom(rest, found)
                                                                          : std::nullopt;
   };

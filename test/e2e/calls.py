@@ -14,7 +14,7 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from atenc.fx._encoding import DTYPES
+from atenc.fx._encoding import DTYPES, FLOAT8
 from atenc.fx._graph import compile_graph
 
 CORE_DECOMPOSITIONS = dict(core_aten_decompositions())
@@ -86,7 +86,7 @@ def moved(tree, device):
 
 def is_representable(tree):
     return all(
-        leaf.dtype in DTYPES
+        leaf.dtype in DTYPES.keys() - FLOAT8
         and not leaf.is_complex()
         and leaf.layout == torch.strided
         and leaf.is_cpu

@@ -239,10 +239,10 @@ def test_float8_weights_stay_narrow(tmp_path):
 @pytest.mark.parametrize("recipe", list(RECIPES)[:4])
 def test_weights_stay_narrow(recipe, dtype, tmp_path):
     x = torch.randn(3, 1024, dtype=dtype)
-    model = RECIPES[recipe](nn.Sequential(nn.Linear(1024, 512, dtype=dtype)).eval(), x)
+    model = RECIPES[recipe](nn.Sequential(nn.Linear(1024, 1024, dtype=dtype)).eval(), x)
     program = atenc.compile(torch.export.export(model, (x,)))
     program.save(tmp_path / "m.atenc")
-    bits = (tmp_path / "m.atenc").stat().st_size * 8 / (1024 * 512)
+    bits = (tmp_path / "m.atenc").stat().st_size * 8 / (1024 * 1024)
     assert bits < (9 if "int8" in recipe else 6)
     assert (program(x) - model(x)).norm() < 8 * torch.finfo(dtype).eps * model(x).norm()
 

@@ -159,6 +159,23 @@ def test_weights_of_a_16_bit_model_round_as_in_eager(dtype, granularity):
         assert program(x[:rows]).equal(model(x[:rows]))
 
 
+@pytest.mark.usefixtures("each_processor")
+def test_every_weight_of_bf16_rounds_as_in_eager():
+    codes = torch.arange(-128, 128).char().repeat(3 * 128, 1)
+    mantissas = 1 + torch.arange(128) / 128
+    scales = torch.cat([mantissas * 2.0**power for power in (-90, 0, 118)]).bfloat16()
+    zeros = torch.randint(-128, 128, (3 * 128,)).char()
+
+    def product(x):
+        weight = torchao.dequantize_affine(
+            codes, [1, 256], scales, zeros, torch.int8, None, None, x.dtype
+        )
+        return x @ weight.T
+
+    x = torch.eye(256).bfloat16()
+    assert atenc.compile(export(product, x))(x).equal(product(x))
+
+
 def test_codes_that_a_program_changes_are_not_taken_for_constants():
     class Counter(Layer):
         def forward(self, x):

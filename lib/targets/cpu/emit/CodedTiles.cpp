@@ -17,6 +17,11 @@ constexpr int64_t maxShortRun = 32;
 /// Scales are a stream of their own, too thin for the hardware to prefetch in time.
 constexpr int64_t scaleBytesAhead = 512;
 
+/// Veltkamp's splitting rounds w to bf16 as t - (t - w), where t is w * (2 ** 16 + 1): a third of
+/// the instructions of a conversion. It works on weights this much smaller, so that t cannot
+/// overflow.
+constexpr float splitShrinkage = 0x1p16;
+
 int64_t shortRunOf(const MatmulShape &shape, const Processor &processor) {
   int64_t magnitude = std::max({-shape.encoding.getMin(), shape.encoding.getMax(), int64_t{1}});
   if (shape.stepsAtOnce() != 4 || processor.multipliesQuads ||
@@ -35,7 +40,9 @@ bool hasGroups(const MatmulShape &shape) { return shape.depth.extent != shape.en
 CodedTiles::CodedTiles(TaskFrame &frame, const MatmulShape &shape)
     : frame_(frame), code_(frame.code), shape_(shape), dots_(code_, frame.processor),
       element_(shape.byRows.element()), atOnce_(shape.stepsAtOnce()),
-      shortRun_(shortRunOf(shape, frame.processor)) {}
+      shortRun_(shortRunOf(shape, frame.processor)),
+      splits_(shape.scales.buffer && shape.scales.element().isBF16() &&
+              shape.encoding.getRounding() == shape.scales.element()) {}
 
 bool CodedTiles::gainsByDecoding(const MatmulShape &shape) {
   return shape.byRows.element().isF32() || shape.hasNibbles() || shape.zeroPoints.buffer;
@@ -107,7 +114,9 @@ void CodedTiles::multiply(ArrayRef<Value> rowStarts, ArrayRef<Panel> panels, Arr
     size_t position = 0;
     for (ArrayRef<Strip> ofPanel : strips) {
       auto scales = llvm::map_to_vector(ofPanel, [&](const Strip &strip) {
-        return element_.isF32() ? Value() : scaleOf(strip, begin);
+        return splits_            ? floats(splitShrinkage)
+               : element_.isF32() ? Value()
+                                  : scaleOf(strip, begin);
       });
       for (size_t turn = 0; turn < rowStarts.size() * scales.size(); ++turn, ++position) {
         sums[position] = plusStored(sums[position], scales[turn % scales.size()], places[position]);
@@ -153,6 +162,11 @@ SmallVector<CodedTiles::Strip> CodedTiles::stripsOf(const Panel &panel, Value k)
     }
     if (element_.isF32())
       strip.factor = scaleOf(strip, k);
+    if (splits_ && strip.factor) {
+      Value shrunk = code_.make<arith::MulFOp>(strip.factor, floats(1 / splitShrinkage));
+      strip.splitter = code_.make<arith::AddFOp>(strip.factor, shrunk);
+      strip.factor = code_.make<arith::NegFOp>(shrunk);
+    }
     strips.push_back(strip);
   }
   return strips;
@@ -205,11 +219,20 @@ Value CodedTiles::factorsOf(const Strip &strip, Value k, int64_t offset) {
   if (!element_.isF32())
     return steps;
   Value weights = code_.make<arith::SIToFPOp>(Code::widened(element_, width), steps);
+  if (splits_) {
+    Value large = code_.make<arith::MulFOp>(weights, strip.splitter);
+    return code_.make<arith::SubFOp>(large, multiplyAdd(weights, strip.factor, large));
+  }
   if (strip.factor)
     weights = code_.make<arith::MulFOp>(weights, strip.factor);
   if (Type rounding = shape_.encoding.getRounding())
     weights = code_.resize(code_.resize(weights, rounding), element_);
   return weights;
+}
+
+Value CodedTiles::floats(float value) {
+  return codegen::splatConstant(code_, Code::widened(code_.getF32Type(), shape_.lanes),
+                                code_.getF32FloatAttr(value));
 }
 
 Value CodedTiles::broadcast(Value rowStart, Value k) {
@@ -234,8 +257,10 @@ Value CodedTiles::multiplyAdd(Value lhs, Value rhs, Value sum) {
 Value CodedTiles::plusStored(Value sum, Value scale, Value place) {
   if (shortRun_)
     sum = dots_.ofWords(sum, codegen::integerConstant(code_, sum.getType(), 1));
-  Value old = code_.load(place, (scale ? scale : sum).getType());
-  return scale ? multiplyAdd(code_.make<arith::SIToFPOp>(scale.getType(), sum), scale, old)
+  if (scale && !element_.isF32())
+    sum = code_.make<arith::SIToFPOp>(scale.getType(), sum);
+  Value old = code_.load(place, sum.getType());
+  return scale ? multiplyAdd(sum, scale, old)
                : codegen::combine(code_, kernel::Combiner::Add, old, sum);
 }
 

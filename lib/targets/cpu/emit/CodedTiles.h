@@ -41,7 +41,7 @@ private:
   struct Strip {
     Panel panel;
     std::int64_t column = 0;
-    mlir::Value subtrahend, factor;
+    mlir::Value subtrahend, factor, splitter;
   };
 
   /// The K steps in a run, or 0 if a whole slab is one.
@@ -56,6 +56,7 @@ private:
   mlir::Value decodedAt(mlir::Value start, std::int64_t column, mlir::Value k);
   /// The vector for the instruction that takes step `k + offset`, where `k` is a multiple of 8.
   mlir::Value factorsOf(const Strip &strip, mlir::Value k, std::int64_t offset);
+  mlir::Value floats(float value);
   mlir::Value broadcast(mlir::Value rowStart, mlir::Value k);
   mlir::Value multiplyAdd(mlir::Value lhs, mlir::Value rhs, mlir::Value sum);
   mlir::Value plusStored(mlir::Value sum, mlir::Value scale, mlir::Value place);
@@ -68,6 +69,8 @@ private:
   std::int64_t atOnce_;
   /// If not 0, products of bytes are summed in i16, which this many K steps cannot overflow.
   std::int64_t shortRun_;
+  /// Whether weights are rounded to bf16 by Veltkamp's splitting.
+  bool splits_;
 };
 
 } // namespace atenc::cpu
