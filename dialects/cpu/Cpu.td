@@ -31,6 +31,12 @@ def Cpu_InterleavedAttr : Cpu_Record<"Interleaved", "interleaved",
     "On a contraction: the operand that moves along the loop `rows` lies tile by tile",
     (ins StringRefParameter<>:$rows)>;
 
+def Cpu_WindowedAttr : Cpu_Record<"Windowed", "windowed",
+    "On a contraction: the operand that moves along the loop `rows` is windows of a smaller tensor",
+    (ins StringRefParameter<>:$rows, "int64_t":$run)> {
+  let description = [{ A row may start anywhere, and is contiguous for each `run` steps of the depth. }];
+}
+
 def Cpu_RowTilesAttr : Cpu_Record<"RowTiles", "row_tiles",
     "On the call that gives an interleaved operand", (ins "int64_t":$loops, "int64_t":$rows)> {
   let description = [{

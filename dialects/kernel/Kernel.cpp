@@ -227,9 +227,10 @@ StringAttr ContractOp::getIndexAttrName(unsigned operand) {
 
 LogicalResult ContractOp::verify() {
   Loops loops = getLoops();
-  // Codes that a target has packed lie in any order.
-  if (loops.size() != 1 || !getLhsIndex().strideOf(loops[0].name) ||
-      (!getEncoding() && !getRhsIndex().strideOf(loops[0].name)))
+  // A target that lays an operand out in another way says so in an attribute.
+  bool isScheduled = !(*this)->getDiscardableAttrDictionary().empty();
+  if (loops.size() != 1 || (!isScheduled && (!getLhsIndex().strideOf(loops[0].name) ||
+                                             !getRhsIndex().strideOf(loops[0].name))))
     return emitOpError("expects one loop, in which both indices are linear");
   if (EncodingAttr encoding = getEncodingAttr()) {
     if (encoding.getGroup() < 1 || mod(loops[0].extent, encoding.getGroup()) != 0)

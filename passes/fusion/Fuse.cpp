@@ -1,12 +1,12 @@
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ControlFlow.h"
 #include "dialects/aten/ops/Sorting.h"
+#include "dialects/kernel/analysis/Simplify.h"
 #include "passes/fusion/Attention.h"
 #include "passes/fusion/KernelBuilder.h"
 #include "passes/fusion/Layouts.h"
 #include "passes/fusion/Passes.h"
 #include "passes/fusion/Scatters.h"
-#include "passes/fusion/Simplify.h"
 #include "runtime/base/Safepoints.h"
 
 namespace atenc {
@@ -201,7 +201,7 @@ private:
     KernelBuilder builder(planned, plan_);
     kernel::CallOp call = builder.build();
     OpBuilder(root).insert(call);
-    simplifyKernel(call);
+    kernel::simplifyKernel(call);
     root->replaceAllUsesWith(call);
     eraseWithProducers(root, builder.checkedOps());
     return call;

@@ -140,7 +140,7 @@ func.func @main(%x: !x) -> !x {
   return %y : !x
 })",
                                    {{"q", tensorOf<std::int8_t>(DType::I8, {2048, 2048}, {3})}});
-  EXPECT_THAT(constantsOf(executable), ElementsAre("q"));
+  EXPECT_THAT(constantsOf(executable), ElementsAre(HasSubstr("as nibbles")));
   EXPECT_THAT(firstOutput(executable, {floats({1, 2048}, {1})}), Each(3072));
 }
 

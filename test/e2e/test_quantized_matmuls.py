@@ -219,6 +219,15 @@ def test_embedding_that_was_tied_to_the_output_layer_is_stored_once(bits, tmp_pa
     assert (tmp_path / "m.atenc").stat().st_size * 8 < (bits + 2) * 4001 * 128
 
 
+def test_weights_cross_the_memory_of_the_hpu_narrow(tmp_path):
+    layer, x = Layer(4, 1024, 32, False, columns=1024), torch.ones(8, 1024)
+    torch.export.save(torch.export.export(layer, (x,)), tmp_path / "m.pt2")
+    assert atenc.compile(tmp_path / "m.pt2", "hpu-sim")(x).equal(layer(x))
+    report = tool("atenc", "run", tmp_path / "m.pt2", "--target=hpu-sim", "--profile").stdout
+    moved, unit = re.findall(r"HBM: ([\d.]+) (\w+) moved", report)[0]
+    assert unit == "KiB" or float(moved) < 1
+
+
 @needs_toolkit
 @pytest.mark.parametrize("rows", [1, 19])
 @pytest.mark.parametrize("bits", [4, 8])

@@ -1,6 +1,7 @@
 #include "dialects/kernel/analysis/Nesting.h"
 
 #include "dialects/kernel/analysis/Contraction.h"
+#include "dialects/kernel/analysis/Rewriting.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -43,21 +44,12 @@ Value buildElement(ImplicitLocOpBuilder &builder, Value buffer, const SymInt &po
     Value index = IndexOp::create(builder, position, builder.getStrArrayAttr({}), ValueRange());
     return LoadOp::create(builder, buffer, index, Value());
   }
-  Loops domain = producer.getDomain();
-  llvm::StringMap<SymInt> point;
-  for (auto [loop, index] : llvm::zip(domain, delinearize(position, extentsOf(domain))))
-    point[loop.name] = index;
-  auto atPoint = [&](const SymInt &expression) {
-    return expression.substitute([&](const Atom &atom) -> std::optional<SymInt> {
-      auto found = point.find(atom.name);
-      return found == point.end() ? std::nullopt : std::optional(found->second);
-    });
-  };
+  Point point = pointIn(producer.getDomain(), position);
   IRMapping copies;
   copies.map(producer.getBody()->getArguments().drop_back(), producer.getInputs());
   for (Operation &op : *producer.getBody())
     if (!isa<StoreOp>(op))
-      updateExpressions(builder.clone(op, copies), atPoint);
+      moveTo(builder.clone(op, copies), point);
   return copies.lookup(rowMajorStoreOf(producer).getValue());
 }
 

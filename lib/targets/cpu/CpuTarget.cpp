@@ -29,7 +29,10 @@ public:
     if (stage == Stage::Kernels) {
       bool runsHere = llvm::none_of(processor_.features, runtime::cpu::hostLacks);
       passes.addPass(compiler::createFoldConstants({"cpu", runsHere ? cpu_ : "native"}));
-      passes.addNestedPass<func::FuncOp>(createInterleaveRows({cpu_}));
+      OpPassManager &function = passes.nest<func::FuncOp>();
+      function.addPass(createCollapseWindows({cpu_}));
+      function.addPass(createInterleaveRows({cpu_}));
+      function.addPass(createSplitBorders());
     } else if (stage == Stage::Schedules) {
       passes.addPass(createPackWeights({cpu_}));
       OpPassManager &function = passes.nest<func::FuncOp>();

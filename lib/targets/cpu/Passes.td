@@ -23,6 +23,14 @@ class ProcessorLoweringPass<string name> : LoweringPass<name> {
   let options = [cpuOption];
 }
 
+def CollapseWindows : ProcessorKernelPass<"cpu-collapse-windows"> {
+  let summary = "Store a padded image in place of its overlapping windows, and read those from it";
+}
+
+def SplitBorders : KernelPass<"cpu-split-borders"> {
+  let summary = "Cut a kernel that pads or concatenates into parts that test no positions";
+}
+
 def InterleaveRows : ProcessorKernelPass<"cpu-interleave-rows"> {
   let summary = "Store the rows of each large matmul tile by tile, so that a tile reads one stream";
 }

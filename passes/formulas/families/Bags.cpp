@@ -1,4 +1,5 @@
 #include "dialects/aten/rules/Bags.h"
+#include "dialects/aten/ElementIndices.h"
 #include "passes/formulas/Formula.h"
 #include "passes/formulas/NumericLimits.h"
 #include "passes/formulas/Reduce.h"
@@ -18,22 +19,35 @@ static Expr bagsOf(Expr offsets, const SymInt &count) {
   return cumsum(starts, 0) - 1;
 }
 
+/// The number of indices in each of `bags`, if that is known to be the same for all.
+static std::optional<SymInt> commonLength(Expr offsets, const SymInt &bags, const SymInt &count) {
+  SymInt bag = SymInt::index("bag", offsets.size(0));
+  std::optional<SymInt> start = symbolicElement(offsets.value(), {bag});
+  std::optional<SymInt> length = start ? start->strideOf("bag") : std::nullopt;
+  return length && *start == bag * *length && bags * *length == count ? length : std::nullopt;
+}
+
 /// `isKept` says which indices are not padding.
 static std::array<Expr, 4> poolBags(Expr weight, Expr indices, Expr offsets, std::int64_t mode,
                                     Expr sampleWeights, Expr isKept) {
   const Shape &shape = inferred().shape;
-  Expr bags = bagsOf(offsets, indices.size(0));
-  Expr sizes =
-      primScatter(broadcastTo(0, {shape[0]}), {bags}, castTo(1, DType::I64), isKept, "add");
+  SymInt count = indices.size(0);
+  std::optional<SymInt> length = commonLength(offsets, shape[0], count);
+  Expr bags = length ? div(iota(count), max(*length, 1), "floor") : bagsOf(offsets, count);
   Expr givenBags = inferred().all[1].shape == bags.shape() ? bags : 0;
 
-  Expr features = iota(shape[1]);
-  std::vector<Expr> destination{unsqueeze(bags, 1), features};
+  // Bags of one length are rows to reduce, which needs no order among them.
   auto combine = [&](Expr identity, Expr values, Expr onlyIf, const char *combiner) {
-    return primScatter(broadcastTo(castTo(identity, values.dtype()), shape), destination, values,
-                       onlyIf, combiner);
+    identity = castTo(identity, values.dtype());
+    SymInt width = broadcastShapes({values, onlyIf}).back();
+    if (!length)
+      return primScatter(broadcastTo(identity, {shape[0], width}),
+                         {unsqueeze(bags, 1), iota(width)}, values, onlyIf, combiner);
+    Expr terms = view(where(onlyIf, values, identity), {shape[0], *length, width});
+    return view(reduceOver(terms, {1}, combiner), {shape[0], width});
   };
-  Expr counted = unsqueeze(isKept, 1);
+  Expr counted = unsqueeze(isKept, 1), features = iota(shape[1]);
+  Expr sizes = view(combine(0, castTo(1, DType::I64), counted, "add"), {shape[0]});
   Expr rows = widen(primGather(weight, {unsqueeze(indices, 1), features}, {}, {},
                                "index {value} is out of range for {bound} embeddings"));
   if (mode != MaxOfBag) {
@@ -45,7 +59,7 @@ static std::array<Expr, 4> poolBags(Expr weight, Expr indices, Expr offsets, std
     return {total / maximum(unsqueeze(sizes, 1), 1), givenBags, sizes, sizes};
   }
   Expr largest = combine(-infinity, rows, counted, "max");
-  Expr isHit = counted & eq(rows, primGather(largest, destination));
+  Expr isHit = counted & eq(rows, primGather(largest, {unsqueeze(bags, 1), features}));
   Expr first = combine(indices.size(0), iota(indices.size(0), 0, 2), isHit, "min");
   return {where(unsqueeze(sizes, 1) > 0, largest, 0), givenBags, sizes,
           primGather(indices, {first}, {}, castTo(0, indices.dtype()))};

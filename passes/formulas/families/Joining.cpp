@@ -32,7 +32,7 @@ static Expr decomposeCat(const std::vector<Expr> &tensors, int64_t dim) {
     return parts.empty() ? Expr(0) : parts.front();
 
   // A tree keeps the depth of the expression logarithmic.
-  constexpr size_t longestChain = 8;
+  constexpr size_t longestChain = 32;
   if (parts.size() > longestChain) {
     llvm::transform(parts, parts.begin(), converted);
     auto middle = parts.begin() + std::ssize(parts) / 2;

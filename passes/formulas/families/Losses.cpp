@@ -128,8 +128,15 @@ static Expr decomposeCrossEntropy(Expr self, Expr target, Expr weight, std::int6
                       totalWeight);
 }
 
-/// Always computed from the differences, whatever the mode: the matmul mode only approximates this.
-static Expr decomposeCdist(Expr x1, Expr x2, double p, std::optional<std::int64_t>) {
+/// Takes the matmul, which cancels badly for close points, only where eager is known to.
+static Expr decomposeCdist(Expr x1, Expr x2, double p, std::optional<std::int64_t> computeMode) {
+  constexpr std::int64_t ifLarge = 0, always = 1, mostSmallRows = 25;
+  bool isLarge = gt(max(x1.size(-2), x2.size(-2)), mostSmallRows).isTrue();
+  if (p == 2 && (computeMode == always || (computeMode.value_or(ifLarge) == ifLarge && isLarge))) {
+    auto squaredLengths = [](Expr x) { return sumOver(widen(x) * widen(x), {x.rank() - 1}); };
+    Expr squares = squaredLengths(x1) + transpose(squaredLengths(x2), -1, -2);
+    return sqrt(clampMin(squares - 2 * primMatmul(x1, transpose(x2, -1, -2)), 0));
+  }
   return norm(widen(unsqueeze(x1, -2)) - widen(unsqueeze(x2, -3)), p, Dims{-1});
 }
 

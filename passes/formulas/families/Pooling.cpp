@@ -119,8 +119,18 @@ static AdaptiveWindows adaptiveWindows(Expr self, const Shape &outputSize) {
 static Expr decomposeAdaptiveAvgPool(Expr self, const Shape &outputSize) {
   if (numel(outputSize) == 1)
     return meanOver(widen(self), dimsBetween(self.rank() - std::ssize(outputSize), self.rank()));
-  AdaptiveWindows windows = adaptiveWindows(self, outputSize);
-  return sumWindows(self, windows.positions) / windows.coverage;
+  // One dimension at a time, so that all but the last sum whole rows of the image.
+  Expr sums = widen(self);
+  for (auto [position, places] : llvm::enumerate(outputSize)) {
+    std::int64_t dim = self.rank() - std::ssize(outputSize) + static_cast<std::int64_t>(position);
+    Dims order = allDims(self.rank());
+    std::swap(order[dim], order.back());
+    sums = permute(sums, order);
+    Expr taps = gatherLast(sums, adaptiveWindows(sums, {places}).positions, 0);
+    sums =
+        permute(view(sumOver(taps, {self.rank() - 1}), withSize(sums.shape(), -1, places)), order);
+  }
+  return sums / adaptiveWindows(self, outputSize).coverage;
 }
 
 static std::array<Expr, 2> decomposeAdaptiveMaxPool(Expr self, const Shape &outputSize) {

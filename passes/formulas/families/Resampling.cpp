@@ -151,7 +151,13 @@ static Expr resize(Expr image, int filter, bool alignCorners, llvm::ArrayRef<Fac
   DType dtype = image.dtype() == DType::F64 || filtersBytes ? DType::F64 : DType::F32;
   const Shape &shape = inferred().shape;
   SymInt isSmall2d = shape.size() == 4 ? le(shape[2] + shape[3], 128) : SymInt(0);
-  for (std::int64_t dim = image.rank() - 1; dim >= 2; --dim) {
+  // The last dimension is gathered element by element, so it goes when the image is smallest. Bytes
+  // are rounded after each step, and must keep eager's order.
+  Dims order = dimsBetween(2, image.rank());
+  bool shrinks = lt(numel(withoutLast(shape, 1)), numel(withoutLast(image.shape(), 1))).isTrue();
+  if (!shrinks || filtersBytes)
+    std::ranges::reverse(order);
+  for (std::int64_t dim : order) {
     ResizedAxis axis{dim, image.size(dim), shape[dim], factors[dim - 2], alignCorners, dtype};
     if (isNearest)
       image = readAlong(image, dim,

@@ -1,3 +1,4 @@
+#include "runtime/base/Safepoints.h"
 #include "test/runtime/cuda/Programs.h"
 
 #include <thread>
@@ -159,6 +160,8 @@ TEST(CudaQueue, RunsOnTwoStreamsDoNotShareTheArenaAtOnce) {
   EXPECT_THAT(fromGpu(early, first.get()), ElementsAre(6));
 
   Status whileCapturing;
+  // The runtime captures only during a run, and so takes its locks in this order.
+  DelayFork delay;
   context.capture([&](Stream stream) {
     whileCapturing = program.run(std::vector{one, one}, {.cudaStream = stream}).status();
   });

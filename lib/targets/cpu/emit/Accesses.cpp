@@ -32,6 +32,10 @@ Value BodyEmitter::emitLoad(kernel::LoadOp load) {
     prefetchAhead(load.getIndex(), address, element, /*isWrite=*/false);
     return code_.load(address, Code::widened(element, width_));
   }
+  if (index.isContiguous() && predicate.isUniform())
+    return code_.load(
+        code_.select(predicate.base, code_.address(pointer, element, index.base), frame_.decoy),
+        Code::widened(element, width_));
   if (!index.isWindow())
     return loadEachLane(pointer, element, index, predicate);
   // Masked-off lanes may be read too, as long as they are inside the buffer.
@@ -127,14 +131,11 @@ void BodyEmitter::emitStore(kernel::StoreOp store) {
     return code_.when(predicate.base,
                       [&] { code_.store(value, code_.address(pointer, element, index.base)); });
   for (int64_t lane : llvm::seq(width_)) {
-    auto storeLane = [&] {
-      code_.store(laneOf(Lanes::of(value), lane),
-                  code_.address(pointer, element, laneOf(index, lane)));
-    };
+    Value address = code_.address(pointer, element, laneOf(index, lane));
+    // A branch on a mask from data would often be mispredicted.
     if (store.getPredicate())
-      code_.when(laneOf(predicate, lane), storeLane);
-    else
-      storeLane();
+      address = code_.select(laneOf(predicate, lane), address, frame_.sink);
+    code_.store(laneOf(Lanes::of(value), lane), address);
   }
 }
 

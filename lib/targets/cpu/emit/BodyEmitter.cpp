@@ -25,9 +25,9 @@ Values emitVectorLoops(Code &code, Value begin, Value end, ArrayRef<int64_t> wid
 SmallVector<int64_t> widthsFor(const SymInt &extent, int64_t lanes, int64_t widest) {
   SmallVector<int64_t> widths;
   SymInt left = extent;
-  for (int64_t width : {widest, lanes, lanes / 2, int64_t{1}}) {
-    // Each width duplicates the body, so add the half-vector loop only if it is certain to run.
-    bool isHalf = width == lanes / 2;
+  for (int64_t width : {widest, std::max(widest / 2, lanes), lanes, lanes / 2, int64_t{1}}) {
+    // Each width duplicates the body, so add a loop of half the width only if it is certain to run.
+    bool isHalf = width != widest && width != lanes && width != 1;
     if ((isHalf ? ge(left, width).isTrue() : !ge(left, width).isFalse()) &&
         !llvm::is_contained(widths, width)) {
       widths.push_back(width);

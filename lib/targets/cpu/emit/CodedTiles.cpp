@@ -236,7 +236,7 @@ Value CodedTiles::floats(float value) {
 }
 
 Value CodedTiles::broadcast(Value rowStart, Value k) {
-  Value stride = code_.evaluate(shape_.byRows.stepOf(shape_.depth), frame_.sizes);
+  Value stride = code_.evaluate(shape_.rowStep(), frame_.sizes);
   Value address = code_.address(rowStart, element_, code_.mul(k, stride));
   if (element_.isF32())
     return code_.splat(code_.load(address, element_), shape_.lanes);

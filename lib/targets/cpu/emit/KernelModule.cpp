@@ -82,6 +82,7 @@ void KernelModule::addFunction(
   Type widest = Code::widened(i64, 4 * frame.lanes());
   frame.decoy = LLVM::AllocaOp::create(code, pointer, widest, code.i64(1), /*alignment=*/8);
   code.store(codegen::integerConstant(code, widest, 0), frame.decoy);
+  frame.sink = LLVM::AllocaOp::create(code, pointer, i64, code.i64(1), /*alignment=*/8);
 
   Values extents = llvm::map_to_vector(
       grid, [&](const SymInt &extent) { return code.evaluate(extent, frame.sizes); });

@@ -20,6 +20,8 @@ struct TaskFrame {
   mlir::Value sharedScratch, threadScratch, failure;
   /// A zeroed buffer big enough for any vector. Loads read it in place of an invalid address.
   mlir::Value decoy;
+  /// Room for one element. Stores write it in place of an address that they must not touch.
+  mlir::Value sink;
   /// Whether tasks visit the points of the kernel's loops in order, so that prefetching pays.
   bool walksInOrder = false;
 

@@ -24,6 +24,8 @@ constexpr int64_t cacheLine = Code::cacheLine;
 constexpr int64_t unrolling = 4;
 /// Enough rows to amortise packing a panel, and few enough that an LHS slab fits in cache.
 constexpr int64_t maxBlockRows = 240;
+/// Room for a column of a block, and an odd number of cache lines.
+constexpr int64_t columnPitch = 272;
 /// With a nested LHS producer and a prepacked RHS, small blocks leave the cache to the weights.
 constexpr int64_t maxComputedRows = 48;
 /// With fewer independent accumulators than this, a tile is bound by multiply-add latency.
@@ -62,6 +64,10 @@ struct Blocking {
       most = std::min(most, processor.l1Bytes / 2 / std::max(copiedRowBytes, decodedRowBytes));
     depth = equalParts(shape.depth.extent, std::max<int64_t>(most, 64),
                        shape.encoding ? CodedTiles::slabMultiple(shape) : 8);
+    // A tile of floats moves from run to run in registers, and one of codes through memory.
+    if (shape.run)
+      depth = shape.encoding ? shape.run
+                             : equalParts(shape.depth.extent, std::max(most, shape.run), shape.run);
     hasSlabs = !le(shape.depth.extent, depth).isTrue();
     // A few rows stay in cache whole, and without slabs the panels are one stream through memory.
     if (hasSlabs && shape.thinRows)
@@ -74,7 +80,16 @@ struct Blocking {
     scalesOffset = sumsBytes + depth * copiedRowBytes;
     zeroPointsOffset = scalesOffset + parameterBytes;
     decodedOffset = zeroPointsOffset + parameterBytes;
-    threadBytes = rowsOffset = decodedOffset + depth * decodedRowBytes;
+    Dependence dependence(shape.contract.getParentOp());
+    storesColumns =
+        shape.row.extent != 1 && (shape.run || shape.encoding) &&
+        llvm::all_of(shape.contract.getParentOp().getOps<kernel::StoreOp>(),
+                     [&](kernel::StoreOp store) {
+                       return dependence.strideOf(store.getIndex(), shape.row.name) == SymInt(1);
+                     });
+    columnsOffset = decodedOffset + depth * decodedRowBytes;
+    threadBytes = rowsOffset =
+        columnsOffset + (storesColumns ? shape.panelColumns * columnPitch * 8 : 0);
     if (kernel::CallOp producer = shape.rowProducer())
       threadBytes +=
           (floorDiv(rows, shape.tileRows) + 1) * InterleavedTiles(producer).bytesInTile();
@@ -82,11 +97,14 @@ struct Blocking {
 
   SymInt rows, depth;
   bool hasSlabs = false;
+  /// Whether the result is contiguous along the rows, which could not swap roles with the columns.
+  bool storesColumns = false;
   /// Per-thread scratch holds, in order: the group's accumulators, one panel with its scales and
-  /// zero points if the RHS is packed at run time, one decoded panel, and with a nested LHS
-  /// producer, a staging tile and the LHS block.
+  /// zero points if the RHS is packed at run time, one decoded panel, one transposed panel of sums,
+  /// and with a nested LHS producer, a staging tile and the LHS block.
   int64_t sumsPitch;
-  SymInt sumsBytes, scalesOffset, zeroPointsOffset, decodedOffset, rowsOffset, threadBytes;
+  SymInt sumsBytes, scalesOffset, zeroPointsOffset, decodedOffset, columnsOffset, rowsOffset,
+      threadBytes;
 };
 
 class MatmulGroup {
@@ -105,11 +123,14 @@ public:
   void emit() {
     if (kernel::CallOp producer = shape_.rowProducer())
       emitRows(producer);
-    SymInt isOneRow = shape_.thinRows || (shape_.isPacked && shape_.row.extent.isConstant())
-                          ? eq(shape_.row.extent, 1)
-                          : 0;
+    SymInt isOneRow =
+        shape_.thinRows || (shape_.isPacked && !shape_.run && shape_.row.extent.isConstant())
+            ? eq(shape_.row.extent, 1)
+            : 0;
     when(isOneRow, [&] { emitStreams(); });
     when(negate(isOneRow), [&] { emitSlabs(); });
+    if (blocking_.storesColumns)
+      return emitEpilogueByColumns();
     code_.loop(firstRow_, endRow_, 1, [&](Value row) {
       StagedRow sums{shape_.contract, sumsAt(row, code_.i64(0))};
       emitter_.inside(shape_.row, row)
@@ -127,6 +148,26 @@ private:
       body();
     else if (!condition.isFalse())
       code_.when(code_.test(Code::Test::ne, evaluate(condition), code_.i64(0)), body);
+  }
+
+  /// For a result that is contiguous along the rows. Transposes one panel of sums at a time.
+  void emitEpilogueByColumns() {
+    // A block of rows need not start or end with a whole vector.
+    kernel::Loop rows{shape_.row.name, SymInt::symbol("rows", {0, Range::infinity})};
+    Value staging = scratchAt(blocking_.columnsOffset);
+    code_.loop(firstColumn_, endColumn_, shape_.panelColumns, [&](Value first) {
+      emitTileCopy(frame_,
+                   {sumsAt(firstRow_, first), type_, 1, blocking_.sumsPitch,
+                    code_.i64(shape_.panelColumns), code_.sub(endRow_, firstRow_)},
+                   staging, columnPitch);
+      Value end = code_.min(code_.add(first, shape_.panelColumns), endColumn_);
+      code_.loop(first, end, 1, [&](Value column) {
+        Value start = code_.sub(code_.mul(code_.sub(column, first), columnPitch), firstRow_);
+        StagedRow sums{shape_.contract, code_.address(staging, type_, start)};
+        emitter_.inside(shape_.column, column)
+            .emitRow(*frame_.call.getBody(), rows, firstRow_, endRow_, frame_.lanes(), sums);
+      });
+    });
   }
 
   void emitSlabs() {
@@ -308,7 +349,9 @@ private:
       if (mayOverhang)
         offset = code_.min(offset, code_.add(code_.sub(endRow_, firstRow), -1));
       rowStarts.push_back(
-          code_.address(start, shape_.byRows.element(), code_.mul(offset, rowStride)));
+          shape_.run ? addressOf(shape_.byRows, code_.add(firstRow, offset), panels_.front().column,
+                                 firstStep_)
+                     : code_.address(start, shape_.byRows.element(), code_.mul(offset, rowStride)));
     }
     // The hardware prefetches several streams of floats better than it can be told to.
     bool prefetches = panels_.size() == 1;
@@ -350,25 +393,46 @@ private:
       sets *= 2;
     Values sums = initialSums(places, sets);
     SmallVector<int64_t> widths{unrolling};
-    if (mod(shape_.depth.extent, unrolling) != 0)
+    if (mod(shape_.run ? shape_.run : shape_.depth.extent, unrolling) != 0)
       widths.push_back(atOnce);
-    sums = emitVectorLoops(code_, code_.i64(0), steps(), widths, sums,
-                           [&](Value k, int64_t width, ValueRange carried) {
-                             if (width == unrolling)
-                               prefetch(k);
-                             Values next(carried);
-                             for (int64_t turn : llvm::seq(width / atOnce))
-                               for (auto [number, panel] : llvm::enumerate(panels_))
-                                 emitStep(rowStarts, panel.address, code_.add(k, turn * atOnce),
-                                          &next[(turn % sets * count) + (number * perPanel)]);
-                             return next;
-                           });
+    auto addRun = [&](ArrayRef<Value> starts, Value begin, Value end, ValueRange before) {
+      return emitVectorLoops(code_, begin, end, widths, before,
+                             [&](Value k, int64_t width, ValueRange carried) {
+                               if (width == unrolling)
+                                 prefetch(k);
+                               Values next(carried);
+                               for (int64_t turn : llvm::seq(width / atOnce))
+                                 for (auto [number, panel] : llvm::enumerate(panels_))
+                                   emitStep(starts, panel.address, code_.add(k, turn * atOnce),
+                                            &next[(turn % sets * count) + (number * perPanel)]);
+                               return next;
+                             });
+    };
+    if (shape_.run)
+      sums = code_.loop(code_.i64(0), steps(), shape_.run, sums, [&](Value k, ValueRange carried) {
+        return addRun(startsForRun(rowStarts, k), k, code_.add(k, shape_.run), carried);
+      });
+    else
+      sums = addRun(rowStarts, code_.i64(0), steps(), sums);
     for (auto [position, place] : llvm::enumerate(places)) {
       Value sum = sums[position];
       for (int64_t set = 1; set < sets; ++set)
         sum = codegen::combine(code_, kernel::Combiner::Add, sum, sums[(set * count) + position]);
       code_.store(sum, place);
     }
+  }
+
+  /// Where the rows would start if they were contiguous up to the run at step `k` of the slab.
+  Values startsForRun(ArrayRef<Value> rowStarts, Value k) {
+    const SymInt &position = shape_.byRows.position;
+    auto offsetAt = [&](Value step) {
+      return code_.evaluate(position - position.substitute(shape_.depth.name, 0),
+                            emitter_.inside(shape_.depth, step).bindings());
+    };
+    Value shift = code_.sub(code_.sub(offsetAt(code_.add(firstStep_, k)), offsetAt(firstStep_)), k);
+    return llvm::map_to_vector(rowStarts, [&](Value start) {
+      return code_.address(start, shape_.byRows.element(), shift);
+    });
   }
 
   /// Initial accumulators: zeros, except that the first set resumes from the previous slab, if any.
@@ -402,7 +466,7 @@ private:
           load(shape_.byPanels, panel,
                code_.add(code_.mul(k, shape_.panelColumns), shape_.isPaired ? 2 * column : column),
                shape_.lanes));
-    Value along = code_.mul(k, evaluate(shape_.byRows.stepOf(shape_.depth)));
+    Value along = code_.mul(k, evaluate(shape_.rowStep()));
     for (Value rowStart : rowStarts) {
       Value scalar = code_.splat(load(shape_.byRows, rowStart, along, 1), shape_.lanes);
       for (Value vector : vectors) {

@@ -14,7 +14,8 @@ int64_t Dependence::vectorsPerStep(ArrayRef<Operation *> ops, StringRef loop) co
     length += isCostly(op) ? shortBody : 1;
     auto load = dyn_cast<kernel::LoadOp>(op);
     auto store = dyn_cast<kernel::StoreOp>(op);
-    if ((load && (load.getPredicate() || strideOf(load.getIndex(), loop) != SymInt(1))) ||
+    if ((load && ((load.getPredicate() && varies(load.getPredicate().getDefiningOp(), loop)) ||
+                  strideOf(load.getIndex(), loop) != SymInt(1))) ||
         (store && strideOf(store.getIndex(), loop) != SymInt(1)))
       return 1;
   }

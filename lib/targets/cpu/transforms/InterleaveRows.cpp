@@ -39,7 +39,8 @@ public:
     unsigned input = cast<BlockArgument>(shape.byRows.buffer).getArgNumber();
     // The copy also widens 16-bit elements, which each panel would otherwise do again, one by one.
     bool widens = shape.byRows.element() != shape.contract.getType();
-    if (input >= matmul.getInputs().size() || !isa<FloatType>(shape.byRows.element()) ||
+    if (shape.run || input >= matmul.getInputs().size() ||
+        !isa<FloatType>(shape.byRows.element()) ||
         kernel::typicalValue(shape.row.extent) < (widens ? 2 : 2 * shape.tileRows) ||
         kernel::typicalValue(shape.depth.extent) < 32 || kernel::usesAnyOf(index, shape.batch) ||
         index.strideOf(shape.depth.name) != SymInt(1))

@@ -1,7 +1,7 @@
 #include "lib/targets/cpu/transforms/MatmulShape.h"
 
 #include "dialects/aten/Diagnostics.h"
-#include "dialects/aten/Expr.h"
+#include "dialects/kernel/analysis/Rewriting.h"
 #include "lib/codegen/Code.h"
 #include "lib/targets/cpu/transforms/Dependence.h"
 
@@ -24,22 +24,26 @@ MatmulShape::MatmulShape(kernel::CallOp call, const Processor &processor)
   isPacked = static_cast<bool>(packed);
   isWoven = packed && packed.getWoven();
   isInterleaved = static_cast<bool>(kernel::decisionOn<InterleavedAttr>(contract));
+  if (auto windowed = kernel::decisionOn<WindowedAttr>(contract))
+    run = windowed.getRun();
   auto decided = kernel::decisionOn<TileAttr>(contract);
   if (decided) {
     follow(decided, matmul);
   } else {
     chooseTile(processor);
     chooseLoops(matmul);
+    // The few filters of a group would leave half of a panel empty.
+    if (run && le(column.extent, lanes).isTrue() && lanes >= 8)
+      std::tie(tileRows, panelColumns) = std::pair(8, lanes);
     // Up to two tiles of rows, the weights' memory traffic is as much of a limit as the arithmetic.
-    if (isPacked && !row.extent.isConstant() && !gt(row.extent, 2 * tileRows).isTrue())
+    if (isPacked && !run && !row.extent.isConstant() && !gt(row.extent, 2 * tileRows).isTrue())
       thinRows = 2 * tileRows;
   }
   byRows = {matmul.lhs, matmul.isTransposed ? 1U : 0U};
   byPanels = {matmul.rhs, 1 - byRows.number};
 
   hasPairedRows = processor.multipliesPairs && byRows.element().isBF16() &&
-                  byPanels.element().isBF16() && mod(depth.extent, 2) == 0 &&
-                  byRows.stepOf(depth) == 1;
+                  byPanels.element().isBF16() && mod(depth.extent, 2) == 0 && rowStep() == 1;
   isPaired = hasPairedRows && (!decided || decided.getPaired()) &&
              (isPacked || (byPanels.stepOf(depth) == 1 && mod(byPanels.stepOf(column), 2) == 0));
 }
@@ -83,6 +87,8 @@ void MatmulShape::chooseLoops(kernel::Contraction &matmul) {
     if (matmul.rhs.position.dependsOn(row.name))
       matmul.transpose();
   }
+  if (auto windowed = kernel::decisionOn<WindowedAttr>(contract))
+    take(row, windowed.getRows());
   if (auto packed = kernel::decisionOn<PackedAttr>(contract)) {
     take(column, packed.getColumns());
     if (matmul.lhs.position.dependsOn(column.name))
@@ -90,7 +96,7 @@ void MatmulShape::chooseLoops(kernel::Contraction &matmul) {
   } else {
     Dependence dependence(call);
     take(column, [&](const Loop &loop) -> int64_t {
-      if (!isColumn(loop) && (encoding || !isRow(loop)))
+      if (!isColumn(loop) && (encoding || run || !isRow(loop)))
         return 0;
       // Up to a panel, more columns mean fuller vectors; beyond that, contiguous stores decide.
       bool isContiguous = llvm::any_of(call.getOps<kernel::StoreOp>(), [&](kernel::StoreOp store) {
@@ -101,7 +107,7 @@ void MatmulShape::chooseLoops(kernel::Contraction &matmul) {
     if (isRow(column))
       matmul.transpose();
   }
-  if (!isInterleaved)
+  if (!isInterleaved && !run)
     take(row,
          [&](const Loop &loop) { return isRow(loop) ? kernel::typicalValue(loop.extent) : 0; });
 }
@@ -141,14 +147,9 @@ aten::WeightOp MatmulShape::weightOf(const Operand &operand) {
 
 void MatmulShape::replaceOperand(const Operand &operand, Value tensor, const SymInt &index) {
   kernel::CallOp call = contract.getParentOp();
-  MLIRContext *context = call.getContext();
-  aten::Expr dense(tensor);
-  call.getInputsMutable().append(tensor);
-  auto type = kernel::BufferType::get(context, kernel::elementTypeOf(dense.dtype(), context),
-                                      dense.numel());
-  contract->setOperand(operand.number, call.getBody()->insertArgument(call.getInputs().size() - 1,
-                                                                      type, call.getLoc()));
-  contract->setAttr(contract.getIndexAttrName(operand.number), aten::encode(context, index));
+  contract->setOperand(operand.number, kernel::addInput(call, tensor));
+  contract->setAttr(contract.getIndexAttrName(operand.number),
+                    aten::encode(call.getContext(), index));
   kernel::dropUnusedInputs(call);
 }
 

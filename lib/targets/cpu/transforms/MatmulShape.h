@@ -35,6 +35,8 @@ struct MatmulShape {
   std::int64_t stepsAtOnce() const;
   /// The bytes that one K step has in a panel.
   std::int64_t panelBytesPerStep() const;
+  /// The stride of `byRows` along K, within a run.
+  SymInt rowStep() const { return run ? 1 : byRows.stepOf(depth); }
   bool hasNibbles() const { return encoding && isPacked && encoding.getBits() == 4; }
   /// The call nested in the matmul that computes the LHS, if there is one.
   kernel::CallOp rowProducer() const { return byRows.buffer.getDefiningOp<kernel::CallOp>(); }
@@ -60,6 +62,8 @@ struct MatmulShape {
   bool isWoven = false;
   /// Whether `byRows` is stored tile by tile, with each tile transposed and the last one padded.
   bool isInterleaved = false;
+  /// As in `WindowedAttr`; 0 if `byRows` is not windows.
+  std::int64_t run = 0;
   /// Whether the operands are bf16 and the LHS layout allows two K steps per instruction.
   bool hasPairedRows = false;
   /// Whether K steps are actually paired. Each column's two elements are then adjacent in a panel.

@@ -1,5 +1,6 @@
 // SRAM goes first to tile accumulators, then to a recipe's intermediate results, and last to copies
-// of the matrix engine's operands. A buffer whose maximum size does not fit stays in HBM.
+// of the matrix engine's operands and of codes. A buffer whose maximum size does not fit stays in
+// HBM.
 
 #include "dialects/aten/Diagnostics.h"
 #include "lib/targets/hpu/Passes.h"
@@ -86,6 +87,8 @@ public:
         if (auto product = dyn_cast<MmeOp>(job))
           for (OpOperand *operand : {&product.getLhsMutable(), &product.getRhsMutable()})
             copyIfWorthIt(*operand, product, {now, now});
+      if (auto program = dyn_cast<TpcOp>(stage))
+        copyIfReadInPieces(program, {now, now});
       idleDmaSeconds_ += secondsOf(stage, machine_);
     }
   }
@@ -141,6 +144,32 @@ private:
                     isa<BlockArgument>(view.getBuffer()) && seconds <= idleDmaSeconds_;
     if ((isReadAgain || isHidden) && copy(operand, sizes, before, lifetime))
       idleDmaSeconds_ = std::max(idleDmaSeconds_ - seconds, 0.0);
+  }
+
+  /// A load moves whole lines, so widening codes a small group at a time would move more bytes from
+  /// HBM than their floats have. The DMA engine moves the codes and their scales once.
+  void copyIfReadInPieces(TpcOp program, Lifetime lifetime) {
+    constexpr int64_t minCodes = 16 << 10;
+    MutableArrayRef<OpOperand> inputs = program->getOpOperands().drop_back();
+    auto isFixedInput = [&](OpOperand &operand) {
+      ViewOp view = viewOf(operand.get());
+      return isa<BlockArgument>(view.getBuffer()) && numel(view.getSizes()).isConstant() &&
+             view.getBuffer() != viewOf(program.getTensors().back()).getBuffer();
+    };
+    auto hasCodes = [&](OpOperand &operand) {
+      ViewOp view = viewOf(operand.get());
+      int64_t codes = numel(view.getSizes()).offset();
+      // A lookup reads only a few rows.
+      return isFixedInput(operand) && view.getType().getElementType().isInteger(8) &&
+             codes >= minCodes &&
+             ge(numel(viewOf(program.getTensors().back()).getSizes()), codes).isTrue();
+    };
+    if (std::cmp_greater_equal(program.getLanes(), machine_.lineBytes) ||
+        llvm::none_of(inputs, hasCodes))
+      return;
+    for (OpOperand &operand : inputs)
+      if (isFixedInput(operand))
+        copy(operand, viewOf(operand.get()).getSizes(), program, lifetime);
   }
 
   /// Copies the operand densely into SRAM, keeping the memory order of its dimensions.

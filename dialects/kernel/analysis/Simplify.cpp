@@ -1,5 +1,6 @@
-#include "passes/fusion/Simplify.h"
+#include "dialects/kernel/analysis/Simplify.h"
 
+#include "dialects/kernel/analysis/Rewriting.h"
 #include "runtime/base/Error.h"
 
 #include "mlir/IR/Dominance.h"
@@ -7,10 +8,8 @@
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
-using atenc::kernel::Loop;
-using atenc::kernel::Loops;
 
-namespace atenc::fusion {
+namespace atenc::kernel {
 namespace {
 
 bool stepsAsOne(const std::vector<SymInt> &expressions, const Loop &outer, const Loop &inner) {
@@ -24,9 +23,9 @@ bool stepsAsOne(const std::vector<SymInt> &expressions, const Loop &outer, const
 /// Merges adjacent loops where possible and renames them. Updates the index expressions under
 /// `owner`, and returns the new loops.
 Loops mergeLoops(Operation *owner, const Loops &loops, StringRef prefix) {
-  std::vector<SymInt> expressions = kernel::expressionsIn(owner);
+  std::vector<SymInt> expressions = expressionsIn(owner);
   // The merged loop's index replaces that of the innermost loop, and the outer indices become 0.
-  llvm::StringMap<SymInt> replacements;
+  Point replacements;
   Loops merged;
   SymInt extent = 1;
   for (auto [position, loop] : llvm::enumerate(loops)) {
@@ -38,18 +37,13 @@ Loops mergeLoops(Operation *owner, const Loops &loops, StringRef prefix) {
     merged.push_back({concat(prefix.str(), merged.size()), std::exchange(extent, 1)});
     replacements[loop.name] = merged.back().index();
   }
-  kernel::updateExpressions(owner, [&](const SymInt &expression) {
-    return expression.substitute([&](const Atom &atom) -> std::optional<SymInt> {
-      auto found = replacements.find(atom.name);
-      return found == replacements.end() ? std::nullopt : std::optional(found->second);
-    });
-  });
+  moveTo(owner, replacements);
   return merged;
 }
 
 } // namespace
 
-void simplifyKernel(kernel::CallOp call) {
+void simplifyKernel(CallOp call) {
   MLIRContext *context = call.getContext();
   IRRewriter rewriter(context);
   (void)runRegionDCE(rewriter, call.getRegion());
@@ -57,9 +51,9 @@ void simplifyKernel(kernel::CallOp call) {
   eliminateCommonSubExpressions(rewriter, dominance, call);
   dropUnusedInputs(call);
 
-  for (auto sweep : call.getOps<kernel::SweepOp>())
+  for (auto sweep : call.getOps<SweepOp>())
     sweep.setLoopsAttr(aten::encode(context, mergeLoops(sweep, sweep.getLoops(), "r")));
   call.setDomainAttr(aten::encode(context, mergeLoops(call, call.getDomain(), "i")));
 }
 
-} // namespace atenc::fusion
+} // namespace atenc::kernel

@@ -2,10 +2,10 @@
 
 #include "dialects/kernel/Kernel.h"
 
-namespace atenc::fusion {
+namespace atenc::kernel {
 
 /// Removes dead code and common subexpressions, merges adjacent loops that are contiguous in every
 /// access, and names loops by position, so that equivalent kernels have identical IR.
-void simplifyKernel(kernel::CallOp call);
+void simplifyKernel(CallOp call);
 
-} // namespace atenc::fusion
+} // namespace atenc::kernel
