@@ -22,6 +22,7 @@ example = SimpleNamespace(**runpy.run_path(str(ROOT / "examples/generate/generat
 
 WINDOWS, LENGTH = 8, 500
 GROUPS = ao.PerGroup(32)
+INT4 = torch.int4  # type: ignore[attr-defined]
 
 
 def in_layers(config: Any, model: Any) -> None:
@@ -36,7 +37,7 @@ RECIPES: dict[str, Callable[[Any], object]] = {
     "f32": lambda _: None,
     "int8 weights by channel": partial(in_layers, ao.Int8WeightOnlyConfig()),
     "int8": partial(example.quantize, weights="int8"),
-    "int4 weights": partial(in_layers, ao.IntxWeightOnlyConfig(torch.int4, GROUPS)),
+    "int4 weights": partial(in_layers, ao.IntxWeightOnlyConfig(INT4, GROUPS)),
     "int4": partial(example.quantize, weights="int4"),
 }
 

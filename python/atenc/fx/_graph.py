@@ -69,7 +69,8 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
 
 def _matmul_precision() -> str:
     # `torch.get_float32_matmul_precision` raises once the newer settings have been used.
-    return "medium" if torch.backends.mkldnn.matmul.fp32_precision == "bf16" else "highest"
+    setting = torch.backends.mkldnn.matmul.fp32_precision  # type: ignore[attr-defined]
+    return "medium" if setting == "bf16" else "highest"
 
 
 def _compile(text: str, target: str) -> CompiledGraph:
