@@ -26,7 +26,7 @@ INT4 = torch.int4  # type: ignore[attr-defined]
 
 
 def in_layers(config: Any, model: Any) -> None:
-    """The embedding and the output layer get what `example.quantize` gives them."""
+    """Applies `config` to the layers. The embedding and the output layer get weights of int8."""
     head = model.get_output_embeddings()
     ao.quantize_(model, config, lambda x, _: isinstance(x, nn.Linear) and x is not head)
     table = ao.IntxWeightOnlyConfig(torch.int8, GROUPS)

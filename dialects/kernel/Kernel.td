@@ -66,7 +66,18 @@ def Kernel_AttentionAttr : Kernel_Record<Kernel_Dialect, "Attention", "attention
 
 def Kernel_SortAttr : Kernel_Record<Kernel_Dialect, "Sort", "sort",
     "The routine for `aten.prim_sort`, from row-major elements of `dtype` to row-major positions",
-    (ins StringRefParameter<>:$dtype, Kernel_SymIntParameter:$count, "bool":$descending)>;
+    (ins StringRefParameter<>:$dtype, Kernel_SymIntParameter:$count, "bool":$descending,
+         DefaultValuedParameter<"bool", "false">:$only_last)>;
+
+def Kernel_ConvolutionAttr : Kernel_Record<Kernel_Dialect, "Convolution", "convolution",
+    "The routine for `aten.prim_convolution` with 3 by 3 taps, by Winograd's method",
+    (ins Kernel_ShapeParameter:$padding)> {
+  let description = [{
+    It takes the images and the filters. The images and the result are row-major with their channels
+    last. The filters lie by panel of 16, channel, tap and place in the panel, with zeros up to a
+    multiple of 32.
+  }];
+}
 
 def Kernel_EncodingAttr : Kernel_Record<Kernel_Dialect, "Encoding", "encoding",
     "How a contraction's right operand stands for (code - zero point) * scale",

@@ -23,7 +23,7 @@ namespace {
 void lowerSort(aten::PrimSortOp sort) {
   OpBuilder builder(sort);
   auto routine = kernel::SortAttr::get(sort.getContext(), nameOf(Expr(sort.getSelf()).dtype()),
-                                       sort.getCount(), sort.getDescending());
+                                       sort.getCount(), sort.getDescending(), sort.getOnlyLast());
   sort->replaceAllUsesWith(kernel::LibraryCallOp::create(
       builder, aten::locationOfParts(sort), sort->getResultTypes(), routine, sort.getSelf()));
   sort.erase();

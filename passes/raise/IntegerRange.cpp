@@ -3,6 +3,7 @@
 #include "dialects/aten/Roles.h"
 #include "dialects/aten/WeightStore.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "dialects/aten/rules/Quantization.h"
 #include "runtime/base/Memory.h"
 #include "runtime/base/Pages.h"
 
@@ -13,14 +14,7 @@ namespace atenc::raise {
 namespace {
 
 /// The integers that `dtype` holds exactly. For floats, those that even bf16 does.
-Range rangeOf(DType dtype) {
-  if (isFloat(dtype))
-    return {-256, 256};
-  if (dtype == DType::Bool || dtype == DType::U8)
-    return {0, dtype == DType::Bool ? 1 : 255};
-  auto bits = static_cast<int64_t>(8 * bytesOf(dtype));
-  return {llvm::minIntN(bits), llvm::maxIntN(bits)};
-}
+Range rangeOf(DType dtype) { return isFloat(dtype) ? Range{-256, 256} : aten::valuesOf(dtype); }
 
 template <typename Element>
 Range rangeOf(const Tensor &data) {

@@ -110,15 +110,20 @@ private:
     return encoded;
   }
 
-  bool canMultiplyCodes(const Encoded &encoded) {
-    const Dequantized::Part &codes = activations_->codes, &zeroPoint = activations_->zeroPoint;
+  /// Whether the activations' zero points are known to fit the dtype of their codes.
+  bool zeroPointsAreCodes() const {
+    const Dequantized::Part &zeroPoint = activations_->zeroPoint;
     std::optional<Range> zeros = zeroPoint ? integerRangeOf(zeroPoint.source) : Range{0, 0};
-    Range own = codes.source.dtype() == DType::U8 ? unsignedBytes : signedBytes;
+    bool isUnsigned = activations_->codes.source.dtype() == DType::U8;
+    return zeros && fitsIn(*zeros, isUnsigned ? unsignedBytes : signedBytes);
+  }
+
+  bool canMultiplyCodes(const Encoded &encoded) {
     if (input_.dtype() == DType::I32)
-      return !zeroPoint;
+      return !activations_->zeroPoint;
     return check(activations_->groupAlong(-1) == depth_,
                  "the scale of the activations changes along its sums") &&
-           check(!codes.layout.pads() || (zeros && fitsIn(*zeros, own)),
+           check(!activations_->codes.layout.pads() || zeroPointsAreCodes(),
                  "it pads with a zero point that is not known to be a code") &&
            check(group_ * unsignedBytes.max * encoded.magnitude() <= INT32_MAX, "a sum of ", group_,
                  " products could overflow i32");
@@ -146,11 +151,9 @@ private:
     // What is still to subtract from each of `codes`: a number, and one for each row.
     int64_t offset = 0;
     Dequantized::Part zeroPoint = input.zeroPoint;
-    std::optional<Range> zeros = zeroPoint ? integerRangeOf(zeroPoint.source) : std::nullopt;
     if (encoded.magnitude() > largestByteFactor_ || !fitsIn(encoded.steps, signedBytes)) {
-      Range own = codes.dtype() == DType::U8 ? unsignedBytes : signedBytes;
       codes = castTo(codes, DType::I16);
-      if (zeros && fitsIn(*zeros, own))
+      if (zeroPoint && zeroPointsAreCodes())
         codes = codes - perRow(std::exchange(zeroPoint, {}), DType::I16);
     } else if (codes.dtype() == DType::I8) {
       offset = 128;
@@ -241,7 +244,7 @@ struct RaiseQuantizedMatmulsPass
     bool swaps = left && left->hasConstantCodes() && !(right && right->hasConstantCodes());
     if (swaps)
       std::tie(lhs, rhs) = std::pair(transposed(rhs), transposed(lhs));
-    std::optional<Dequantized> weights = Dequantized::match(rhs);
+    std::optional<Dequantized> weights = swaps ? Dequantized::match(rhs) : right;
     if (!weights)
       return;
     Raising raising(lhs, *weights, largestByteFactor);

@@ -19,3 +19,9 @@ def own_kernel_cache(tmp_path_factory):
 def fresh_state():
     torch.manual_seed(0)
     torch.compiler.reset()
+
+
+@pytest.fixture
+def without_gradients():
+    with torch.no_grad():
+        yield

@@ -20,11 +20,7 @@ FLOATS = [torch.float32, torch.bfloat16, torch.float16]
 torchao, decomposed = torch.ops.torchao, torch.ops.quantized_decomposed
 
 
-@pytest.fixture(autouse=True)
-def seeded_without_gradients():
-    torch.manual_seed(0)
-    with torch.no_grad():
-        yield
+pytestmark = pytest.mark.usefixtures("without_gradients")
 
 
 def assert_exact(fn, *args, target="cpu"):

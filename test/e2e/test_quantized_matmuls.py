@@ -18,11 +18,7 @@ torchao, decomposed = torch.ops.torchao, torch.ops.quantized_decomposed
 ROWS = torch.export.Dim("rows", min=1, max=999)
 
 
-@pytest.fixture(autouse=True)
-def seeded_without_gradients():
-    torch.manual_seed(0)
-    with torch.no_grad():
-        yield
+pytestmark = pytest.mark.usefixtures("without_gradients")
 
 
 @pytest.fixture(params=["ATENC_CPU=x86-64", "ATENC_CPU=x86-64-v3", "ATENC_VECTOR_BYTES=64"])

@@ -15,6 +15,19 @@ class KernelRank<int count> : Rule<"expectRank(weight, " # !add(count, 2) # ")">
 defvar Sliding = "kernelWindows(input, weight, stride, padding, dilation)";
 defvar Spreading = "transposedWindows(input, weight, stride, padding, dilation)";
 
+def Aten_PrimConvolutionOp : Aten_Op<"prim_convolution",
+    (ins Tensor:$input, Tensor:$weight, Sizes:$stride, Sizes:$padding, Sizes:$dilation, Size:$groups,
+         Sizes:$places),
+    [Rule<"expectRank(input, weight.rank())">, DTypeIs<"opmathDType(input.dtype())">,
+     ShapeIs<"convolutionShape(input, weight, {}, placedWindows(input, weight, stride, padding, dilation, places), groups)">]> {
+  let summary = "A convolution with no bias, at `places` positions along each dimension; f16 and bf16 give f32";
+  let description = [{
+    `padding` goes before each dimension, and zeros follow it as far as the last window reaches.
+  }];
+  let role = "roleOfConvolution(op)";
+  let routine = "convolution";
+}
+
 def Aten_ConvolutionOp : Aten_Op<"convolution",
     !con(Operands, (ins Sizes:$stride, Sizes:$padding, Sizes:$dilation, Bool:$transposed,
                         Sizes:$output_padding, Size:$groups)),

@@ -103,7 +103,8 @@ def Aten_PrimGatherOp : Aten_Op<"prim_gather",
 
 def Aten_PrimScatterOp : Aten_Op<"prim_scatter",
     (ins Tensor:$self, Tensors:$indices, Tensor:$source, MaybeTensor:$only_if,
-         Maybe<String>:$combiner, Maybe<String>:$error, Default<Bool, "false">:$wrap),
+         Maybe<String>:$combiner, Maybe<String>:$error, Default<Bool, "false">:$wrap,
+         Default<Bool, "false">:$distinct),
     [Expect<"only_if", "Bool">, SameDType<["self", "source"]>,
      Rule<"indexedShape(self, indices, {source, only_if})">,
      Rule<[{expectCombiner(combiner.value_or("add"))}]>]>, HasRole<"Update"> {
@@ -111,6 +112,7 @@ def Aten_PrimScatterOp : Aten_Op<"prim_scatter",
   let description = [{
     The reverse of `prim_gather`, with the same `only_if`, `error` and `wrap`; an index out of range
     writes nothing. With a `combiner`, the element is combined with the one that is there.
+    `distinct` promises that no two writes meet, so that they may run in any order.
   }];
 }
 

@@ -2,7 +2,8 @@
 
 include "dialects/aten/AtenOp.td"
 
-def Aten_PrimSortOp : Aten_Op<"prim_sort", (ins Tensor:$self, Size:$count, Bool:$descending),
+def Aten_PrimSortOp : Aten_Op<"prim_sort",
+    (ins Tensor:$self, Size:$count, Bool:$descending, Default<Bool, "false">:$only_last),
     [Rule<"expectRank(self, 1, Range::infinity)">,
      Rule<[{require(le(count, self.size(-1)), "cannot take ", count, " of ", self.size(-1), " elements")}]>,
      ShapeIs<"withSize(self.shape(), -1, count)">, DTypeIs<"DType::I64">]>, HasRole<"Host"> {
@@ -10,7 +11,8 @@ def Aten_PrimSortOp : Aten_Op<"prim_sort", (ins Tensor:$self, Size:$count, Bool:
   let routine = "sort";
   let description = [{
     NaN is above every number, and the two zeros are equal. Equal elements keep their order, even
-    with `descending`. No kernel holds this op: it becomes a `kernel.library_call`.
+    with `descending`. With `only_last`, the positions before the last may be in any order.
+    No kernel holds this op: it becomes a `kernel.library_call`.
   }];
   let hasFormula = 0;
 }

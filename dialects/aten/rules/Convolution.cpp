@@ -1,5 +1,7 @@
 #include "dialects/aten/rules/Convolution.h"
 
+#include "dialects/aten/Roles.h"
+
 using namespace mlir;
 
 namespace atenc::aten {
@@ -36,6 +38,15 @@ Windows kernelWindows(const Expr &input, const Expr &weight, const Shape &stride
     window.padding = floorDiv(window.span() - 1, 2);
   }
   return placedOnEach(input, windows);
+}
+
+Windows placedWindows(const Expr &input, const Expr &weight, const Shape &stride,
+                      const Shape &padding, const Shape &dilation, const Shape &places) {
+  Windows windows = windowsOf(input, weight, stride, padding, dilation);
+  require(places.size() == windows.size(), "expects ", windows.size(), " places, but has ", places);
+  for (auto [window, count] : llvm::zip(windows, places))
+    window.places = count;
+  return windows;
 }
 
 Windows transposedWindows(const Expr &input, const Expr &weight, const Shape &stride,
@@ -119,6 +130,21 @@ Shape imageShape(const Expr &columns, const Shape &size, const Windows &windows)
           columns, " to have ", places, " columns of a multiple of ", taps,
           " elements, but it has shape ", columns.shape());
   return joinShapes({withoutLast(columns.shape(), 2), {floorDiv(columns.size(-2), taps)}, size});
+}
+
+Role roleOfConvolution(Operation *op) {
+  // With fewer, transforming the images and the filters costs more than it saves.
+  constexpr int64_t minChannels = 16, minPlaces = 6;
+  Arguments arguments(op);
+  Expr weight(op->getOperand(1)), result(op->getResult(0));
+  auto hasChannels = [&](int64_t dim) { return weight.size(dim).constant() >= minChannels; };
+  bool suits = weight.dtype() == DType::F32 && weight.rank() == 4 &&
+               lastSizes(weight.shape(), 2) == Shape{3, 3} && hasChannels(0) && hasChannels(1) &&
+               arguments.attribute<Shape>("stride") == Shape{1, 1} &&
+               arguments.attribute<Shape>("dilation") == Shape{1, 1} &&
+               arguments.attribute<SymInt>("groups") == 1 &&
+               !lt(min(result.size(2), result.size(3)), minPlaces).isTrue();
+  return suits ? Role::Host : Role::Composite;
 }
 
 } // namespace atenc::aten

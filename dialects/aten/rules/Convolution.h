@@ -10,6 +10,9 @@ Windows kernelWindows(const Expr &input, const Expr &weight, const Shape &stride
 /// The windows of `weight` over `input`, with the padding "valid" or "same".
 Windows kernelWindows(const Expr &input, const Expr &weight, const Shape &stride,
                       const std::string &padding, const Shape &dilation);
+/// The windows of `weight` over `input`, at as many positions as are given.
+Windows placedWindows(const Expr &input, const Expr &weight, const Shape &stride,
+                      const Shape &padding, const Shape &dilation, const Shape &places);
 /// The windows of `weight` over the result, with one position for each element of `input`.
 Windows transposedWindows(const Expr &input, const Expr &weight, const Shape &stride,
                           const Shape &padding, const Shape &dilation);

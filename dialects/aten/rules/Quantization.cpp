@@ -28,12 +28,17 @@ void expectQuantizable(DType dtype) {
   require(isFloat(dtype) && dtype != DType::F64, "expects values of f32, f16 or bf16, not ", dtype);
 }
 
+Range valuesOf(DType dtype) {
+  if (dtype == DType::Bool || dtype == DType::U8)
+    return {0, dtype == DType::Bool ? 1 : 255};
+  auto bits = static_cast<std::int64_t>(8 * bytesOf(dtype));
+  return {llvm::minIntN(bits), llvm::maxIntN(bits)};
+}
+
 Range codeRange(DType dtype, std::optional<std::int64_t> min, std::optional<std::int64_t> max) {
   require(llvm::is_contained({DType::U8, DType::I8, DType::I16, DType::I32}, dtype),
           "expects codes of u8, i8, i16 or i32, not ", dtype);
-  auto bits = static_cast<std::int64_t>(8 * bytesOf(dtype));
-  Range whole =
-      dtype == DType::U8 ? Range{0, 255} : Range{llvm::minIntN(bits), llvm::maxIntN(bits)};
+  Range whole = valuesOf(dtype);
   Range codes{min.value_or(whole.min), max.value_or(whole.max)};
   require(codes.min >= whole.min && codes.max <= whole.max, dtype, " cannot hold codes from ",
           codes.min, " to ", codes.max);

@@ -7,6 +7,9 @@ namespace atenc::aten {
 /// Refuses all but f32, f16 and bf16.
 void expectQuantizable(DType dtype);
 
+/// The values of a dtype of integers, or of bool.
+Range valuesOf(DType dtype);
+
 /// The smallest and the largest code. An absent bound is that of `dtype`, which must hold both.
 Range codeRange(DType dtype, std::optional<std::int64_t> min, std::optional<std::int64_t> max);
 

@@ -24,6 +24,14 @@ void moveTo(Operation *op, const Point &point) {
   updateExpressions(op, [&](const SymInt &expression) { return at(expression, point); });
 }
 
+Value inputBehind(Value buffer) {
+  auto argument = dyn_cast<BlockArgument>(buffer);
+  if (!argument)
+    return nullptr;
+  ValueRange inputs = cast<CallOp>(argument.getOwner()->getParentOp()).getInputs();
+  return argument.getArgNumber() < inputs.size() ? inputs[argument.getArgNumber()] : nullptr;
+}
+
 Value addInput(CallOp call, Value tensor) {
   aten::Expr dense(tensor);
   MLIRContext *context = call.getContext();

@@ -16,6 +16,8 @@ SymInt at(const SymInt &expression, const Point &point);
 /// Replaces the indices in and under `op`.
 void moveTo(mlir::Operation *op, const Point &point);
 
+/// The tensor that a call's `buffer` stands for. Null for the result, and for a nested call.
+mlir::Value inputBehind(mlir::Value buffer);
 /// Makes a dense tensor an input of `call`, and returns its buffer.
 mlir::Value addInput(CallOp call, mlir::Value tensor);
 

@@ -1,11 +1,9 @@
 #include "lib/import/graph/Float8.h"
 
 #include "dialects/aten/Builders.h"
+#include "lib/import/graph/Nodes.h"
 
 namespace atenc::importer {
-
-/// Such as `aten.to`.
-static llvm::StringRef opOf(const Node &node) { return node.target.rsplit('.').first; }
 
 static bool converts(const Node &node) {
   return opOf(node) == "aten.to" || opOf(node) == "aten._to_copy";

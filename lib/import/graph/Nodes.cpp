@@ -58,11 +58,6 @@ bool mayAllocate(const aten::OpSchema &schema) {
   return !schema.isInPlace() && (!schema.isView || schema.mayCopy);
 }
 
-/// Such as `aten.add`.
-std::string opOf(const Node &node) {
-  return (node.target.starts_with("aten.") ? node.target.rsplit('.').first : node.target).str();
-}
-
 SymInt integerOf(const Node &node, std::string_view name, const GraphFrame &frame) {
   Number number = frame.numberOf(node.item(name));
   if (!number.integer())
@@ -133,6 +128,10 @@ void expectNoMissedCast(DType inferred, DType recorded, const Autocast &autocast
 }
 
 } // namespace
+
+std::string opOf(const Node &node) {
+  return (node.target.starts_with("aten.") ? node.target.rsplit('.').first : node.target).str();
+}
 
 std::string contextOf(const Node &node) {
   return (node.source.file.empty() ? "" : node.source.str() + ": ") + opOf(node);

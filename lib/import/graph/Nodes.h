@@ -8,6 +8,8 @@
 
 namespace atenc::importer {
 
+/// Such as `aten.add`.
+std::string opOf(const Node &node);
 /// Such as `model.py:12: aten.add`.
 std::string contextOf(const Node &node);
 mlir::Location locationOf(const Node &node, mlir::MLIRContext *context);

@@ -113,16 +113,30 @@ static bool isDepthwise(Expr weight, const SymInt &groups) {
   return weight.size(1) == 1 && groups != 1;
 }
 
-static Expr convolveAt(Expr input, Expr weight, const Windows &windows, const SymInt &groups) {
+static Expr decomposePrimConvolution(Expr input, Expr weight, const Shape &stride,
+                                     const Shape &padding, const Shape &dilation,
+                                     const SymInt &groups, const Shape &places) {
+  Windows windows = placedWindows(input, weight, stride, padding, dilation, places);
   return asResult(isDepthwise(weight, groups) ? convolveDepthwise(input, weight, windows, groups)
                                               : convolveDense(input, weight, windows, groups));
+}
+
+/// The result has a batch, even if `input` has none.
+static Expr convolveAt(Expr input, Expr weight, const Windows &windows, const SymInt &groups) {
+  auto each = [&](SymInt Window::*part) {
+    auto parts = llvm::map_range(windows, std::mem_fn(part));
+    return Shape(parts.begin(), parts.end());
+  };
+  return primConvolution(input.rank() < weight.rank() ? unsqueeze(input, 0) : input, weight,
+                         each(&Window::stride), each(&Window::padding), each(&Window::dilation),
+                         groups, placesOf(windows));
 }
 
 /// `padding` is a list of sizes, or the string "same" or "valid".
 static Expr convolve(Expr input, Expr weight, Expr bias, const Shape &stride, const auto &padding,
                      const Shape &dilation, const SymInt &groups) {
   Windows windows = kernelWindows(input, weight, stride, padding, dilation);
-  return addBias(convolveAt(input, weight, windows, groups), bias, windows);
+  return addBias(asResult(convolveAt(input, weight, windows, groups)), bias, windows);
 }
 
 /// Each element of `input` produces a patch, and overlapping patches are summed. Convolving a

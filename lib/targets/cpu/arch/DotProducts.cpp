@@ -1,5 +1,9 @@
 #include "lib/targets/cpu/arch/DotProducts.h"
 
+#include "lib/codegen/Arithmetic.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 
 namespace atenc::cpu {
@@ -8,6 +12,13 @@ static int64_t lanesIn(Value vector) { return cast<VectorType>(vector.getType())
 
 static int64_t bitsIn(Value vector) {
   return lanesIn(vector) * cast<VectorType>(vector.getType()).getElementTypeBitWidth();
+}
+
+Value DotProducts::multiplyAdd(Value sums, Value lhs, Value rhs) {
+  if (processor_.hasFma && isa<FloatType>(getElementTypeOrSelf(sums)))
+    return code_.make<math::FmaOp>(lhs, rhs, sums);
+  return codegen::combine(code_, kernel::Combiner::Add, sums,
+                          codegen::combine(code_, kernel::Combiner::Mul, lhs, rhs));
 }
 
 Value DotProducts::ofWords(Value lhs, Value rhs) {
@@ -20,8 +31,7 @@ Value DotProducts::ofBytes(Value lhs, Value rhs) {
 }
 
 Value DotProducts::addQuads(Value sums, Value lhs, Value rhs) {
-  if (llvm::is_contained(processor_.features, "avx512vnni") ||
-      llvm::is_contained(processor_.features, "avxvnni"))
+  if (processor_.hasVnni)
     return call({"avx512.vpdpbusd.128", "avx512.vpdpbusd.256", "avx512.vpdpbusd.512"}, 32,
                 {sums, lhs, rhs});
   lhs = asLanesOf(16, lhs);

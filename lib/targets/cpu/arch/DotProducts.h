@@ -5,12 +5,14 @@
 
 namespace atenc::cpu {
 
-/// The instructions that multiply vectors of narrow integers and add neighbouring products.
+/// The instructions that multiply vectors and add the products: for narrow integers, neighbouring ones.
 class DotProducts {
 public:
   DotProducts(codegen::Code &code, const Processor &processor)
       : code_(code), processor_(processor) {}
 
+  /// `sums + lhs * rhs`, lane by lane, fused where the processor can.
+  mlir::Value multiplyAdd(mlir::Value sums, mlir::Value lhs, mlir::Value rhs);
   /// Of i16 by i16, in twos, as i32.
   mlir::Value ofWords(mlir::Value lhs, mlir::Value rhs);
   /// Of u8 by i8, in twos, as i16. A sum that does not fit saturates. Needs SSSE3.

@@ -26,6 +26,7 @@ static Processor describe(llvm::StringRef name, const llvm::StringMap<bool> &fea
   else if (features.lookup("avx2"))
     processor.registerBytes = 32;
   processor.hasFma = features.lookup("fma");
+  processor.hasVnni = features.lookup("avx512vnni") || features.lookup("avxvnni");
   return processor;
 }
 
@@ -85,9 +86,7 @@ Processor Processor::named(std::string_view name) {
   processor.multipliesPairs =
       processor.vectorBytes == 64 &&
       (processor.registerBytes < 64 || llvm::is_contained(processor.features, "avx512bf16"));
-  processor.multipliesQuads = (processor.vectorBytes == 64 && processor.registerBytes < 64) ||
-                              llvm::is_contained(processor.features, "avx512vnni") ||
-                              llvm::is_contained(processor.features, "avxvnni");
+  processor.multipliesQuads = (processor.vectorBytes == 64 && processor.registerBytes < 64) || processor.hasVnni;
   return processor;
 }
 

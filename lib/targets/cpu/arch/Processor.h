@@ -16,7 +16,7 @@ struct Processor {
   /// The vector size that kernels are scheduled for. LLVM splits vectors wider than a register.
   std::int64_t vectorBytes = 16;
   std::int64_t vectorRegisters = 16;
-  bool hasFma = false;
+  bool hasFma = false, hasVnni = false;
   /// Whether bf16 matmuls do two K steps per instruction, with AVX-512 BF16 or its emulation.
   bool multipliesPairs = false;
   /// Whether one instruction adds four products of u8 and i8 to an i32, with VNNI or its emulation.

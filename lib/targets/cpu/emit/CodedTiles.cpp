@@ -13,7 +13,6 @@ using atenc::aten::groupMultiple;
 namespace atenc::cpu {
 namespace {
 
-constexpr int64_t maxShortRun = 32;
 /// Scales are a stream of their own, too thin for the hardware to prefetch in time.
 constexpr int64_t scaleBytesAhead = 512;
 
@@ -246,9 +245,7 @@ Value CodedTiles::broadcast(Value rowStart, Value k) {
 
 Value CodedTiles::multiplyAdd(Value lhs, Value rhs, Value sum) {
   if (isa<FloatType>(getElementTypeOrSelf(lhs)))
-    return frame_.processor.hasFma
-               ? code_.make<math::FmaOp>(lhs, rhs, sum)
-               : code_.make<arith::AddFOp>(sum, code_.make<arith::MulFOp>(lhs, rhs));
+    return dots_.multiplyAdd(sum, lhs, rhs);
   if (atOnce_ == 2)
     return code_.add(sum, dots_.ofWords(lhs, rhs));
   return shortRun_ ? code_.add(sum, dots_.ofBytes(lhs, rhs)) : dots_.addQuads(sum, lhs, rhs);

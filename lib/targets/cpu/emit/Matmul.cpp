@@ -46,6 +46,14 @@ int64_t mostRowsInBlock(MatmulShape &shape, const Processor &processor) {
                   shape.isPacked ? maxComputedRows : maxBlockRows);
 }
 
+bool isContiguousAlongRows(MatmulShape &shape) {
+  kernel::CallOp call = shape.contract.getParentOp();
+  Dependence dependence(call);
+  return llvm::all_of(call.getOps<kernel::StoreOp>(), [&](kernel::StoreOp store) {
+    return dependence.strideOf(store.getIndex(), shape.row.name) == SymInt(1);
+  });
+}
+
 /// The cache blocking of a matmul.
 struct Blocking {
   Blocking(MatmulShape &shape, const Processor &processor)
@@ -80,13 +88,7 @@ struct Blocking {
     scalesOffset = sumsBytes + depth * copiedRowBytes;
     zeroPointsOffset = scalesOffset + parameterBytes;
     decodedOffset = zeroPointsOffset + parameterBytes;
-    Dependence dependence(shape.contract.getParentOp());
-    storesColumns =
-        shape.row.extent != 1 && (shape.run || shape.encoding) &&
-        llvm::all_of(shape.contract.getParentOp().getOps<kernel::StoreOp>(),
-                     [&](kernel::StoreOp store) {
-                       return dependence.strideOf(store.getIndex(), shape.row.name) == SymInt(1);
-                     });
+    storesColumns = shape.row.extent != 1 && (shape.run || shape.encoding) && isContiguousAlongRows(shape);
     columnsOffset = decodedOffset + depth * decodedRowBytes;
     threadBytes = rowsOffset =
         columnsOffset + (storesColumns ? shape.panelColumns * columnPitch * 8 : 0);
@@ -367,8 +369,10 @@ private:
     auto prefetch = [&](Value k) {
       if (!prefetches && shape_.encoding)
         prefetchStreams(k);
+      else if (prefetches && isThin_)
+        prefetchAllOfNextPanel(firstRow, rows, k);
       else if (prefetches)
-        isThin_ ? prefetchAllOfNextPanel(firstRow, rows, k) : prefetchNextPanel(firstRow, k);
+        prefetchNextPanel(firstRow, k);
     };
     if (!shape_.encoding)
       return emitSums(rowStarts, places, prefetch);
@@ -498,10 +502,7 @@ private:
                                            ValueRange{sum, halves(lhs), halves(rhs)})
           .getResult(0);
     }
-    if (isa<FloatType>(type_) && frame_.processor.hasFma)
-      return math::FmaOp::create(code_, lhs, rhs, sum);
-    return codegen::combine(code_, kernel::Combiner::Add, sum,
-                            codegen::combine(code_, kernel::Combiner::Mul, lhs, rhs));
+    return DotProducts(code_, frame_.processor).multiplyAdd(sum, lhs, rhs);
   }
 
   /// Prefetches the tile's part of the result and of any residual input. The epilogue computes too

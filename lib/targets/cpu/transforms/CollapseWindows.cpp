@@ -19,8 +19,6 @@ namespace {
 
 /// With shorter runs, a tile spends too long moving from one to the next.
 constexpr int64_t minRun = 12;
-/// A micro-kernel for codes takes this many steps between two looks at its bounds.
-constexpr int64_t runMultipleOfCodes = 32;
 /// A padded copy pays if each of its elements is read this often.
 constexpr int64_t minReads = 4;
 
@@ -43,10 +41,8 @@ int64_t runOf(const SymInt &position, const Loop &depth, const kernel::Loops &do
 void collapsePatches(CallOp matmul, const Processor &processor) {
   kernel::Contraction product(matmul);
   kernel::EncodingAttr encoding = product.contract.getEncodingAttr();
-  unsigned input = cast<BlockArgument>(product.lhs.buffer).getArgNumber();
-  auto patches = input < matmul.getInputs().size() && product.lhs.buffer.hasOneUse()
-                     ? matmul.getInputs()[input].getDefiningOp<CallOp>()
-                     : nullptr;
+  Value input = kernel::inputBehind(product.lhs.buffer);
+  auto patches = input && product.lhs.buffer.hasOneUse() ? input.getDefiningOp<CallOp>() : nullptr;
   kernel::StoreOp store = patches ? kernel::rowMajorStoreOf(patches) : nullptr;
   if (!store || product.rows.empty() || !patches->hasOneUse() ||
       !kernel::checksOf(patches).empty() ||
@@ -58,7 +54,7 @@ void collapsePatches(CallOp matmul, const Processor &processor) {
   SymInt position =
       kernel::at(windows->position(), kernel::pointIn(patches.getDomain(), product.lhs.position));
   int64_t run = runOf(position, product.depth, matmul.getDomain());
-  if (run == 0 || (encoding && run % runMultipleOfCodes != 0))
+  if (run == 0 || (encoding && run % maxShortRun != 0))
     return;
 
   // Each panel would widen 16-bit floats again, unless an instruction takes them in pairs.

@@ -3,6 +3,7 @@
 
 #include "dialects/aten/Expr.h"
 #include "dialects/kernel/analysis/Nesting.h"
+#include "dialects/kernel/analysis/Rewriting.h"
 #include "lib/codegen/Code.h"
 #include "lib/targets/cpu/Passes.h"
 #include "lib/targets/cpu/transforms/MatmulShape.h"
@@ -36,10 +37,10 @@ public:
   void visit(CallOp matmul) {
     MatmulShape shape(matmul, processor_);
     const SymInt &index = shape.byRows.position;
-    unsigned input = cast<BlockArgument>(shape.byRows.buffer).getArgNumber();
+    Value source = kernel::inputBehind(shape.byRows.buffer);
     // The copy also widens 16-bit elements, which each panel would otherwise do again, one by one.
     bool widens = shape.byRows.element() != shape.contract.getType();
-    if (shape.run || input >= matmul.getInputs().size() ||
+    if (shape.run || !source ||
         !isa<FloatType>(shape.byRows.element()) ||
         kernel::typicalValue(shape.row.extent) < (widens ? 2 : 2 * shape.tileRows) ||
         kernel::typicalValue(shape.depth.extent) < 32 || kernel::usesAnyOf(index, shape.batch) ||
@@ -47,7 +48,6 @@ public:
       return;
     if (shape.isPaired || (shape.hasPairedRows && shape.weightOf(shape.byPanels)))
       return;
-    Value source = matmul.getInputs()[input];
     Value interleaved = adaptProducer(source, shape);
     bool nests = interleaved && gainsByNesting(source.getDefiningOp<CallOp>(), matmul, shape);
     if (!interleaved)
@@ -122,14 +122,11 @@ private:
     Block *body = builder.createBlock(&call.getRegion(), {},
                                       {from, kernel::BufferType::get(context, element, 0)},
                                       {matmul.getLoc(), matmul.getLoc()});
-    auto at = [&](const SymInt &position) -> Value {
-      return kernel::IndexOp::create(builder, position, builder.getArrayAttr({}), ValueRange());
-    };
-    Value value = kernel::LoadOp::create(builder, body->getArgument(0), at(index), nullptr);
+    Value value = kernel::buildElement(builder, body->getArgument(0), index);
     if (value.getType() != element)
       value = arith::ExtFOp::create(builder, element, value);
-    kernel::StoreOp::create(builder, value, body->getArgument(1), at(kernel::positionIn(domain)),
-                            nullptr);
+    Value position = kernel::IndexOp::create(builder, kernel::positionIn(domain), builder.getArrayAttr({}), ValueRange());
+    kernel::StoreOp::create(builder, value, body->getArgument(1), position, nullptr);
     markInterleaved(call, 1, shape);
     return copy = call.getResult();
   }

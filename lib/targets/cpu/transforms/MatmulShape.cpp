@@ -139,9 +139,8 @@ int64_t MatmulShape::panelBytesPerStep() const {
 }
 
 aten::WeightOp MatmulShape::weightOf(const Operand &operand) {
-  ValueRange inputs = contract.getParentOp().getInputs();
-  unsigned input = cast<BlockArgument>(operand.buffer).getArgNumber();
-  auto weight = input < inputs.size() ? inputs[input].getDefiningOp<aten::WeightOp>() : nullptr;
+  Value input = kernel::inputBehind(operand.buffer);
+  auto weight = input ? input.getDefiningOp<aten::WeightOp>() : nullptr;
   return weight && !kernel::isWritten(weight) ? weight : nullptr;
 }
 

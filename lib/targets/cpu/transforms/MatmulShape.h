@@ -9,6 +9,8 @@ namespace atenc::cpu {
 
 /// The maximum number of RHS panels that a thread processes as one group.
 inline constexpr std::int64_t maxGroupPanels = 8;
+/// The most K steps that a micro-kernel for codes takes between two looks at its bounds.
+inline constexpr std::int64_t maxShortRun = 32;
 
 /// A contraction as a batched matmul. A tile of accumulators stays in registers while scalars of
 /// the LHS (`byRows`) are multiplied with vectors of the RHS (`byPanels`), which is read in panels

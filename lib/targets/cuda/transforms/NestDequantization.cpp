@@ -1,6 +1,7 @@
 #include "dialects/kernel/analysis/Contraction.h"
 #include "dialects/kernel/analysis/KernelCost.h"
 #include "dialects/kernel/analysis/Nesting.h"
+#include "dialects/kernel/analysis/Rewriting.h"
 #include "lib/targets/cuda/Passes.h"
 
 namespace atenc::cuda {
@@ -32,10 +33,8 @@ bool widensCodes(CallOp call) {
 void nestOperand(CallOp matmul, bool isLhs) {
   kernel::Contraction shape(matmul);
   Value buffer = isLhs ? shape.lhs.buffer : shape.rhs.buffer;
-  unsigned input = cast<BlockArgument>(buffer).getArgNumber();
-  auto producer = input < matmul.getInputs().size() && buffer.hasOneUse()
-                      ? matmul.getInputs()[input].getDefiningOp<CallOp>()
-                      : nullptr;
+  Value input = kernel::inputBehind(buffer);
+  auto producer = input && buffer.hasOneUse() ? input.getDefiningOp<CallOp>() : nullptr;
   if (producer && kernel::rowMajorStoreOf(producer) && widensCodes(producer) &&
       kernel::typicalValue(kernel::volumeOf(isLhs ? shape.columns : shape.rows)) <= maxReuse &&
       matmul.getInputs().size() + producer.getInputs().size() <= maxInputs &&
