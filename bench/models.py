@@ -26,7 +26,8 @@ from contest.contenders import CONTENDERS, PRECISIONS, Job
 from contest.processes import Child, become_worker
 from contest.report import NOT_INSTALLED, Entry, Results
 from contest.worker import as_list
-from workloads.zoo import ZOO, Workload
+from workloads.applications import MODELS
+from workloads.zoo import Workload
 
 PAGE = command_line.ROOT / "docs" / "performance.md"
 BEGIN, END = "<!-- bench/models.py --docs writes from here -->\n", "<!-- to here -->\n"
@@ -67,7 +68,7 @@ def play_round(entry: Entry, worker: Child) -> float:
 
 @torch.no_grad()
 def measure(job: Job, names: list[str], timeout: float) -> list[Entry]:
-    workload = ZOO[job.model](job.size)
+    workload = MODELS[job.model](job.size)
     job.save("inputs", workload.args)
     job.save("expected", as_list(workload.module(*workload.args)))
     gflop = gflop_of(workload)
@@ -102,7 +103,7 @@ def version_of(package: str) -> str | None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--only", nargs="+", choices=ZOO, default=list(ZOO), metavar="MODEL")
+    add("--only", nargs="+", choices=MODELS, default=list(MODELS), metavar="MODEL")
     add("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     add("--size", choices=["tiny", "full"], default="full")
     add("--precision", choices=PRECISIONS, default="f32", help="for the contenders that have it")

@@ -74,16 +74,16 @@ class Eager(Contender):
     title = "Eager"
 
     def start(self, job: Job) -> None:
-        from workloads.zoo import ZOO
+        from workloads.applications import MODELS
 
         _start_torch(job)
         # transformers imports a model's code on first use.
-        ZOO[job.model]("tiny")
+        MODELS[job.model]("tiny")
 
     def load(self, job: Job) -> tuple[Call, float]:
-        from workloads.zoo import ZOO
+        from workloads.applications import MODELS
 
-        workload = ZOO[job.model](job.size)
+        workload = MODELS[job.model](job.size)
         return lambda: workload.module(*workload.args), 0.0
 
 
@@ -103,9 +103,9 @@ class Inductor(Eager):
     def load(self, job: Job) -> tuple[Call, float]:
         import torch
 
-        from workloads.zoo import ZOO
+        from workloads.applications import MODELS
 
-        workload = ZOO[job.model](job.size)
+        workload = MODELS[job.model](job.size)
         start = time.perf_counter()
         compiled = torch.compile(workload.module)
         compiled(*workload.args)
@@ -239,10 +239,10 @@ class Atenc(Contender):
         import torch
 
         from contest import recipes
-        from workloads.zoo import ZOO
+        from workloads.applications import MODELS
 
         if job.precision == "int8":
-            program = recipes.quantize_with_torchao(ZOO[job.model](job.size))
+            program = recipes.quantize_with_torchao(MODELS[job.model](job.size))
         torch.export.save(program, source := job.folder / "model.pt2")
         flags = [] if job.precision == "f32" else ["--matmul-precision=medium"]
         return command_line.compile_seconds(source, job.folder / "model.atenc", flags)

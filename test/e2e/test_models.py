@@ -8,6 +8,7 @@ from torch.utils._pytree import tree_leaves
 
 import atenc
 from harness import MODEL_TOLERANCE, assert_native, assert_same, run_on_command_line, strictly
+from workloads.applications import APPLICATIONS
 from workloads.zoo import ZOO
 
 each_model = pytest.mark.parametrize("name", ZOO)
@@ -38,6 +39,14 @@ def test_command_line_matches_eager(name, dynamic, tmp_path):
     program, inputs, expected = exported(name, dynamic)
     outputs, _ = run_on_command_line(program, inputs, tmp_path)
     assert_same(outputs, tree_leaves(expected), **MODEL_TOLERANCE)
+
+
+@pytest.mark.parametrize("name", APPLICATIONS)
+@torch.no_grad()
+def test_application_matches_eager(name):
+    workload = APPLICATIONS[name]("tiny")
+    program = atenc.compile(torch.export.export(workload.module, workload.args))
+    assert_same(program(*workload.args), workload.module(*workload.args), **MODEL_TOLERANCE)
 
 
 @pytest.mark.parametrize("name", ["bert", "llama"])
