@@ -103,7 +103,8 @@ static void printBindings(OpAsmPrinter &printer, Operation *, ArrayAttr names, V
 namespace atenc::kernel {
 
 void KernelDialect::initialize() {
-  addAttributes<AttentionAttr, CombinerAttr, EncodingAttr, FailureAttr, PhaseAttr, SortAttr>();
+  addAttributes<AttentionAttr, CombinerAttr, EncodingAttr, FailureAttr, PhaseAttr, SortAttr,
+                ConvolutionAttr>();
   addTypes<BufferType>();
   addOperations<
 #define GET_OP_LIST
@@ -203,6 +204,11 @@ LogicalResult LibraryCallOp::verify() {
       sort && (getNumOperands() != 1 ||
                StringRef(nameOf(aten::Expr(getOperand(0)).dtype())) != sort.getDtype()))
     return emitOpError("expects one tensor of ") << sort.getDtype() << " to sort";
+  auto isImage = [](Value value) { return aten::Expr(value).rank() == 4; };
+  if (auto convolution = dyn_cast<ConvolutionAttr>(getRoutine());
+      convolution && (getNumOperands() != 2 || convolution.getPadding().size() != 2 ||
+                      !isImage(getOperand(0)) || !isImage(getResult(0))))
+    return emitOpError("expects images of rank 4, filters, and a padding for two dimensions");
   return success();
 }
 

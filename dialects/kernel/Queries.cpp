@@ -2,6 +2,7 @@
 
 #include "dialects/kernel/Kernel.h"
 
+#include "dialects/aten/ControlFlow.h"
 #include "runtime/base/Error.h"
 
 #include <map>
@@ -175,6 +176,8 @@ bool isWritten(Value tensor) {
   return llvm::any_of(tensor.getUses(), [&](OpOperand &use) {
     if (auto launch = dyn_cast<LaunchOp>(use.getOwner()))
       return llvm::is_contained(launch.getWrites(), use.getOperandNumber());
+    if (auto loop = dyn_cast<aten::WhileLoopOp>(use.getOwner()))
+      return isWritten(loop.getBody().getArgument(use.getOperandNumber()));
     auto call = dyn_cast<CallOp>(use.getOwner());
     return call && call.getInto() == tensor;
   });

@@ -3,7 +3,9 @@
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/kernel/analysis/Buffers.h"
 #include "dialects/kernel/analysis/KernelCost.h"
+#include "dialects/kernel/analysis/Rewriting.h"
 #include "lib/codegen/Checkpoint.h"
+#include "lib/codegen/Offsets.h"
 
 using namespace mlir;
 
@@ -103,15 +105,23 @@ void lowerToLaunches(ModuleOp root, StringRef device, const Emitters &emit) {
       ops.push_back(op);
     return WalkResult::skip();
   });
+  SmallVector<kernel::CallOp> calls;
+  for (Operation *op : ops)
+    if (auto call = dyn_cast<kernel::CallOp>(op); call && emit.sharesOffsets)
+      calls.push_back(call);
+  DenseMap<Operation *, Offsets> offsets = shareOffsets(calls);
   llvm::StringMap<Launch> byKey;
-  size_t kernels = 0;
   for (Operation *op : ops) {
     auto [known, isNew] = byKey.try_emplace(codeKeyOf(op));
     if (isNew) {
       checkpoint();
-      known->second = emitOne(op, concat("kernel", kernels++), emit);
+      known->second = emitOne(op, concat("kernel", byKey.size() - 1), emit);
     }
-    replaceWithLaunch(op, known->second);
+    Launch launch = known->second;
+    if (auto own = offsets.find(op); own != offsets.end())
+      for (SymInt &size : launch.sizes)
+        size = kernel::at(size, own->second);
+    replaceWithLaunch(op, launch);
   }
 }
 

@@ -41,6 +41,8 @@ struct Emitters {
   /// The launch's sizes start with `kernel::sizesUsedBy`. The caller fills in `flops` and `bytes`.
   llvm::function_ref<Launch(kernel::CallOp, const std::string &name)> call;
   llvm::function_ref<Launch(kernel::LibraryCallOp, const std::string &name)> routine;
+  /// Whether calls that differ only in their offsets share their code, and take those as sizes.
+  bool sharesOffsets = false;
 };
 
 /// Replaces the calls and library calls on `device` with launches. Identical kernels are emitted

@@ -33,7 +33,11 @@ void Pipeline::addGraphPasses(OpPassManager &passes, std::optional<int64_t> rank
     function.addPass(createHoistCpuScalars());
     function.addPass(createCheckDevices());
   }
-  function.addPass(createDecompose({.routines = llvm::to_vector(traits_.routines)}));
+  auto routines = llvm::to_vector(traits_.routines);
+  // Sharding and rounding to bf16 work on a convolution's matmul.
+  if (rank || roundsToBf16_)
+    llvm::erase(routines, kernel::ConvolutionAttr::getMnemonic());
+  function.addPass(createDecompose({.routines = routines}));
   function.addPass(createDeriveRandomKeys(
       {.stateName = std::string(runtime::randomStateName), .device = traits_.device}));
   if (rank) {

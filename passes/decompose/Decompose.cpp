@@ -19,6 +19,21 @@ using namespace mlir;
 namespace atenc::aten {
 namespace {
 
+/// Whether arithmetic and views make `weight` of bytes.
+bool widensCodes(Value weight) {
+  llvm::SetVector<Value> sources;
+  sources.insert(weight);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    if (Expr source(sources[next]);
+        source && llvm::is_contained({DType::I8, DType::U8}, source.dtype()))
+      return true;
+    if (Operation *op = sources[next].getDefiningOp();
+        op && llvm::is_contained({Role::View, Role::Pointwise, Role::Gather}, roleOf(op)))
+      sources.insert_range(op->getOperands());
+  }
+  return false;
+}
+
 class Decomposer {
 public:
   /// Ops that one of `routines` can compute stay whole.
@@ -40,13 +55,20 @@ public:
   }
 
 private:
+  /// A quantised convolution becomes a matmul, which can read its codes.
+  bool staysWhole(Operation *op) const {
+    StringRef routine = routineOf(op);
+    return llvm::is_contained(routines_, routine) &&
+           (routine != "convolution" || !widensCodes(op->getOperand(1)));
+  }
+
   /// Returns the first op of a formula that may need decomposing in turn.
   std::optional<Block::iterator> decompose(Operation *op) {
     if (schemaOf(op)->isInPlace() && !isFunctional_)
       refuse("writes in place, so --aten-functionalize must run first");
     if (auto assertion = dyn_cast<AssertScalarOp>(op))
       state_.needsGuard(op->getBlock(), assertion.getSelf());
-    if (!routines_.empty() && llvm::is_contained(routines_, routineOf(op))) {
+    if (staysWhole(op)) {
       guardOperands(op, state_);
       return std::nullopt;
     }

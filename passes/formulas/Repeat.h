@@ -11,4 +11,9 @@ using Carried = std::vector<Expr>;
 Carried repeatWhile(const Carried &initial, llvm::function_ref<Expr(const Carried &)> test,
                     llvm::function_ref<Carried(const Carried &)> step);
 
+/// `for (turn = 0; turn < count; ++turn) carried = step(carried, turn);`
+/// The host counts the turns, so it need not wait for a device between them.
+Carried repeatFor(const SymInt &count, Carried initial,
+                  llvm::function_ref<Carried(const Carried &, const SymInt &turn)> step);
+
 } // namespace atenc::aten

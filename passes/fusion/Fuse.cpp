@@ -3,6 +3,8 @@
 #include "dialects/aten/ops/Sorting.h"
 #include "dialects/kernel/analysis/Simplify.h"
 #include "passes/fusion/Attention.h"
+#include "passes/fusion/Concatenations.h"
+#include "passes/fusion/Convolution.h"
 #include "passes/fusion/KernelBuilder.h"
 #include "passes/fusion/Layouts.h"
 #include "passes/fusion/Passes.h"
@@ -84,7 +86,7 @@ private:
     for (auto weight : opsOfKind<aten::WeightOp>())
       if (std::optional<Shape> strides = weight.getStride())
         plan_.setStrides(weight, *strides);
-    chooseLayouts(body_, plan_);
+    chooseLayouts(body_, plan_, state_);
     for (auto matmul : opsOfKind<aten::PrimQuantizedMatmulOp>())
       for (OpOperand &operand : matmul->getOpOperands().take_front(2))
         replaceWithView(operand);
@@ -100,13 +102,20 @@ private:
     }
     for (auto scatter : opsOfKind<aten::PrimScatterOp>()) {
       prepareToWriteInPlace(scatter, plan_);
+      if (runsInAnyOrder(scatter))
+        recomputeMask(scatter);
       plan_.store(scatter);
       plan_.store(replaceWithCopy(scatter.getSelfMutable(), scatter));
       plan_.setStrides(scatter.getSelf(), plan_.stridesOf(scatter));
     }
-    for (Operation *op : opsOfKind<Operation *>())
-      if (aten::routineOf(op) == kernel::AttentionAttr::getMnemonic())
+    // A routine reads its operands as they lie, so their layouts must be final by now.
+    for (Operation *op : opsOfKind<Operation *>()) {
+      StringRef routine = aten::routineOf(op);
+      if (routine == kernel::AttentionAttr::getMnemonic())
         lowerAttention(op, plan_, state_);
+      else if (routine == kernel::ConvolutionAttr::getMnemonic())
+        lowerConvolution(op, plan_, state_);
+    }
     for (Operation *op : opsOfKind<Operation *>())
       if (roleOf(op) == Role::Host &&
           !isa<func::ReturnOp, kernel::CallOp, kernel::LibraryCallOp>(op))
@@ -154,9 +163,24 @@ private:
       if (!isa<aten::TensorType>(operand.get().getType()))
         continue;
       if (plan_.stridesOf(operand.get()) != rowMajorStrides(Expr(operand.get()).shape()) ||
-          (passesMemoryOn && plan_.isMutated(operand.get())))
+          (passesMemoryOn && plan_.isMutated(operand.get())) || isSharedAndUpdated(operand))
         replaceWithCopy(operand, host);
     }
+  }
+
+  /// Whether a loop scatters into this initial value, which others use too. With a copy of its own,
+  /// each turn can write in place.
+  static bool isSharedAndUpdated(OpOperand &initial) {
+    auto loop = dyn_cast<aten::WhileLoopOp>(initial.getOwner());
+    if (!loop || (initial.get().hasOneUse() && initial.get().getDefiningOp()))
+      return false;
+    // Each scatter already has a copy as its destination.
+    return llvm::any_of(
+        loop.getBody().getArgument(initial.getOperandNumber()).getUsers(), [](Operation *copy) {
+          return llvm::any_of(copy->getUsers(), [&](Operation *user) {
+            return isa<aten::PrimScatterOp>(user) && user->getOperand(0).getDefiningOp() == copy;
+          });
+        });
   }
 
   /// Copies any result that would alias an input, a weight or another result, which can happen
@@ -196,6 +220,10 @@ private:
       Operation *next = root->getNextNode();
       eraseWithProducers(root, {});
       return next;
+    }
+    if (Operation *last = scatterParts(root, plan_, state_)) {
+      eraseWithProducers(root, {});
+      root = last;
     }
     KernelPlan planned = planKernel(root, plan_);
     KernelBuilder builder(planned, plan_);

@@ -54,7 +54,7 @@ kernel::CallOp KernelBuilder::finish(Value into) {
   auto call =
       kernel::CallOp::create(detached, aten::locationOfParts(root_), root_->getResult(0).getType(),
                              llvm::to_vector(buffers_.keys()), into, without(domain_, inner_),
-                             isa<aten::PrimScatterOp>(root_), nullptr, /*device=*/nullptr);
+                             isOrdered(), nullptr, /*device=*/nullptr);
   // A kernel with a matmul takes the matmul's location, not that of the epilogue's last op.
   for (auto contract : body_->getOps<kernel::ContractOp>())
     call->setLoc(contract.getLoc());

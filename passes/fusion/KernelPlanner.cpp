@@ -215,7 +215,7 @@ private:
 
   /// Whether `index` depends only on the domain's loops, and their iterations may run in any order.
   bool isPlain(const Shape &index) const {
-    return !isa<aten::PrimScatterOp>(root_) && !usesAssumedIndex(index) &&
+    return !isOrdered() && !usesAssumedIndex(index) &&
            (!reduction_ || loopsUsedBy(index, reduction_->loops).empty());
   }
 
@@ -262,6 +262,18 @@ private:
     return visit(scan->getOperand(0), index);
   }
 
+  /// Whether the result is contiguous only along a short part of a matmul's rows or columns, as
+  /// after a pixel shuffle. The matmul would store element by element, all over its result.
+  bool interleaves(const Shape &matrixIndex) const {
+    constexpr int64_t lanes = 8;
+    return domain_.size() > 1 && lt(domain_.back().extent, lanes).isTrue() &&
+           llvm::any_of(matrixIndex, [&](const SymInt &part) {
+             return part.dependsOn(domain_.back().name) &&
+                    !part.dependsOn(domain_[domain_.size() - 2].name) &&
+                    loopsUsedBy({part}, domain_).size() > 1;
+           });
+  }
+
   bool visitContraction(Operation *matmul, const Shape &index) {
     if (splitsLoops(index))
       return false;
@@ -274,7 +286,7 @@ private:
     if (!isPlain(index) || reduction_ || inner_ || !isLinear ||
         !visitsAtMostOnce(domain_, matmul->getResult(0)) || group_.feedsReduction(matmul))
       return store(group_.endOfEpilogue(matmul));
-    if (hasContraction_)
+    if (hasContraction_ || (matmul != root_ && interleaves(matrixIndex)))
       return store(matmul);
     hasContraction_ = true;
 

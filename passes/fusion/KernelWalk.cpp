@@ -1,6 +1,7 @@
 #include "passes/fusion/KernelWalk.h"
 
 #include "dialects/aten/rules/Common.h"
+#include "passes/fusion/Scatters.h"
 
 using namespace mlir;
 using atenc::aten::Expr;
@@ -14,6 +15,11 @@ KernelWalk::KernelWalk(Operation *root, FusionPlan &plan, LoopNest &nest, Group 
 
 Value KernelWalk::destination() const {
   return roleOf(root_) == Role::Update ? root_->getOperand(0) : root_->getResult(0);
+}
+
+bool KernelWalk::isOrdered() const {
+  auto scatter = dyn_cast<aten::PrimScatterOp>(root_);
+  return scatter && !runsInAnyOrder(scatter);
 }
 
 /// The shape that the indices and the source broadcast to. Corresponding sizes are equal or 1.
@@ -33,8 +39,8 @@ std::optional<Shape> KernelWalk::addDomain() {
   auto scatter = dyn_cast<aten::PrimScatterOp>(root_);
   Shape shape = scatter ? domainOf(scatter) : Expr(destination()).shape();
   aten::Dims order = aten::allDims(std::ssize(shape));
-  // A scatter iterates in the order of its indices; other kernels follow the result's layout.
-  if (!scatter) {
+  // An ordered scatter iterates as its indices do; other kernels follow the result's layout.
+  if (!isOrdered() && std::ssize(shape) == Expr(destination()).rank()) {
     Shape strides = plan_.stridesOf(destination());
     std::ranges::sort(order, {}, [&](int64_t dim) {
       return std::pair(-kernel::typicalValue(strides[dim]), dim);

@@ -13,6 +13,8 @@ protected:
 
   /// The tensor whose memory the kernel writes: the root's result, or what the root updates.
   mlir::Value destination() const;
+  /// Whether the kernel's points must run in order.
+  bool isOrdered() const;
   /// Adds the loops of the iteration domain and returns their index, or nullopt if it is empty.
   std::optional<Shape> addDomain();
   /// Appends the reduced dimensions' loops to `loops`, and returns the index into the operand.

@@ -1,5 +1,7 @@
 #include "passes/fusion/Layouts.h"
 
+#include "dialects/aten/Builders.h"
+#include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/rules/Common.h"
 #include "dialects/kernel/Kernel.h"
 
@@ -11,9 +13,11 @@ namespace {
 
 class LayoutChooser {
 public:
-  explicit LayoutChooser(FusionPlan &plan) : plan_(plan) {}
+  LayoutChooser(FusionPlan &plan, aten::FunctionState &state) : plan_(plan), state_(state) {}
 
   void visit(Operation *op) {
+    if (auto gather = dyn_cast<aten::PrimGatherOp>(op))
+      rearrangeIfSampled(gather);
     std::optional<int64_t> dim = columnsOf(op);
     if (!dim)
       return;
@@ -37,6 +41,8 @@ private:
   /// The dimension of the op's result that corresponds to an earlier matmul's columns, if any.
   std::optional<int64_t> columnsOf(Operation *op) const {
     Role role = roleOf(op);
+    if (aten::routineOf(op) == kernel::ConvolutionAttr::getMnemonic())
+      return 1;
     if (role == Role::Contraction)
       return Expr(op->getResult(0)).rank() - 1;
     if (role == Role::Host || role == Role::Update)
@@ -105,14 +111,44 @@ private:
     }
   }
 
+  /// Stores an image with its channels innermost if it is read at points that come from data, as
+  /// by `grid_sample`. Each point is then a few vectors, and not a load for each channel.
+  void rearrangeIfSampled(aten::PrimGatherOp gather) {
+    constexpr int64_t minChannels = 8, maxElementsPerRead = 4;
+    Expr image(gather.getSource()), result(gather.getResult());
+    auto isData = [&](Value index) {
+      return !aten::symbolicElement(index, Shape(Expr(index).rank(), 0));
+    };
+    auto indices = llvm::to_vector(gather.getIndices());
+    int64_t channel = llvm::find_if(indices, isData) - indices.begin() - 1;
+    if (channel < 0 || image.rank() - channel < 3 ||
+        !llvm::all_of(llvm::drop_begin(indices, channel + 1), isData) ||
+        image.device() != aten::hostDevice || columns_.contains(image.value()) ||
+        kernel::typicalValue(image.size(channel)) < minChannels ||
+        maxElementsPerRead * kernel::typicalValue(result.numel()) <
+            kernel::typicalValue(image.numel()))
+      return;
+    Value &copy = sampled_[{image.value(), gather->getBlock()}];
+    if (!copy) {
+      OpBuilder builder(gather);
+      aten::Scope scope(builder, aten::locationOfParts(gather), state_);
+      copy = aten::toCopy(image).value();
+      plan_.store(copy.getDefiningOp());
+      plan_.putInnermost(copy, channel);
+    }
+    gather.getSourceMutable().set(copy);
+  }
+
   FusionPlan &plan_;
+  aten::FunctionState &state_;
+  DenseMap<std::pair<Value, Block *>, Value> sampled_;
   DenseMap<Value, int64_t> columns_;
 };
 
 } // namespace
 
-void chooseLayouts(Block &body, FusionPlan &plan) {
-  LayoutChooser chooser(plan);
+void chooseLayouts(Block &body, FusionPlan &plan, aten::FunctionState &state) {
+  LayoutChooser chooser(plan, state);
   body.walk([&](Operation *op) { chooser.visit(op); });
 }
 

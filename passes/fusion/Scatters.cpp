@@ -2,6 +2,8 @@
 
 #include "dialects/kernel/Kernel.h"
 
+#include "mlir/Analysis/TopologicalSortUtils.h"
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -60,6 +62,45 @@ void prepareToWriteInPlace(aten::PrimScatterOp scatter, FusionPlan &plan) {
   if (old == scatter.getSelf() && spanOf(shape, strides) == numel(shape) &&
       llvm::none_of(scatter->getUsers(), llvm::IsaPred<func::ReturnOp>))
     plan.setStrides(scatter, strides);
+}
+
+bool runsInAnyOrder(aten::PrimScatterOp scatter) {
+  return scatter.getDistinct() && Expr(scatter.getSelf()).device() == aten::hostDevice;
+}
+
+void recomputeMask(aten::PrimScatterOp scatter) {
+  constexpr size_t maxOps = 8;
+  auto withoutViews = [](Value value) {
+    while (value.getDefiningOp() && roleOf(value.getDefiningOp()) == Role::View)
+      value = value.getDefiningOp()->getOperand(0);
+    return value;
+  };
+  llvm::SetVector<Operation *> test;
+  DenseSet<Value> loaded;
+  for (SmallVector<Value> left{scatter.getOnlyIf()}; !left.empty();) {
+    Value value = left.pop_back_val();
+    Operation *op = value.getDefiningOp();
+    Role role = op ? roleOf(op) : Role::Host;
+    if (role == Role::Host || value == withoutViews(scatter.getSource()))
+      loaded.insert(value);
+    else if ((role != Role::View && role != Role::Pointwise && role != Role::Generator) ||
+             makesChecks(op) || test.size() == maxOps)
+      return;
+    else if (test.insert(op))
+      llvm::append_range(left, op->getOperands());
+  }
+  if (loaded.size() != 1 || test.empty())
+    return;
+
+  Value mask = scatter.getOnlyIf();
+  OpBuilder builder(scatter.getContext());
+  builder.setInsertionPointAfterValue(mask);
+  IRMapping copies;
+  for (Operation *op : topologicalSort(test))
+    builder.clone(*op, copies);
+  mask.replaceUsesWithIf(copies.lookup(mask), [&](OpOperand &use) {
+    return use.getOwner() == scatter || roleOf(use.getOwner()) == Role::Scan;
+  });
 }
 
 } // namespace atenc::fusion

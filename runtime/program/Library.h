@@ -14,7 +14,9 @@ namespace atenc::runtime::library {
 /// Sorts rows as `aten.prim_sort` does, one row per task. The buffers are the input and the
 /// resulting indices, both row-major. The sizes are the row length, the number of indices to return
 /// per row, and 1 for descending order.
-inline std::string sortEntry(DType dtype) { return "library.sort." + std::string(nameOf(dtype)); }
+inline std::string sortEntry(DType dtype, bool onlyLast = false) {
+  return (onlyLast ? "library.select." : "library.sort.") + std::string(nameOf(dtype));
+}
 
 /// The scratch that a thread needs for each element of a row that it sorts.
 inline constexpr std::int64_t sortBytesPerElement = 16;
@@ -60,6 +62,29 @@ struct AttentionSizes {
       return std::bit_cast<float>(static_cast<std::uint32_t>(scaleBits));
     return features ? static_cast<float>(1 / std::sqrt(static_cast<double>(features))) : 1;
   }
+};
+
+/// Computes a `kernel.library_call` of `#kernel.convolution`. The buffers are the images, the
+/// filters and the result. With `ConvolutionSizes::sharesTiles`, a task of the first entry
+/// transforms one tile into the shared scratch, and a task of the second is a block of tiles and
+/// `groupFilters` filters. Otherwise only the second runs, and a task does all the work of a block.
+inline constexpr std::string_view transformTilesEntry = "library.convolution.tiles";
+inline constexpr std::string_view convolutionEntry = "library.convolution";
+
+/// The size arguments of a convolution launch, in order.
+struct ConvolutionSizes {
+  /// `channels` and `filters` are multiples of `panel`.
+  std::int64_t images, height, width, channels, rows, columns, filters, top, left;
+  std::int64_t blockTiles, sharesTiles;
+
+  /// These fix the scratch memory and the filters' layout, so they are part of the file format.
+  /// A tile of 4 by 4 results has 36 transformed elements, each in a plane of its own. A plane
+  /// holds `slab` channels or `groupFilters` sums for each tile of a block, and zeros up to a
+  /// multiple of `tileMultiple` rows.
+  static constexpr std::int64_t side = 4, planes = 36, slab = 32, panel = 16, groupFilters = 32,
+                                tileMultiple = 4;
+  /// The extra cache line keeps the planes in different sets of the cache.
+  static constexpr auto planeFloats(const auto &rows) { return (rows * slab) + 16; }
 };
 
 } // namespace atenc::runtime::library

@@ -49,6 +49,17 @@ def assert_same(got, expected, **tolerance):
     torch.testing.assert_close(tree_leaves(got), tree_leaves(expected), equal_nan=True, **tolerance)
 
 
+def assert_same_bits_on_any_threads(program, *args):
+    before, results = torch.get_num_threads(), []
+    try:
+        for threads in 1, 2, 5:
+            torch.set_num_threads(threads)
+            results.append(program(*args))
+    finally:
+        torch.set_num_threads(before)
+    assert_same(results[1:], [results[0]] * 2, rtol=0, atol=0)
+
+
 def eager_ops(call):
     """The compute kernels of PyTorch that `call` runs."""
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:

@@ -85,14 +85,15 @@ def test_large_convolution_gathers_its_patches_in_the_product(
     dtype, vector_bytes, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("ATENC_VECTOR_BYTES", vector_bytes)
-    # Dilated, a patch has runs of 11 channels, which are too short to read in place.
+    # Dilated, a patch has runs of 7 channels, which are too short to read in place.
     x, fixed, given = (
         small_integers(*shape, dtype=dtype)
-        for shape in [(2, 11, 71, 67), (11, 11, 3, 3), (29, 11, 3, 2)]
+        for shape in [(2, 7, 71, 67), (14, 7, 3, 3), (29, 7, 3, 2)]
     )
 
     def layers(x, given):
-        hidden = torch.conv2d(x, fixed, padding=2, dilation=2).clamp(-2, 2)
+        hidden = torch.conv2d(x, fixed, padding=2, dilation=2).clamp(-1, 1)
+        hidden = hidden[:, :7] + hidden[:, 7:]
         return (
             torch.conv2d(hidden, given, padding=(0, 2), dilation=2).permute(0, 2, 3, 1).contiguous()
         )

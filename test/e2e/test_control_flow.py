@@ -157,3 +157,13 @@ def test_integers_and_captured_sizes_under_torch_compile():
     compiled = strictly(fn, dynamic=True)
     for x in torch.rand(5), -torch.rand(8):
         assert_same(compiled(x), eager(x))
+
+
+def test_a_loop_that_writes_into_a_constant_gets_it_afresh_in_each_call():
+    def fn(index):
+        def count(turn, counts):
+            return turn + 1, counts.index_add(0, index, torch.ones(len(index)))
+
+        return while_loop(lambda turn, _: turn < 3, count, (tensor(0), torch.zeros(50)))[1]
+
+    check(export(fn, tensor([4, 9])), [tensor([4, 9])], [tensor([1, 4])])

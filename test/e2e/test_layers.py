@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 import atenc
-from harness import assert_same, export
+from harness import assert_same, export, needs_toolkit, save, tool
 
 aten = torch.ops.aten
 
@@ -32,6 +32,37 @@ def test_recurrent_network_starts_from_a_given_state(kind, settings):
     with torch.no_grad():
         state = layers(x)[1]
     check(layers, x, state)
+
+
+@pytest.mark.parametrize(
+    "target", ["cpu", "hpu-sim", pytest.param("cuda-emu", marks=needs_toolkit)]
+)
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+@torch.no_grad()
+def test_long_recurrence_is_a_loop_that_starts_afresh(kind, target):
+    layers = kind(4, 5, 2, batch_first=kind is nn.GRU, bidirectional=True)
+    program = atenc.compile(torch.export.export(layers, (torch.randn(11, 12, 4),)), target)
+    for x in torch.randn(2, 11, 12, 4):
+        assert_same(program(x), layers(x))
+
+
+@torch.no_grad()
+def test_steps_of_an_unrolled_recurrence_share_their_code(tmp_path):
+    cell = nn.GRUCell(8, 8)
+
+    def unrolled(x):
+        hidden = x[0]
+        for step in x:
+            hidden = cell(step, hidden)
+        return hidden
+
+    def kernels_for(steps):
+        x = torch.randn(steps, 2, 8)
+        check(unrolled, x)
+        model = save(export(unrolled, x), [x], tmp_path)[0]
+        return tool("atenc", "compile", model, "--emit", "llvm").stdout.count("define ")
+
+    assert 0 < kernels_for(40) == kernels_for(10)
 
 
 @pytest.mark.parametrize("kind", [nn.LSTMCell, nn.GRUCell, nn.RNNCell])

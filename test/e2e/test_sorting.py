@@ -96,3 +96,38 @@ def test_under_torch_compile():
 
     x = distinct(3, 9) / 10
     assert_same(strictly(fn)(x), fn(x))
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, *INTEGERS])
+def test_long_rows_with_many_ties(dtype):
+    values = with_ties(dtype).flatten()
+    spread = (
+        (torch.randn(3, 3000) * 50).to(torch.int64 if dtype == torch.uint8 else dtype).to(dtype)
+    )
+    x = torch.where(
+        torch.rand(3, 3000) < 0.1, values[torch.randint(len(values), (3, 3000))], spread
+    )
+    order = x.sort(dim=-1, descending=True, stable=True).indices
+
+    def select(x):
+        ranked = x.kthvalue(1700).values, x.nanmedian(-1).values
+        return x.sort(stable=True), *ranked, x.topk(40).indices, x.topk(900).indices
+
+    got = atenc.compile(export(select, x))(x)
+    assert_same(got, (*select(x)[:3], order[:, :40], order[:, :900]), rtol=0, atol=0)
+
+
+def test_doubles_that_differ_only_in_their_last_bits():
+    x = torch.cat(
+        [1 + distinct(2000).double() * 2.0**-52, torch.tensor([-1e300, 1e300], dtype=torch.float64)]
+    )
+    check(lambda x: (x.argsort(), x.median()), x)
+
+
+def test_membership_among_many():
+    x, candidates = torch.randint(3000, (50, 40)).float(), torch.randint(3000, (1000,)).float()
+    x[0, :3] = torch.tensor([torch.nan, torch.inf, -0.0])
+    for special in [torch.nan] * 3, [torch.nan, torch.inf, 0]:
+        candidates[:3] = torch.tensor(special)
+        expected = (x[..., None] == candidates).any(-1)
+        assert_same(atenc.compile(export(torch.isin, x, candidates))(x, candidates), expected)

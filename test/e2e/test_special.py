@@ -9,8 +9,9 @@ import torch
 from torch import special
 from torch.fx.experimental.proxy_tensor import make_fx
 
+import atenc
 from atenc.fx._graph import compile_graph
-from harness import assert_same
+from harness import assert_same, export
 
 POSITIVE = [1e-20, 1e-4, 0.3, 0.9, 1.3, 1.9, 2.2, 3.3, 5.1, 7.9, 8.1, 9.9, 10.1, 17.3, 33.3, 77.7]
 REAL = POSITIVE + [-x for x in POSITIVE[1:]]
@@ -105,3 +106,12 @@ def test_bits_of_floats_are_exact(dtype):
 def test_logcumsumexp_keeps_small_prefixes():
     x = torch.tensor([[-math.inf, -500, -499, 0, 700, 3, math.inf], [5, 4, 3, math.nan, 1, 0, 9]])
     assert_same(compiled(partial(torch.logcumsumexp, dim=1), x), x.logcumsumexp(1))
+
+
+def test_remainders_are_exact_for_any_quotient():
+    x, y = (torch.randn(4096) * 2.0 ** torch.randint(-20, 20, (4096,)) for _ in range(2))
+    x[:2048] = (y[:2048] * torch.randint(-(2**24), 2**24, (2048,))).nextafter(x[:2048])
+    x[-4:], y[-4:] = torch.tensor([[-0.0, torch.inf, 3, 3], [2, 2, torch.inf, 0]])
+    got = atenc.compile(export(torch.fmod, x, y))(x, y)
+    assert_same(got, x.double().fmod(y.double()).float(), rtol=0, atol=0)
+    assert got[-4].signbit()

@@ -134,7 +134,7 @@ Shape imageShape(const Expr &columns, const Shape &size, const Windows &windows)
 
 Role roleOfConvolution(Operation *op) {
   // With fewer, transforming the images and the filters costs more than it saves.
-  constexpr int64_t minChannels = 16, minPlaces = 6;
+  constexpr int64_t minChannels = 32, minPlaces = 6;
   Arguments arguments(op);
   Expr weight(op->getOperand(1)), result(op->getResult(0));
   auto hasChannels = [&](int64_t dim) { return weight.size(dim).constant() >= minChannels; };

@@ -20,7 +20,7 @@ public:
 
   compiler::TargetTraits traits() const override {
     return {.device = aten::hostDevice.str(),
-            .routines = {"attention"},
+            .routines = {"attention", "convolution"},
             .gainsByBf16 = processor_.multipliesPairs,
             .largestByteFactor = processor_.largestByteFactor()};
   }
@@ -39,6 +39,7 @@ public:
       function.addPass(createTileMatmuls({cpu_}));
       function.addPass(createKeepSweepValues());
       function.addPass(createChooseVectorLoops({cpu_}));
+      function.addPass(createJamWindows());
       function.addPass(createPairMatmuls());
     } else if (stage == Stage::Lowering) {
       passes.addPass(createEmitKernels({cpu_}));

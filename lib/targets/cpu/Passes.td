@@ -53,6 +53,10 @@ def ChooseVectorLoops : ProcessorKernelPass<"cpu-choose-vector-loops"> {
   let summary = "Choose the loops that run in vectors, and move them innermost";
 }
 
+def JamWindows : KernelPass<"cpu-jam-windows"> {
+  let summary = "Sum several neighbouring windows at once, so that they share what they load";
+}
+
 def PairMatmuls : KernelPass<"cpu-pair-matmuls"> {
   let summary = "Let neighbouring matmuls of the same rows share the threads, as one job";
 }

@@ -8,12 +8,15 @@
 
 namespace atenc::aten {
 
+static Expr endsOf(Expr offsets, const SymInt &count) {
+  return primGather(offsets, {iota(offsets.size(0)) + 1}, {}, castTo(count, offsets.dtype()));
+}
+
 /// The bag of each of `count` indices: one less than the number of offsets up to its position.
 static Expr bagsOf(Expr offsets, const SymInt &count) {
   offsets = castTo(offsets, DType::I64);
   Expr bag = iota(offsets.size(0));
-  Expr next = primGather(offsets, {bag + 1}, {}, castTo(count, DType::I64));
-  offsets = primCheck(offsets, (offsets <= next) & ((bag > 0) | eq(offsets, 0)),
+  offsets = primCheck(offsets, (offsets <= endsOf(offsets, count)) & ((bag > 0) | eq(offsets, 0)),
                       "expects 'offsets' to rise from 0 to at most the number of indices");
   Expr starts = primScatter(broadcastTo(0, {count}), {offsets}, castTo(1, DType::I64), {}, "add");
   return cumsum(starts, 0) - 1;
@@ -27,7 +30,7 @@ static std::optional<SymInt> commonLength(Expr offsets, const SymInt &bags, cons
   return length && *start == bag * *length && bags * *length == count ? length : std::nullopt;
 }
 
-/// `isKept` says which indices are not padding.
+/// `isKept` says which indices are not padding, and is null if all are.
 static std::array<Expr, 4> poolBags(Expr weight, Expr indices, Expr offsets, std::int64_t mode,
                                     Expr sampleWeights, Expr isKept) {
   const Shape &shape = inferred().shape;
@@ -46,8 +49,10 @@ static std::array<Expr, 4> poolBags(Expr weight, Expr indices, Expr offsets, std
     Expr terms = view(where(onlyIf, values, identity), {shape[0], *length, width});
     return view(reduceOver(terms, {1}, combiner), {shape[0], width});
   };
-  Expr counted = unsqueeze(isKept, 1), features = iota(shape[1]);
-  Expr sizes = view(combine(0, castTo(1, DType::I64), counted, "add"), {shape[0]});
+  Expr counted = isKept ? unsqueeze(isKept, 1) : broadcastTo(castTo(true, DType::Bool), {count, 1});
+  Expr features = iota(shape[1]);
+  Expr sizes = isKept ? view(combine(0, castTo(1, DType::I64), counted, "add"), {shape[0]})
+                      : primGather(endsOf(offsets, count) - offsets, {iota(shape[0])});
   Expr rows = widen(primGather(weight, {unsqueeze(indices, 1), features}, {}, {},
                                "index {value} is out of range for {bound} embeddings"));
   if (mode != MaxOfBag) {
@@ -69,14 +74,15 @@ static std::array<Expr, 4> decomposeEmbeddingBagKernel(Expr weight, Expr indices
                                                        bool, std::int64_t mode, bool,
                                                        Expr perSampleWeights, bool,
                                                        std::int64_t paddingIdx) {
-  return poolBags(weight, indices, offsets, mode, perSampleWeights, ne(indices, paddingIdx));
+  return poolBags(weight, indices, offsets, mode, perSampleWeights,
+                  paddingIdx < 0 ? Expr() : ne(indices, paddingIdx));
 }
 
 static std::array<Expr, 4> decomposeEmbeddingBag(Expr weight, Expr indices, Expr offsets, bool,
                                                  std::int64_t mode, bool, Expr perSampleWeights,
                                                  bool, std::optional<std::int64_t> paddingIdx) {
-  SymInt padding = paddingIdx ? mod(*paddingIdx, weight.size(0)) : -1;
-  return poolBags(weight, indices, offsets, mode, perSampleWeights, ne(indices, padding));
+  Expr isKept = paddingIdx ? ne(indices, mod(*paddingIdx, weight.size(0))) : Expr();
+  return poolBags(weight, indices, offsets, mode, perSampleWeights, isKept);
 }
 
 static Expr decomposeEmbeddingRenorm(Expr self, Expr indices, double maxNorm, double normType) {

@@ -12,7 +12,9 @@ static Expr patchesOf(Expr image, const Windows &windows) {
   bool isIdentity = llvm::all_of(windows, [](const Window &window) {
     return window.taps == 1 && window.stride == 1 && window.padding == 0;
   });
-  return isIdentity ? image : gatherLast(image, tapPositions(windows), 0);
+  return isIdentity && placesOf(windows) == lastSizes(image.shape(), std::ssize(windows))
+             ? image
+             : gatherLast(image, tapPositions(windows), 0);
 }
 
 /// col2im: each element of an image of `size` is the sum of the taps that fall on it. `patches` has
@@ -71,12 +73,13 @@ static Expr inOrder(Expr value, const std::vector<Dims> &parts) {
   return permute(value, order);
 }
 
-/// The order of a patch's dimensions in its im2col row. The longer run goes innermost: the
-/// channels, or a line of taps if there are fewer channels, as in an RGB image. The taps'
+/// The order of a patch's dimensions in its im2col row. The channels go innermost, except
+/// where windows do not overlap and a line of taps is longer, as in a patch embedding. The taps'
 /// dimensions are those after `channel`.
 static Dims orderInRow(std::int64_t channel, const SymInt &channels, const Windows &windows) {
   Dims order = dimsBetween(channel, channel + 1 + std::ssize(windows));
-  if (!lt(channels, windows.back().taps).isTrue())
+  const Window &last = windows.back();
+  if (!both(lt(channels, last.taps), le(last.taps, last.stride)).isTrue())
     std::ranges::rotate(order, order.begin() + 1);
   return order;
 }
@@ -139,19 +142,77 @@ static Expr convolve(Expr input, Expr weight, Expr bias, const Shape &stride, co
   return addBias(asResult(convolveAt(input, weight, windows, groups)), bias, windows);
 }
 
-/// Each element of `input` produces a patch, and overlapping patches are summed. Convolving a
-/// zero-dilated input instead would multiply mostly zeros.
+/// The results of a transposed convolution whose positions are equal modulo the stride, a phase,
+/// are an ordinary convolution with every stride-th tap, reversed. Gives the windows of those over
+/// `size` results, if all phases have as many taps.
+static std::optional<Windows> windowsOfPhases(Windows windows, const Shape &size) {
+  for (auto [window, length] : llvm::zip_equal(windows, size)) {
+    SymInt taps = floorDiv(window.taps, window.stride),
+           skipped = floorDiv(window.padding, window.stride);
+    SymInt padding = (taps - 1) * window.dilation - skipped;
+    if (!window.stride.isConstant() || taps * window.stride != window.taps ||
+        (window.stride != 1 && window.dilation != 1) || !ge(padding, 0).isTrue())
+      return std::nullopt;
+    window = {taps, 1, padding, window.dilation,
+              ceilDiv(length + window.padding, window.stride) - skipped};
+  }
+  return windows;
+}
+
+/// One convolution has the filters of all phases, and their results are then interleaved.
+static Expr convolvePhases(Expr input, Expr weight, const Windows &windows, const Windows &phases,
+                           const SymInt &groups) {
+  std::int64_t count = std::ssize(windows);
+  SymInt depth = floorDiv(weight.size(0), groups), filters = weight.size(1);
+  Shape split{groups, depth, filters}, strides, interleaved;
+  Dims ofTaps, ofPhases, pairs;
+  for (std::int64_t dim : llvm::seq(count)) {
+    split.insert(split.end(), {phases[dim].taps, windows[dim].stride});
+    strides.push_back(windows[dim].stride);
+    interleaved.push_back(phases[dim].places * windows[dim].stride);
+    ofTaps.push_back(3 + (2 * dim));
+    ofPhases.push_back(4 + (2 * dim));
+    pairs.insert(pairs.end(), {1 + dim, 2 + count + dim});
+  }
+  weight = inOrder(flip(view(weight, split), ofTaps), {{0}, ofPhases, {2, 1}, ofTaps});
+  weight = view(weight, joinShapes({{groups * numel(strides) * filters, depth}, tapsOf(phases)}));
+  Expr sums = convolveAt(input, weight, phases, groups);
+  if (numel(strides) == 1)
+    return asResult(sums);
+
+  SymInt samples = sums.size(0);
+  sums = view(movedim(sums, 1, -1),
+              joinShapes({{samples}, placesOf(phases), {groups}, strides, {filters}}));
+  sums = view(inOrder(sums, {{0}, pairs, {1 + count, 2 + (2 * count)}}),
+              joinShapes({{samples}, interleaved, {groups * filters}}));
+  std::vector<Expr> positions =
+      indicesOf(joinShapes({{samples}, lastSizes(inferred().shape, count), {groups * filters}}));
+  for (auto [position, window] : llvm::zip(llvm::drop_begin(positions), windows))
+    position = position + mod(window.padding, window.stride);
+  return asResult(movedim(primGather(sums, positions), -1, 1));
+}
+
+/// In general, each element of `input` produces a patch, and overlapping patches are summed.
+/// Convolving a zero-dilated input instead would multiply mostly zeros.
 static Expr convolveTransposed(Expr input, Expr weight, Expr bias, const Shape &stride,
                                const Shape &padding, const Shape &dilation, const SymInt &groups) {
   Windows windows = transposedWindows(input, weight, stride, padding, dilation);
   std::int64_t count = std::ssize(windows);
-  Shape batch = withoutLast(input.shape(), count + 1);
+  Shape batch = withoutLast(input.shape(), count + 1), size = lastSizes(inferred().shape, count);
+  // Few patches stay in the cache, and summing those rounds as eager does for small images.
+  constexpr std::int64_t maxCachedElements = 32 << 10;
+  bool arePatchesFew =
+      le(numel(batch) * numel(placesOf(windows)) * groups * weight.size(1) * numel(tapsOf(windows)),
+         maxCachedElements)
+          .isTrue();
+  if (std::optional<Windows> phases = windowsOfPhases(windows, size); phases && !arePatchesFew)
+    return addBias(convolvePhases(input, weight, windows, *phases, groups), bias, windows);
   SymInt depth = floorDiv(weight.size(0), groups);
   Expr filters =
       permute(view(weight, {groups, depth, weight.size(1) * numel(tapsOf(windows))}), {0, 2, 1});
   Expr elements = view(input, joinShapes({batch, {groups, depth, numel(placesOf(windows))}}));
   Expr patches = depth == 1 ? widen(filters) * widen(elements) : primMatmul(filters, elements);
-  return addBias(sumPatches(patches, windows, lastSizes(inferred().shape, count)), bias, windows);
+  return addBias(sumPatches(patches, windows, size), bias, windows);
 }
 
 static Expr decomposeConvolution(Expr input, Expr weight, Expr bias, const Shape &stride,

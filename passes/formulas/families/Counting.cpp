@@ -1,4 +1,5 @@
 #include "passes/formulas/Formula.h"
+#include "passes/formulas/NumericLimits.h"
 #include "passes/formulas/Reduce.h"
 #include "passes/formulas/Repeat.h"
 
@@ -40,7 +41,18 @@ static Expr decomposeBincount(Expr self, Expr weights, const SymInt &minlength) 
 
 static Expr decomposeIsin(Expr elements, Expr candidates, bool, bool invert) {
   Expr tests = candidates.rank() ? flatten(candidates) : candidates;
-  Expr isFound = asResult(maxOver(eq(unsqueeze(elements, -1), tests), {elements.rank()}));
+  constexpr std::int64_t minToSearch = 512;
+  Expr isFound;
+  if (tests.numel().constant() >= minToSearch && elements.rank() > 0 &&
+      tests.dtype() == elements.dtype() && tests.dtype() != DType::Bool) {
+    // NaNs sort last, where a search must take them for large.
+    Expr sorted = sort(tests)[0];
+    Expr ordered = isFloat(tests.dtype()) ? where(isNan(sorted), infinity, sorted) : sorted;
+    isFound = eq(primGather(sorted, {minimum(searchsorted(ordered, elements), tests.size(0) - 1)}),
+                 elements);
+  } else {
+    isFound = asResult(maxOver(eq(unsqueeze(elements, -1), tests), {elements.rank()}));
+  }
   return invert ? ~isFound : isFound;
 }
 

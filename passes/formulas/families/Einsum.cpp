@@ -45,6 +45,9 @@ static Expr multiplyMatrices(Expr lhs, Expr rhs, const Dims &depth) {
   for (std::int64_t dim : allDims(lhs.rank()))
     if (!llvm::is_contained(depth, dim))
       (lhs.size(dim) == 1 ? columns : rhs.size(dim) == 1 ? rows : batch).push_back(dim);
+  // A product of two vectors reuses nothing, and would fill one element of a matmul's tile.
+  if (countOver(lhs, rows) == 1 && countOver(rhs, columns) == 1)
+    return sumOver(widen(lhs) * widen(rhs), depth);
   while (rows.size() > 1) {
     batch.push_back(rows.front());
     rows.erase(rows.begin());

@@ -26,6 +26,13 @@ static SymInt bindSize(Expr size) {
   return inferred().symbols.front();
 }
 
+/// The first `count` of the vector's elements that are `selected`, and then `fill`. Each goes to
+/// the place that the running count gives.
+static Expr compact(Expr values, Expr selected, const SymInt &count, Expr fill) {
+  return primScatter(broadcastTo(castTo(fill, values.dtype()), {count}), {cumsum(selected, 0) - 1},
+                     values, selected, {}, {}, /*wrap=*/false, /*distinct=*/true);
+}
+
 /// The indices of `torch.gather`: `index` along `dim`, and iotas along the other dimensions.
 static std::vector<Expr> indicesAlong(Expr index, int64_t dim) {
   std::vector<Expr> indices = indicesOf(shapeOfRankAtLeast(index, 1));
@@ -106,6 +113,12 @@ static void checkIfNothingIsRead(Expr index, Expr source, int64_t dim) {
 }
 
 static Expr decomposeIndex(Expr self, const std::vector<Expr> &indices) {
+  if (indices.size() == 1 && isMask(indices[0]) && indices[0].rank() == self.rank() &&
+      self.rank() > 0) {
+    Expr selected = flatten(onDevice(indices[0], DType::Bool));
+    return compact(flatten(self), selected,
+                   bindSize(reduceAll(castTo(selected, DType::I64), "add")), 0);
+  }
   Subscript at = subscript(self, indices);
   return primGather(at.tensor, at.indices, {}, {}, at.error, /*wrap=*/at.error.has_value());
 }
@@ -153,17 +166,25 @@ static Expr decomposeNonzero(Expr self) {
   return nonzeroStatic(selected, bindSize(reduceAll(castTo(selected, DType::I64), "add")));
 }
 
-/// Each selected element writes its index to the row that the running count gives.
-static Expr decomposeNonzeroStatic(Expr self, const SymInt &, int64_t fillValue) {
+/// Compacts the positions, and then splits each into its coordinates.
+static Expr decomposeNonzeroStatic(Expr self, const SymInt &size, int64_t fillValue) {
   if (self.rank() == 0)
     return fillValue;
-  Expr selected = unsqueeze(castTo(self, DType::Bool), -1);
-  Expr row = reshapeTo(cumsum(flatten(selected), 0), selected.shape()) - 1;
-  std::vector<Expr> coordinates = indicesOf(self.shape());
-  for (Expr &coordinate : coordinates)
-    coordinate = broadcastTo(coordinate, self.shape());
-  return primScatter(conformTo(fillValue, inferred()), {row, iota(self.rank())},
-                     stack(coordinates, -1), selected);
+  Expr selected = flatten(castTo(self, DType::Bool));
+  bool isVector = self.rank() == 1;
+  Expr positions = compact(iota(selected.size(0)), selected, size, isVector ? fillValue : -1);
+  if (isVector)
+    return asResult(positions);
+  std::vector<Expr> coordinates(self.rank());
+  Expr rest = positions;
+  for (int64_t dim = self.rank() - 1; dim > 0; --dim) {
+    SymInt length = max(self.size(dim), 1);
+    Expr outer = div(rest, length, "trunc");
+    coordinates[dim] = rest - outer * length;
+    rest = outer;
+  }
+  coordinates[0] = rest;
+  return where(unsqueeze(positions, 1) < 0, fillValue, stack(coordinates, 1));
 }
 
 static std::vector<Expr> decomposeNonzeroColumns(Expr self) {

@@ -1,5 +1,6 @@
 #include "dialects/aten/rules/Recurrent.h"
 #include "passes/formulas/Formula.h"
+#include "passes/formulas/Repeat.h"
 
 #include "dialects/aten/ops/Recurrent.formulas.inc"
 
@@ -33,13 +34,39 @@ static State step(Cell kind, Expr fromInput, const State &state, const CellWeigh
   return {kind == Cell::RnnTanh ? tanh(sums) : relu(sums)};
 }
 
+/// `sweep` as a loop, which writes each step's hidden state in place.
+static Expr sweepInLoop(Cell kind, Expr projected, std::int64_t timeDim, bool isReversed,
+                        State &state, const CellWeights &weights) {
+  SymInt length = projected.size(timeDim);
+  Expr hidden = state[0];
+  state.push_back(newZeros(hidden, withSize(projected.shape(), 2, hidden.size(1))));
+  state = repeatFor(length, state, [&](const Carried &at, const SymInt &turn) {
+    auto atTurn = [&](const Expr &sequence) {
+      std::vector<Expr> indices = indicesOf({hidden.size(0), sequence.size(2)});
+      indices.insert(indices.begin() + timeDim,
+                     castTo(isReversed ? length - 1 - turn : turn, DType::I64));
+      return indices;
+    };
+    State next =
+        step(kind, primGather(projected, atTurn(projected)), {at.begin(), at.end() - 1}, weights);
+    next.push_back(primScatter(at.back(), atTurn(at.back()), next[0]));
+    return next;
+  });
+  Expr outputs = state.back();
+  state.pop_back();
+  return outputs;
+}
+
 /// Advances `state` over a sequence, and gives the hidden state after each step.
 static Expr sweep(Cell kind, Expr input, std::int64_t timeDim, bool isReversed, State &state,
                   const CellWeights &weights) {
-  if (!input.size(timeDim).constant())
-    unsupported("a recurrent network over a sequence of dynamic length");
+  constexpr std::int64_t maxUnrolled = 8;
   // One matmul projects the input for all time steps.
-  std::vector<Expr> steps = unbind(linear(input, weights.input, weights.inputBias), timeDim);
+  Expr projected = linear(input, weights.input, weights.inputBias);
+  if (std::optional<std::int64_t> length = input.size(timeDim).constant();
+      !length || length > maxUnrolled)
+    return sweepInLoop(kind, projected, timeDim, isReversed, state, weights);
+  std::vector<Expr> steps = unbind(projected, timeDim);
   for (Expr &value : llvm::reverse_conditionally(steps, isReversed)) {
     state = step(kind, value, state, weights);
     value = state[0];

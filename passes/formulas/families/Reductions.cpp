@@ -94,6 +94,8 @@ static std::array<Expr, 2> runningExtreme(Expr self, std::int64_t dim,
   std::vector<Expr> indices = indicesOf(self.shape());
   Expr &position = indices[wrapDim(dim, self.rank())];
   Expr isRecord = eq(self, primScan(self, dim, combiner)) | isNan(self);
+  if (le(self.size(dim), INT32_MAX).isTrue())
+    position = castTo(position, DType::I32);
   position = primScan(where(isRecord, position, 0), dim, "max");
   return {primGather(self, indices), position};
 }

@@ -30,7 +30,7 @@ static Ordered pick(Expr rows, Expr positions, std::int64_t dim) {
 
 /// The index in each row of the element that sorts to position `rank`.
 static Expr positionOfRank(Expr rows, const SymInt &rank) {
-  return slice(primSort(rows, rank + 1, /*descending=*/false), -1, rank);
+  return slice(primSort(rows, rank + 1, /*descending=*/false, /*only_last=*/true), -1, rank);
 }
 
 static Ordered decomposeSort(Expr self, std::int64_t dim, bool descending, std::optional<bool>) {

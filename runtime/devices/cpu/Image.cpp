@@ -2,6 +2,7 @@
 
 #include "runtime/base/Error.h"
 #include "runtime/devices/cpu/Attention.h"
+#include "runtime/devices/cpu/Convolution.h"
 #include "runtime/devices/cpu/Features.h"
 #include "runtime/devices/cpu/Sort.h"
 
@@ -59,6 +60,13 @@ std::shared_ptr<void> openLibrary(std::span<const std::byte> image) {
   return {library, dlclose};
 }
 
+KernelFunction findRoutine(std::string_view entry) {
+  for (auto find : {findAttentionRoutine, findConvolutionRoutine, findSortRoutine})
+    if (KernelFunction routine = find(entry))
+      return routine;
+  return nullptr;
+}
+
 } // namespace
 
 void requireFeatures(const Code &code) {
@@ -77,8 +85,7 @@ LoadedCode loadImage(const Code &code) {
   requireFeatures(code);
   LoadedCode loaded;
   for (const std::string &name : code.entries) {
-    KernelFunction attention = findAttentionRoutine(name);
-    if (KernelFunction routine = attention ? attention : findSortRoutine(name)) {
+    if (KernelFunction routine = findRoutine(name)) {
       loaded.entries.push_back(reinterpret_cast<void *>(routine));
       continue;
     }

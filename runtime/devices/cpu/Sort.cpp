@@ -4,9 +4,11 @@
 
 #include "runtime/devices/cpu/Sort.h"
 
+#include "runtime/devices/cpu/OrderKeys.h"
 #include "runtime/program/Library.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <limits>
 
@@ -32,67 +34,162 @@ Bits orderOfFloat(Bits bits) {
   return bits & signBit<Bits> ? signBit<Bits> - magnitude : signBit<Bits> + magnitude;
 }
 
-/// Puts the smallest `count` keys first, in order.
-template <typename Key>
-void orderFirst(Key *keys, std::int64_t length, std::int64_t count) {
-  // For a small `count`, partial_sort's heap rejects most keys with one comparison.
-  constexpr std::int64_t keysPerHeapSlot = 32;
-  if (count <= length / keysPerHeapSlot) {
-    std::partial_sort(keys, keys + count, keys + length);
-    return;
-  }
-  std::nth_element(keys, keys + count, keys + length);
-  std::sort(keys, keys + count);
-}
+template <typename Bits, Bits (*OrderOf)(Bits)>
+class RowSorter {
+  using Index = std::size_t;
+  using Wide = __uint128_t;
+  static_assert(sizeof(Wide) <= library::sortBytesPerElement);
 
-struct Rows {
-  const std::byte *elements;
-  std::int64_t *positions;
-  std::int64_t length, count;
-  bool descending;
+public:
+  RowSorter(void *const *buffers, const std::int64_t *sizes, Index row, void *scratch)
+      : length_(sizes[0]), count_(sizes[1]), flip_(sizes[2] ? std::numeric_limits<Bits>::max() : 0),
+        elements_(static_cast<const std::byte *>(buffers[0]) + (row * length_ * sizeof(Bits))),
+        positions_(static_cast<std::int64_t *>(buffers[1]) + (row * count_)), scratch_(scratch) {}
+
+  void run(bool onlyLast) const {
+    constexpr Index elementsPerResult = 32;
+    bool isShort = length_ <= std::numeric_limits<std::uint32_t>::max();
+    bool fitsWord = isShort && sizeof(Bits) <= 4;
+    if (count_ <= length_ / elementsPerResult)
+      fitsWord ? keepBest<std::uint64_t>() : keepBest<Wide>();
+    else if (fitsWord)
+      sortByDigits(onlyLast);
+    else if (isShort && !onlyLast)
+      sortByLeadingBits();
+    else
+      sortByComparing(onlyLast);
+  }
+
+private:
+  Bits orderAt(Index position) const {
+    Bits bits = 0;
+    std::memcpy(&bits, elements_ + (position * sizeof bits), sizeof bits);
+    return OrderOf(bits) ^ flip_;
+  }
+
+  template <typename Key>
+  Key keyAt(Index position) const {
+    return (static_cast<Key>(orderAt(position)) << (sizeof(Key) * 4)) | position;
+  }
+
+  template <typename Key>
+  std::span<Key> firstKeys(Index count) const {
+    std::span keys(static_cast<Key *>(scratch_), count);
+    for (Index position = 0; position < count; ++position)
+      keys[position] = keyAt<Key>(position);
+    return keys;
+  }
+
+  template <typename Key>
+  void give(const Key *keys) const {
+    constexpr int half = sizeof(Key) * 4;
+    std::transform(keys, keys + count_, positions_,
+                   [](Key key) { return static_cast<std::int64_t>(key << half >> half); });
+  }
+
+  /// For a few results. Most blocks have nothing that beats the worst so far, which vectors can
+  /// tell.
+  template <typename Key>
+  void keepBest() const {
+    constexpr Index block = 32;
+    Key *best = firstKeys<Key>(count_).data();
+    Index kept = count_;
+    auto dropWorst = [&] {
+      std::nth_element(best, best + count_ - 1, best + kept);
+      kept = count_;
+      return static_cast<Bits>(best[count_ - 1] >> (sizeof(Key) * 4));
+    };
+    Bits worst = dropWorst();
+    for (Index first = count_; first < length_; first += block) {
+      Bits beats = first + block > length_;
+      if (!beats)
+        for (Index position = first; position < first + block; ++position)
+          beats |= orderAt(position) < worst;
+      if (!beats)
+        continue;
+      for (Index position = first; position < std::min(first + block, length_); ++position) {
+        best[kept] = keyAt<Key>(position);
+        kept += orderAt(position) < worst;
+      }
+      if (kept >= 2 * count_)
+        worst = dropWorst();
+    }
+    dropWorst();
+    std::sort(best, best + count_);
+    give(best);
+  }
+
+  void sortByDigits(bool onlyLast) const {
+    Keys keys = firstKeys<std::uint64_t>(length_);
+    if (onlyLast)
+      selectKeys(keys, keys.data() + length_, count_);
+    else
+      keys = sortKeys(keys, keys.data() + length_);
+    give(keys.data());
+  }
+
+  /// For 64 bits. Sorts by the first 32 in which the elements differ, and then each run of ties.
+  void sortByLeadingBits() const {
+    Bits least = orderAt(0), most = least;
+    for (Index position = 0; position < length_; ++position) {
+      least = std::min(least, orderAt(position));
+      most = std::max(most, orderAt(position));
+    }
+    int shift = std::bit_width(static_cast<std::uint64_t>(most - least) >> 32);
+    Keys keys(static_cast<std::uint64_t *>(scratch_), length_);
+    for (Index position = 0; position < length_; ++position)
+      keys[position] =
+          (static_cast<std::uint64_t>(orderAt(position) - least) >> shift << 32) | position;
+    keys = sortKeys(keys, keys.data() + length_);
+    for (auto run = keys.begin(); shift > 0 && run != keys.end();) {
+      auto end =
+          std::find_if(run, keys.end(), [&](std::uint64_t key) { return (key ^ *run) >> 32 != 0; });
+      std::ranges::sort(std::exchange(run, end), end, {}, [&](std::uint64_t key) {
+        return keyAt<Wide>(static_cast<std::uint32_t>(key));
+      });
+    }
+    give(keys.data());
+  }
+
+  void sortByComparing(bool onlyLast) const {
+    Wide *keys = firstKeys<Wide>(length_).data();
+    std::nth_element(keys, keys + count_ - 1, keys + length_);
+    if (!onlyLast)
+      std::sort(keys, keys + count_);
+    give(keys);
+  }
+
+  Index length_, count_;
+  Bits flip_;
+  const std::byte *elements_;
+  std::int64_t *positions_;
+  void *scratch_;
 };
 
-template <typename Key, typename Bits, Bits (*OrderOf)(Bits)>
-void sortRow(const Rows &rows, std::int64_t row, Key *keys) {
-  static_assert(sizeof(Key) <= library::sortBytesPerElement);
-  constexpr int half = sizeof(Key) * 4;
-  const std::byte *elements = rows.elements + (row * rows.length * sizeof(Bits));
-  const Bits flip = rows.descending ? std::numeric_limits<Bits>::max() : 0;
-  for (std::int64_t i = 0; i < rows.length; ++i) {
-    Bits bits = 0;
-    std::memcpy(&bits, elements + (i * sizeof bits), sizeof bits);
-    keys[i] = (static_cast<Key>(OrderOf(bits) ^ flip) << half) | static_cast<Key>(i);
-  }
-  orderFirst(keys, rows.length, rows.count);
-  std::transform(keys, keys + rows.count, rows.positions + (row * rows.count),
-                 [](Key key) { return static_cast<std::int64_t>(key << half >> half); });
-}
-
-template <typename Bits, Bits (*OrderOf)(Bits)>
+template <typename Bits, Bits (*OrderOf)(Bits), bool OnlyLast>
 void sortRows(void *const *buffers, const std::int64_t *sizes, std::int64_t begin, std::int64_t end,
               void *, void *scratch, KernelFailure *) {
-  const Rows rows{static_cast<const std::byte *>(buffers[0]),
-                  static_cast<std::int64_t *>(buffers[1]), sizes[0], sizes[1], sizes[2] != 0};
-  bool fitsWord = sizeof(Bits) <= 4 && rows.length <= std::numeric_limits<std::uint32_t>::max();
-  for (std::int64_t row = begin; row < end && rows.count > 0; ++row) {
-    if (fitsWord)
-      sortRow<std::uint64_t, Bits, OrderOf>(rows, row, static_cast<std::uint64_t *>(scratch));
-    else
-      sortRow<__uint128_t, Bits, OrderOf>(rows, row, static_cast<__uint128_t *>(scratch));
-  }
+  for (std::int64_t row = begin; row < end && sizes[1] > 0; ++row)
+    RowSorter<Bits, OrderOf>(buffers, sizes, row, scratch).run(OnlyLast);
 }
 
+struct Routines {
+  KernelFunction sort, select;
+};
+
+template <typename Bits, Bits (*OrderOf)(Bits)>
+constexpr Routines routinesFor{sortRows<Bits, OrderOf, false>, sortRows<Bits, OrderOf, true>};
 template <typename Bits>
-constexpr KernelFunction sortSigned = sortRows<Bits, orderOfSigned<Bits>>;
+constexpr Routines sortSigned = routinesFor<Bits, orderOfSigned<Bits>>;
 template <typename Bits, Bits Infinity>
-constexpr KernelFunction sortFloats = sortRows<Bits, orderOfFloat<Bits, Infinity>>;
+constexpr Routines sortFloats = routinesFor<Bits, orderOfFloat<Bits, Infinity>>;
 
 } // namespace
 
 KernelFunction findSortRoutine(std::string_view entry) {
-  static constexpr std::pair<DType, KernelFunction> routines[] = {
-      {DType::Bool, sortRows<std::uint8_t, orderOfBool>},
-      {DType::U8, sortRows<std::uint8_t, orderOfUnsigned>},
+  static constexpr std::pair<DType, Routines> routines[] = {
+      {DType::Bool, routinesFor<std::uint8_t, orderOfBool>},
+      {DType::U8, routinesFor<std::uint8_t, orderOfUnsigned>},
       {DType::I8, sortSigned<std::uint8_t>},
       {DType::I16, sortSigned<std::uint16_t>},
       {DType::I32, sortSigned<std::uint32_t>},
@@ -101,9 +198,12 @@ KernelFunction findSortRoutine(std::string_view entry) {
       {DType::BF16, sortFloats<std::uint16_t, 0x7F80>},
       {DType::F32, sortFloats<std::uint32_t, 0x7F80'0000>},
       {DType::F64, sortFloats<std::uint64_t, 0x7FF0'0000'0000'0000>}};
-  for (auto [dtype, routine] : routines)
+  for (auto [dtype, routine] : routines) {
     if (entry == library::sortEntry(dtype))
-      return routine;
+      return routine.sort;
+    if (entry == library::sortEntry(dtype, /*onlyLast=*/true))
+      return routine.select;
+  }
   return nullptr;
 }
 

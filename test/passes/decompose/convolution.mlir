@@ -55,6 +55,22 @@ func.func @transposed_convolution_sums_only_the_taps_that_can_hit(%x: !x, %w: !w
 
 // -----
 
+!x = !aten.tensor<[1, 4, 2000], f32, "cpu">
+!w = !aten.tensor<[4, 2, 16], f32, "cpu">
+!y = !aten.tensor<[1, 2, 16008], f32, "cpu">
+
+// Each of 8 phases has 2 filters of 2 taps.
+// CHECK-LABEL: func @long_transposed_convolution_is_one_of_its_phases(
+// CHECK:         aten.prim_matmul {{.*}} : !aten.tensor<[1, 2001, 8], f32, "cpu">, !aten.tensor<[1, 8, 16], f32, "cpu">
+// CHECK-NOT:     aten.prim_reduce
+func.func @long_transposed_convolution_is_one_of_its_phases(%x: !x, %w: !w) -> !y {
+  %none = aten.none
+  %y = aten.conv_transpose1d %x, %w, %none {stride = [8]} : !x, !w, !aten.none
+  return %y : !y
+}
+
+// -----
+
 #s0 = #aten.int<symbol "s0" min 1 max 64>
 !x = !aten.tensor<[1, 1, #s0], f32, "cpu">
 !w = !aten.tensor<[1, 1, 3], f32, "cpu">

@@ -2,6 +2,11 @@
 
 #include "lib/targets/cpu/emit/BodyEmitter.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+#include <bit>
+#include <set>
+
 using namespace mlir;
 using Test = atenc::codegen::Code::Test;
 
@@ -10,6 +15,10 @@ namespace atenc::cpu {
 Value BodyEmitter::laneOf(const Lanes &lanes, int64_t lane) {
   if (lanes.step)
     return code_.add(lanes.base, code_.mul(lanes.step, lane));
+  if (lanes.first)
+    return code_.add(lanes.first, lanes.pattern[lane]);
+  if (lanes.offsets)
+    return code_.add(lanes.base, code_.resize(code_.lane(lanes.offsets, lane), code_.getI64Type()));
   return lanes.isUniform() ? lanes.base : code_.lane(vectorOf(lanes), lane);
 }
 
@@ -37,30 +46,53 @@ Value BodyEmitter::emitLoad(kernel::LoadOp load) {
         code_.select(predicate.base, code_.address(pointer, element, index.base), frame_.decoy),
         Code::widened(element, width_));
   if (!index.isWindow())
-    return loadEachLane(pointer, element, index, predicate);
+    return loadPattern(pointer, element, index, predicate, extent);
   // Masked-off lanes may be read too, as long as they are inside the buffer.
   return code_.usually(
       windowFits(index, extent), [&] { return loadWindow(pointer, element, index); },
       [&] { return loadAtEdge(pointer, element, index, predicate); });
 }
 
-/// Prefetches one page ahead in a long sequential stream. The hardware prefetcher stops at page
-/// boundaries, and is idle while a later sweep computes on the same row.
+/// Prefetches one page ahead in a long sequential stream, or some rows ahead in a sweep down
+/// columns. The hardware prefetcher stops at page boundaries, and is idle while a later sweep
+/// computes on the same row.
 void BodyEmitter::prefetchAhead(Value index, Value address, Type element, bool isWrite) {
-  constexpr int64_t pageBytes = 4096;
+  constexpr int64_t pageBytes = 4096, rowsAhead = 16;
   auto position = index.getDefiningOp<kernel::IndexOp>();
-  if (!frame_.walksInOrder || !position || !position.getValues().empty())
+  if (!position || !position.getValues().empty())
     return;
   kernel::Loops loops = frame_.call.getDomain();
-  if (auto sweep = position->getParentOfType<kernel::SweepOp>())
+  auto sweep = position->getParentOfType<kernel::SweepOp>();
+  if (sweep)
     llvm::append_range(loops, sweep.getLoops());
-  int64_t bytes = Code::bytesOf(element);
-  if (kernel::typicalValue(kernel::volumeOf(loops)) <= 2 * frame_.processor.l2Bytes / bytes ||
-      kernel::usesAnyOf(position.getExpression() - kernel::positionIn(loops), loops))
+  int64_t bytes = Code::bytesOf(element), ahead = 0;
+  if (kernel::typicalValue(kernel::volumeOf(loops)) <= 2 * frame_.processor.l2Bytes / bytes)
     return;
-  for (int64_t offset = 0; offset < width_ * bytes; offset += Code::cacheLine)
-    code_.prefetch(code_.address(address, code_.getI8Type(), code_.i64(pageBytes + offset)),
+  if (frame_.walksInOrder &&
+      !kernel::usesAnyOf(position.getExpression() - kernel::positionIn(loops), loops))
+    ahead = pageBytes;
+  else if (const kernel::Loop &down = loops.back();
+           sweep && down.name != vectorLoop_ && kernel::typicalValue(down.extent) >= 4 * rowsAhead)
+    ahead = rowsAhead * bytes *
+            position.getExpression().strideOf(down.name).value_or(0).constant().value_or(0);
+  for (int64_t offset = 0; ahead >= pageBytes && offset < width_ * bytes; offset += Code::cacheLine)
+    code_.prefetch(code_.address(address, code_.getI8Type(), code_.i64(ahead + offset)),
                    Code::Cache::First, isWrite);
+}
+
+void BodyEmitter::prefetchRows(Block &block, const kernel::Loop &loop, Value wanted) {
+  constexpr int64_t maxBytes = 512;
+  for (auto load : block.getOps<kernel::LoadOp>()) {
+    kernel::Access access = kernel::Access::of(load);
+    if (dependence_.strideOf(access, loop.name) != SymInt(1))
+      continue;
+    Value row = code_.address(frame_.pointerTo(access.buffer), access.element(),
+                              inside(loop, code_.i64(0)).scalarOf(load.getIndex()));
+    row = code_.select(wanted, row, frame_.decoy);
+    int64_t bytes = std::min(kernel::typicalValue(loop.extent) * access.bytes(), maxBytes);
+    for (int64_t offset = 0; offset < bytes; offset += Code::cacheLine)
+      code_.prefetch(code_.address(row, code_.getI8Type(), code_.i64(offset)), Code::Cache::First);
+  }
 }
 
 /// Redirects a load to `decoy` when a uniform select will discard the whole vector, as with a row
@@ -102,6 +134,63 @@ Value BodyEmitter::loadAtEdge(Value pointer, Type element, const Lanes &window,
       [&] { return code_.load(frame_.decoy, Code::widened(element, width_)); }, eachLane);
 }
 
+/// Lanes at known, short distances from each other come from a few vectors and shuffles.
+Value BodyEmitter::loadPattern(Value pointer, Type element, const Lanes &index,
+                               const Lanes &predicate, Value extent) {
+  auto eachLane = [&] { return loadEachLane(pointer, element, index, predicate); };
+  SmallVector<int64_t, 0> pattern = index.pattern;
+  if (std::optional<int64_t> step = index.step ? getConstantIntValue(index.step) : std::nullopt)
+    for (int64_t lane : llvm::seq(width_))
+      pattern.push_back(lane * *step);
+  if (pattern.empty())
+    return eachLane();
+
+  // No load goes beyond the lowest lane or the highest, so none leaves the buffer.
+  int64_t lowest = *llvm::min_element(pattern), highest = *llvm::max_element(pattern);
+  int64_t length = std::min<int64_t>(width_, std::bit_floor<uint64_t>(highest - lowest + 1));
+  SmallVector<int64_t> starts;
+  for (int64_t distance : std::set(pattern.begin(), pattern.end()))
+    if (starts.empty() || distance >= starts.back() + length)
+      starts.push_back(std::min(distance, highest + 1 - length));
+  if (2 * std::ssize(starts) > width_ || length == 1)
+    return eachLane();
+
+  Value first = laneOf(index, 0);
+  auto shuffled = [&] {
+    Value lanes;
+    for (int64_t start : starts) {
+      Value run = code_.load(code_.address(pointer, element, code_.add(first, start)),
+                             Code::widened(element, length));
+      SmallVector<int64_t> spread, blend;
+      for (auto [lane, distance] : llvm::enumerate(pattern)) {
+        bool isInRun = distance >= start && distance < start + length;
+        spread.push_back(isInRun ? distance - start : vector::ShuffleOp::kPoisonIndex);
+        blend.push_back(static_cast<int64_t>(lane) + (isInRun ? width_ : 0));
+      }
+      run = vector::ShuffleOp::create(code_, run, run, spread);
+      lanes = lanes ? vector::ShuffleOp::create(code_, lanes, run, blend) : run;
+    }
+    return lanes;
+  };
+  if (!predicate.base && !predicate.vector)
+    return shuffled();
+  Value room = code_.max(code_.add(extent, lowest - highest), code_.i64(0));
+  return code_.usually(code_.test(Test::ult, code_.add(first, lowest), room), shuffled, eachLane);
+}
+
+/// Each lane's address, or `otherwise` where `predicate` is false. LLVM would turn a select for
+/// each lane into branches, which a mask from data makes unpredictable.
+Value BodyEmitter::addressesOf(Value pointer, Type element, const Lanes &index, Value predicate,
+                               Value otherwise) {
+  auto splat = [&](Value address) {
+    return code_.splat(LLVM::PtrToIntOp::create(code_, code_.getI64Type(), address), width_);
+  };
+  Value offsets = vectorOf(index);
+  offsets = code_.mul(offsets,
+                      codegen::integerConstant(code_, offsets.getType(), Code::bytesOf(element)));
+  return code_.select(predicate, code_.add(splat(pointer), offsets), splat(otherwise));
+}
+
 /// Scalar loads are as fast as AVX2's gathers, and much faster than those on some processors.
 Value BodyEmitter::loadEachLane(Value pointer, Type element, const Lanes &index,
                                 const Lanes &predicate) {
@@ -130,13 +219,24 @@ void BodyEmitter::emitStore(kernel::StoreOp store) {
   if (index.isContiguous() && predicate.isUniform())
     return code_.when(predicate.base,
                       [&] { code_.store(value, code_.address(pointer, element, index.base)); });
-  for (int64_t lane : llvm::seq(width_)) {
-    Value address = code_.address(pointer, element, laneOf(index, lane));
-    // A branch on a mask from data would often be mispredicted.
-    if (store.getPredicate())
-      address = code_.select(laneOf(predicate, lane), address, frame_.sink);
-    code_.store(laneOf(Lanes::of(value), lane), address);
-  }
+  auto storeEachLane = [&] {
+    Value addresses = predicate.vector
+                          ? addressesOf(pointer, element, index, predicate.vector, frame_.sink)
+                          : Value();
+    for (int64_t lane : llvm::seq(width_)) {
+      Value address = code_.address(pointer, element, laneOf(index, lane));
+      if (addresses)
+        address = LLVM::IntToPtrOp::create(code_, code_.pointerType(), code_.lane(addresses, lane));
+      else if (predicate.base)
+        address = code_.select(predicate.base, address, frame_.sink);
+      code_.store(laneOf(Lanes::of(value), lane), address);
+    }
+  };
+  if (!predicate.vector)
+    return storeEachLane();
+  Value wanted = code_.bitsOf(predicate.vector);
+  code_.when(code_.test(Test::ne, wanted, codegen::integerConstant(code_, wanted.getType(), 0)),
+             storeEachLane);
 }
 
 void BodyEmitter::emitCheck(kernel::CheckOp check) {

@@ -80,8 +80,11 @@ void BodyEmitter::hoist(Block &block, const kernel::Loop &loop, bool withEffects
 }
 
 void BodyEmitter::emitEffects(Block &block) {
+  // The ops of jammed outputs are in the order that needs the fewest registers.
+  bool keepsOrder = isa<kernel::CallOp>(block.getParentOp()) &&
+                    llvm::hasNItemsOrMore(block.getOps<kernel::StoreOp>(), 2);
   for (Operation &op : block)
-    if (isa<kernel::StoreOp, kernel::CheckOp, kernel::SweepOp>(op))
+    if (keepsOrder || isa<kernel::StoreOp, kernel::CheckOp, kernel::SweepOp>(op))
       emit(&op);
 }
 
@@ -152,13 +155,32 @@ Lanes BodyEmitter::emitIndex(kernel::IndexOp index) {
             .step = code_.mul(code_.evaluate(*stride, bases), only.step)};
   if (varying.size() == 1 && stride == SymInt(1) && only.offsets)
     return {.base = code_.evaluate(expression, bases), .offsets = only.offsets};
-  return {
+  Lanes lanes{
       .vector = codegen::lowerSymInt(
           code_, expression, Code::widened(code_.getI64Type(), width_), [&](const Atom &symbol) {
             auto found = varying.find(symbol.name);
             return vectorOf(found != varying.end() ? found->second
                                                    : Lanes{.base = bases.at(symbol.name)});
           })};
+  if (varying.size() == 1 && varying.contains(vectorLoop_) && frame_.alignsVectors)
+    lanes.pattern = patternOf(expression);
+  if (!lanes.pattern.empty())
+    lanes.first = code_.evaluate(expression, bases);
+  return lanes;
+}
+
+/// How far each lane is from the first, if that is the same in every vector, as for `i / 2`.
+SmallVector<int64_t, 0> BodyEmitter::patternOf(const SymInt &expression) const {
+  SymInt start = SymInt::symbol("vector", {0, Range::infinity}) * width_;
+  SmallVector<int64_t, 0> pattern;
+  for (int64_t lane : llvm::seq(width_)) {
+    SymInt distance = expression.substitute(vectorLoop_, start + lane) -
+                      expression.substitute(vectorLoop_, start);
+    if (!distance.isConstant())
+      return {};
+    pattern.push_back(distance.offset());
+  }
+  return pattern;
 }
 
 Lanes BodyEmitter::emitArithmetic(Operation *op) {
@@ -167,6 +189,13 @@ Lanes BodyEmitter::emitArithmetic(Operation *op) {
   if (operands.size() == 2)
     if (std::optional<Lanes> window = keepWindow(op, operands[0], operands[1]))
       return *window;
+
+  // Such a load has read zeros where its predicate is false.
+  if (auto select = dyn_cast<arith::SelectOp>(op);
+      select && operands[0].isUniform() && matchPattern(select.getFalseValue(), m_PosZeroFloat()))
+    if (auto load = select.getTrueValue().getDefiningOp<kernel::LoadOp>();
+        load && load.getPredicate() == select.getCondition() && get(load.getIndex()).isContiguous())
+      return operands[1];
 
   bool isUniform = llvm::all_of(operands, std::mem_fn(&Lanes::isUniform));
   Operation *copy = op->clone();

@@ -16,6 +16,10 @@ struct Lanes {
   /// sum of a mask has this form, so a load at that index is one contiguous load and a permute.
   mlir::Value offsets;
   mlir::Value vector;
+  /// Beside `vector`, if the lanes lie at known distances from lane 0: its value, and the
+  /// distances.
+  mlir::Value first;
+  llvm::SmallVector<std::int64_t, 0> pattern;
 
   static Lanes of(mlir::Value value) {
     return llvm::isa<mlir::VectorType>(value.getType()) ? Lanes{.vector = value}
@@ -86,6 +90,10 @@ public:
   void hoist(mlir::Block &block, const kernel::Loop &loop, bool withEffects = true);
   /// Emits the stores, checks and sweeps of `block`, and all that they need.
   void emitEffects(mlir::Block &block);
+  /// Prefetches the start of each row that is loaded along `loop`, if `wanted`.
+  void prefetchRows(mlir::Block &block, const kernel::Loop &loop, mlir::Value wanted);
+  /// The value of a uniform `value`.
+  mlir::Value scalarOf(mlir::Value value) { return get(value).base; }
   /// Returns the reduction's result in its accumulator type, or null if there is no reduction.
   mlir::Value emitSweep(const SweepPass &pass);
 
@@ -96,6 +104,7 @@ private:
   mlir::Value offsetsOf(const Lanes &window);
   void emit(mlir::Operation *op);
   Lanes emitIndex(kernel::IndexOp index);
+  llvm::SmallVector<std::int64_t, 0> patternOf(const SymInt &expression) const;
   Lanes emitArithmetic(mlir::Operation *op);
   std::optional<Lanes> keepWindow(mlir::Operation *op, const Lanes &lhs, const Lanes &rhs);
   mlir::Value compareWindow(Code::Test test, const Lanes &window, mlir::Value bound);
@@ -110,6 +119,10 @@ private:
                          const Lanes &predicate);
   mlir::Value loadEachLane(mlir::Value pointer, mlir::Type element, const Lanes &index,
                            const Lanes &predicate);
+  mlir::Value loadPattern(mlir::Value pointer, mlir::Type element, const Lanes &index,
+                          const Lanes &predicate, mlir::Value extent);
+  mlir::Value addressesOf(mlir::Value pointer, mlir::Type element, const Lanes &index,
+                          mlir::Value predicate, mlir::Value otherwise);
   mlir::Value laneOf(const Lanes &lanes, std::int64_t lane);
   void emitStore(kernel::StoreOp store);
   void emitCheck(kernel::CheckOp check);

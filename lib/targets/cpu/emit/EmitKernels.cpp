@@ -19,6 +19,8 @@ void addPhases(KernelModule &kernel) {
     emitMatmul(kernel);
   else if (kernel::decisionOn<RowTilesAttr>(kernel.call()))
     InterleavedTiles(kernel.call()).addPhase(kernel);
+  else if (kernel.call().getOrdered())
+    emitScatter(kernel);
   else
     emitLoops(kernel);
 }
@@ -39,7 +41,8 @@ struct EmitKernelsPass : aten::ThrowingPass<impl::EmitKernelsBase<EmitKernelsPas
     auto emitRoutine = [](kernel::LibraryCallOp call, const std::string &) {
       return launchOfRoutine(call);
     };
-    codegen::lowerToLaunches(getOperation(), aten::hostDevice, {emitCall, emitRoutine});
+    codegen::lowerToLaunches(getOperation(), aten::hostDevice,
+                             {.call = emitCall, .routine = emitRoutine, .sharesOffsets = true});
   }
 };
 

@@ -24,6 +24,8 @@ struct TaskFrame {
   mlir::Value sink;
   /// Whether tasks visit the points of the kernel's loops in order, so that prefetching pays.
   bool walksInOrder = false;
+  /// Whether each vector starts at a multiple of its width.
+  bool alignsVectors = false;
 
   mlir::Value pointerTo(mlir::Value buffer) const {
     return buffers[llvm::cast<mlir::BlockArgument>(buffer).getArgNumber()];
@@ -69,8 +71,9 @@ private:
   codegen::Launch launch_;
 };
 
-/// These add the phases of a plain kernel and of a contraction.
+/// These add the phases of a plain kernel, of an ordered one and of a contraction.
 void emitLoops(KernelModule &kernel);
+void emitScatter(KernelModule &kernel);
 void emitMatmul(KernelModule &kernel);
 
 } // namespace atenc::cpu

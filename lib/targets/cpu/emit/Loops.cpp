@@ -26,8 +26,6 @@ public:
         cycles_(ceilDiv(kernel::volumeOf(domain_) * cyclesOf(body_), lanes_)) {}
 
   void emit() {
-    if (call_.getOrdered())
-      return emitInOrder();
     auto vectorize = kernel::decisionOn<VectorizeAttr>(call_);
     if (!vectorize || vectorize.getValue() == Vectorize::Sweeps || domain_.empty())
       return shouldSplitSweeps(call_) ? emitSplitSweeps(kernel_, dependence_) : emitPoints();
@@ -38,42 +36,6 @@ public:
   }
 
 private:
-  /// A scatter. Its outer loops are tasks for as long as they write apart, and the rest run in
-  /// order.
-  void emitInOrder() {
-    auto stores = body_.getOps<kernel::StoreOp>();
-    if (stores.empty())
-      return;
-    kernel::Access target = kernel::Access::of(*stores.begin());
-    auto firstInner =
-        std::find_if_not(domain_.begin(), domain_.end() - !domain_.empty(),
-                         [&](const Loop &loop) { return separates(loop, target.position); });
-    Loops outer(domain_.begin(), firstInner), inner(firstInner, domain_.end());
-    bool writesRuns =
-        !inner.empty() && dependence_.strideOf(target, inner.back().name) == SymInt(1);
-    Shape grid = extentsOf(outer);
-    grid.push_back(gt(kernel::volumeOf(inner), 0));
-    kernel_.addPhase(grid, cycles_, [&](TaskFrame &frame, ArrayRef<Value> point) {
-      emitNested(frame.code, BodyEmitter(frame, dependence_, outer, point.drop_back()), inner,
-                 writesRuns);
-    });
-  }
-
-  /// With `writesRuns`, the last loop writes consecutive elements, and so can run in vectors.
-  void emitNested(Code &code, BodyEmitter emitter, ArrayRef<Loop> loops, bool writesRuns) {
-    if (loops.empty())
-      return emitter.emitEffects(body_);
-    if (loops.size() == 1 && writesRuns)
-      return emitter.emitRow(body_, loops.front(), code.i64(0),
-                             code.evaluate(loops.front().extent, emitter.bindings()), lanes_);
-    if (loops.size() == 1)
-      emitter.hoist(body_, loops.front());
-    code.loop(
-        code.i64(0), code.evaluate(loops.front().extent, emitter.bindings()), 1, [&](Value index) {
-          emitNested(code, emitter.inside(loops.front(), index), loops.drop_front(), writesRuns);
-        });
-  }
-
   /// One task per point of the domain, with vectorised sweeps.
   void emitPoints() {
     kernel_.addPhase(extentsOf(domain_), cycles_, [&](TaskFrame &frame, ArrayRef<Value> point) {
@@ -87,13 +49,15 @@ private:
     Loops outer(domain_.begin(), domain_.end() - 1);
     const Loop &last = domain_.back();
     bool hasSweeps = !body_.getOps<kernel::SweepOp>().empty();
-    int64_t widest = lanes_ * dependence_.vectorsPerStep(body_, last.name);
+    bool isJammed = llvm::hasNItemsOrMore(body_.getOps<kernel::StoreOp>(), 2);
+    int64_t widest = isJammed ? lanes_ : lanes_ * dependence_.vectorsPerStep(body_, last.name);
     int64_t run = hasSweeps ? 4 * lanes_ : 4096;
     Shape grid = extentsOf(outer);
     grid.push_back(ceilDiv(last.extent, run));
 
     kernel_.addPhase(grid, cycles_, [&](TaskFrame &frame, ArrayRef<Value> point) {
       frame.walksInOrder = !hasSweeps;
+      frame.alignsVectors = true;
       BodyEmitter emitter(frame, dependence_, outer, point.drop_back());
       auto [begin, end] = partOf(frame, last, point.back(), run);
       emitter.emitRow(body_, last, begin, end, widest);
@@ -111,9 +75,13 @@ private:
       if (!index || load.getPredicate() || !index.getValues().empty() ||
           load.getBuffer() == call_.getOutputBuffer())
         continue;
-      std::optional<SymInt> stride = index.getExpression().strideOf(column.name);
-      if (index.getExpression().strideOf(row.name) == SymInt(1) && stride && *stride != 0 &&
-          *stride != 1 && !kernel::usesAnyOf(*stride, domain_))
+      SymInt position = index.getExpression(),
+             across = position - position.substitute(column.name, 0);
+      // The lanes of a vector that are this close come from shuffles.
+      constexpr int64_t lane = 7, near = 4 * lane;
+      std::optional<int64_t> reach = across.substitute(column.name, lane).constant();
+      if (position.strideOf(row.name) == SymInt(1) && (!reach || std::abs(*reach) > near) &&
+          kernel::loopsUsedBy({across}, domain_).size() == 1)
         loads.push_back(load);
     }
     return loads;
@@ -136,17 +104,23 @@ private:
       BodyEmitter emitter(frame, dependence_, outer, point.drop_back(2));
       auto [firstRow, endRow] = partOf(frame, row, point[point.size() - 2], tileRows);
       auto [firstColumn, endColumn] = partOf(frame, column, point.back(), tileColumns);
-      Bindings corner = emitter.inside(row, firstRow).inside(column, firstColumn).bindings();
+      BodyEmitter top = emitter.inside(row, firstRow);
       Values tiles;
       for (kernel::LoadOp load : loads) {
         SymInt position = load.getIndex().getDefiningOp<kernel::IndexOp>().getExpression();
+        auto offsetOf = [&](Value offset) {
+          return code.evaluate(position,
+                               top.inside(column, code.add(firstColumn, offset)).bindings());
+        };
         tiles.push_back(code.address(frame.threadScratch, code.getI8Type(),
                                      code.i64(std::ssize(tiles) * tileBytes)));
         emitTileCopy(frame,
-                     {code.address(frame.pointerTo(load.getBuffer()), load.getType(),
-                                   code.evaluate(position, corner)),
-                      load.getType(), 1, position.strideOf(column.name).value_or(0),
-                      code.sub(endRow, firstRow), code.sub(endColumn, firstColumn)},
+                     {.pointer = frame.pointerTo(load.getBuffer()),
+                      .element = load.getType(),
+                      .rowStride = 1,
+                      .rows = code.sub(endRow, firstRow),
+                      .columns = code.sub(endColumn, firstColumn),
+                      .columnStart = offsetOf},
                      tiles.back(), tileColumns);
       }
       code.loop(firstRow, endRow, 1, [&](Value rowIndex) {

@@ -82,14 +82,49 @@ static codegen::Launch launchOf(kernel::AttentionAttr attention, mlir::ValueRang
 
 static codegen::Launch launchOf(kernel::SortAttr sort, aten::Expr rows) {
   // Rough costs of comparing and moving one element, summed over the whole sort.
-  constexpr std::int64_t cyclesPerElement = 4, cyclesPerResult = 100;
+  constexpr std::int64_t cyclesPerElement = 4, cyclesPerResult = 30;
   SymInt length = rows.size(-1), count = sort.getCount();
   SymInt tasks = numel(Shape(rows.shape().begin(), rows.shape().end() - 1));
-  return {.phases = {{runtime::library::sortEntry(rows.dtype()), tasks,
-                      tasks * (cyclesPerElement * length + cyclesPerResult * count)}},
+  SymInt ordered = sort.getOnlyLast() ? 1 : count;
+  return {.phases = {{runtime::library::sortEntry(rows.dtype(), sort.getOnlyLast()), tasks,
+                      tasks * (cyclesPerElement * length + cyclesPerResult * ordered)}},
           .sizes = {length, count, sort.getDescending() ? 1 : 0},
           .threadBytes = runtime::library::sortBytesPerElement * length,
           .bytes = tasks * (length * bytesOf(rows.dtype()) + count * bytesOf(DType::I64))};
+}
+
+static codegen::Launch launchOf(kernel::ConvolutionAttr convolution, aten::Expr images,
+                                aten::Expr result) {
+  using Sizes = runtime::library::ConvolutionSizes;
+  // More tiles in a block repay transforming the filters, but crowd the sums out of the L2 cache.
+  constexpr std::int64_t maxBlockTiles = 60, minBlockTiles = 24;
+  constexpr std::int64_t minTasks = 4, enoughBlocks = 16, cyclesPerChannel = 20;
+  SymInt channels = images.size(1), filters = result.size(1);
+  SymInt tiles =
+      result.size(0) * ceilDiv(result.size(2), Sizes::side) * ceilDiv(result.size(3), Sizes::side);
+  SymInt groups = ceilDiv(filters, Sizes::groupFilters);
+  // Two threads should get equal shares of a few tasks.
+  SymInt unit = 1 + mod(groups, 2);
+  SymInt wanted = max(ceilDiv(tiles, maxBlockTiles),
+                      min(ceilDiv(minTasks, groups), floorDiv(tiles, minBlockTiles)));
+  SymInt blockTiles = ceilDiv(max(tiles, 1), ceilDiv(max(wanted, 1), unit) * unit);
+  SymInt blocks = ceilDiv(tiles, blockTiles);
+  SymInt rows = ceilDiv(blockTiles, Sizes::tileMultiple) * Sizes::tileMultiple;
+  SymInt shares = both(lt(blocks, enoughBlocks), gt(groups, 1));
+  SymInt planeBytes = Sizes::planes * Sizes::planeFloats(rows) * bytesOf(DType::F32);
+  SymInt blockBytes = ceilDiv(channels, Sizes::slab) * planeBytes;
+  const Shape &padding = convolution.getPadding();
+  return {.phases = {{std::string(runtime::library::transformTilesEntry), blocks * rows * shares,
+                      tiles * channels * cyclesPerChannel},
+                     {std::string(runtime::library::convolutionEntry),
+                      blocks * choose(shares, groups, 1), 3 * tiles * channels * filters}},
+          .sizes = {images.size(0), images.size(2), images.size(3), channels, result.size(2),
+                    result.size(3), filters, padding[0], padding[1], blockTiles, shares},
+          .sharedBytes = blocks * blockBytes * shares,
+          .threadBytes = planeBytes + blockBytes * negate(shares),
+          .flops = 2 * Sizes::planes * tiles * channels * filters,
+          .bytes =
+              (images.numel() + result.numel() + 9 * channels * filters) * bytesOf(DType::F32)};
 }
 
 codegen::Launch launchOfRoutine(kernel::LibraryCallOp call) {
@@ -97,6 +132,8 @@ codegen::Launch launchOfRoutine(kernel::LibraryCallOp call) {
     return launchOf(attention, call.getInputs());
   if (auto sort = llvm::dyn_cast<kernel::SortAttr>(call.getRoutine()))
     return launchOf(sort, aten::Expr(call.getOperand(0)));
+  if (auto convolution = llvm::dyn_cast<kernel::ConvolutionAttr>(call.getRoutine()))
+    return launchOf(convolution, call.getOperand(0), call.getResult(0));
   codegen::refuseRoutine(call);
 }
 

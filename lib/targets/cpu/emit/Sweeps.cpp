@@ -68,8 +68,10 @@ Type accumulatorTypeOf(Operation *aggregate) {
   constexpr int64_t maxAdditionsInF32 = 1024;
   Type type = aggregate->getResult(0).getType();
   auto sweep = dyn_cast<kernel::SweepOp>(aggregate);
-  bool mayDrift = !sweep || (sweep.getCombiner() == Combiner::Add &&
-                             kernel::volumeOf(sweep.getLoops()).range().max > maxAdditionsInF32);
+  Combiner combiner = aggregate->getAttrOfType<kernel::CombinerAttr>("combiner").getValue();
+  bool mayDrift = sweep ? combiner == Combiner::Add &&
+                              kernel::volumeOf(sweep.getLoops()).range().max > maxAdditionsInF32
+                        : combiner == Combiner::Add || combiner == Combiner::Mul;
   return type.isF32() && mayDrift ? Float64Type::get(type.getContext()) : type;
 }
 
@@ -169,24 +171,32 @@ Values BodyEmitter::emitSweepLoops(const SweepPass &pass, const SweepState &layo
 Values BodyEmitter::emitLastLoop(const SweepPass &pass, const SweepState &layout, Value begin,
                                  Value end, ValueRange state) {
   Block &body = *kernel::SweepOp(pass.sweep).getBody();
-  return emitVectorLoops(
-      code_, begin, end, layout.widths, state, [&](Value index, int64_t width, ValueRange carried) {
-        BodyEmitter step = inside(layout.loops.back(), index, width);
-        Values next(carried);
-        MutableArrayRef<Value> carries = MutableArrayRef(next).take_back(pass.scans.size());
-        for (auto [scan, carry] : llvm::zip(llvm::make_first_range(pass.scans), carries)) {
-          step.carries_[scan] = carry;
-          step.emit(scan);
-          carry = step.carries_[scan];
-        }
-        if (pass.reduced) {
-          Value &accumulator = next[llvm::find(layout.widths, width) - layout.widths.begin()];
-          accumulator = step.accumulate(pass, layout, accumulator);
-        }
-        if (pass.hasEffects)
-          step.emitEffects(body);
-        return next;
-      });
+  auto emitStep = [&](Value index, int64_t width, ValueRange carried) {
+    BodyEmitter step = inside(layout.loops.back(), index, width);
+    Values next(carried);
+    MutableArrayRef<Value> carries = MutableArrayRef(next).take_back(pass.scans.size());
+    for (auto [scan, carry] : llvm::zip(llvm::make_first_range(pass.scans), carries)) {
+      step.carries_[scan] = carry;
+      step.emit(scan);
+      carry = step.carries_[scan];
+    }
+    if (pass.reduced) {
+      Value &accumulator = next[llvm::find(layout.widths, width) - layout.widths.begin()];
+      accumulator = step.accumulate(pass, layout, accumulator);
+    }
+    if (pass.hasEffects)
+      step.emitEffects(body);
+    return next;
+  };
+  // A loop over a few taps would spend as long on counting them.
+  constexpr int64_t maxUnrolledOps = 80;
+  int64_t steps = layout.loops.back().extent.constant().value_or(maxUnrolledOps);
+  if (width_ <= frame_.lanes() || steps * std::ssize(body.getOperations()) > maxUnrolledOps)
+    return emitVectorLoops(code_, begin, end, layout.widths, state, emitStep);
+  Values next(state);
+  for (int64_t index : llvm::seq(steps))
+    next = emitStep(code_.i64(index), 1, next);
+  return next;
 }
 
 Value BodyEmitter::accumulate(const SweepPass &pass, const SweepState &layout, Value accumulator) {

@@ -42,7 +42,9 @@ void emitTileCopy(TaskFrame &frame, const StridedTile &source, Value destination
   Value rowStride = code.evaluate(source.rowStride, frame.sizes);
   Value columnStride = code.evaluate(source.columnStride, frame.sizes);
   auto sourceAt = [&](Value row, Value column) {
-    Value position = code.add(code.mul(row, rowStride), code.mul(column, columnStride));
+    Value position =
+        code.add(code.mul(row, rowStride),
+                 source.columnStart ? source.columnStart(column) : code.mul(column, columnStride));
     return code.address(source.pointer, source.element, position);
   };
   auto load = [&](Value row, Value column, int64_t width) {

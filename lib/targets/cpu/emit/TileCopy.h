@@ -10,6 +10,8 @@ struct StridedTile {
   mlir::Type element;
   SymInt rowStride, columnStride;
   mlir::Value rows, columns;
+  /// In place of `columnStride`, for columns that are not evenly spaced: where one starts.
+  llvm::function_ref<mlir::Value(mlir::Value column)> columnStart;
 };
 
 /// Copies `source` to row-major memory whose rows are `pitch` elements apart, a multiple of 8. A

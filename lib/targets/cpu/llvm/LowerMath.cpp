@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <limits>
@@ -58,6 +59,30 @@ static Lanes integerPower(Lanes base, Lanes exponent) {
   return select(exponent < 0, reciprocal, power);
 }
 
+/// For f32. In f64, a quotient below 2 ** 28 has the right integer part, and an exact product.
+static Lanes remainder(Lanes x, Lanes y, const Processor &processor) {
+  ImplicitLocOpBuilder &builder = x.builder();
+  Lanes wideX = x.cast<arith::ExtFOp>(builder.getF64Type()),
+        wideY = y.cast<arith::ExtFOp>(builder.getF64Type());
+  Lanes quotient = wideX / wideY;
+  Value isExact =
+      ((abs(quotient) < 0x1p28) & (abs(y) < std::numeric_limits<double>::infinity())).value();
+  if (isa<VectorType>(isExact.getType()))
+    isExact = vector::ReductionOp::create(builder, vector::CombiningKind::AND, isExact);
+  auto branch = scf::IfOp::create(builder, x.type(), isExact, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  Lanes whole = quotient.cast<arith::FPToSIOp>(builder.getI32Type())
+                    .cast<arith::SIToFPOp>(builder.getF64Type());
+  scf::YieldOp::create(builder, (wideX - whole * wideY)
+                                    .cast<arith::TruncFOp>(x.element())
+                                    .apply<math::CopySignOp>(x)
+                                    .value());
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(builder, callLibrary("fmod", {x, y}, processor).value());
+  return {builder, branch.getResult(0)};
+}
+
 static Lanes isNormal(Lanes x) {
   double smallest =
       x.element().isF32() ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
@@ -91,6 +116,8 @@ void lowerMath(ModuleOp module, const Processor &processor) {
       return std::nullopt;
     auto operands =
         llvm::map_to_vector(op->getOperands(), [&](Value value) { return Lanes(builder, value); });
+    if (isa<arith::RemFOp>(op) && operands[0].element().isF32())
+      return remainder(operands[0], operands[1], processor);
     if (operands[0].element().isF32())
       if (std::optional<Lanes> result = expandInline(op, operands[0], InlineMath(processor.hasFma)))
         return result;

@@ -1,4 +1,5 @@
 #include "dialects/kernel/analysis/Contraction.h"
+#include "dialects/kernel/analysis/Rewriting.h"
 #include "lib/targets/cpu/Passes.h"
 #include "lib/targets/cpu/emit/BodyEmitter.h"
 #include "lib/targets/cpu/transforms/Cycles.h"
@@ -73,10 +74,44 @@ private:
   int64_t lanes_;
 };
 
+/// Whether a load's position comes from data, so that no tile of it could be transposed.
+bool gathers(kernel::CallOp call) {
+  return llvm::any_of(kernel::accessesIn(*call.getBody()),
+                      [](const kernel::Access &access) { return !access.data.empty(); });
+}
+
+/// Merges a last loop of 2 or 4 steps into the one before, if the stores are contiguous along both.
+/// A vector then interleaves a few runs of its operands, as in upsampling and pixel shuffles.
+void mergeShortLoop(kernel::CallOp call, int64_t lanes) {
+  Loops domain = call.getDomain();
+  if (domain.size() < 2 || !call.getOps<kernel::SweepOp>().empty() || gathers(call))
+    return;
+  Loop last = domain.back();
+  domain.pop_back();
+  Loop &merged = domain.back();
+  auto isStoredInOrder = [&](kernel::StoreOp store) {
+    SymInt position = kernel::Access::of(store).position;
+    return position.strideOf(last.name) == SymInt(1) &&
+           position.strideOf(merged.name) == last.extent;
+  };
+  if ((last.extent != 2 && last.extent != 4) || last.extent.offset() >= lanes ||
+      !llvm::all_of(call.getOps<kernel::StoreOp>(), isStoredInOrder))
+    return;
+  merged.extent *= last.extent;
+  kernel::moveTo(call, {{merged.name, floorDiv(merged.index(), last.extent)},
+                        {last.name, mod(merged.index(), last.extent)}});
+  call.setDomainAttr(aten::encode(call.getContext(), domain));
+  // The cost model takes such a load for one of single lanes, and would choose another loop.
+  kernel::decide(call, VectorizeAttr::get(call.getContext(), Vectorize::Domain));
+}
+
 void chooseVectorLoops(kernel::CallOp call, const Processor &processor) {
   if (call.getOrdered() || kernel::hasContraction(call) || kernel::decisionOn<RowTilesAttr>(call))
     return;
   MLIRContext *context = call.getContext();
+  mergeShortLoop(call, processor.lanes());
+  if (kernel::decisionOn<VectorizeAttr>(call))
+    return;
   CostModel model(call, processor.lanes());
   Loops domain = call.getDomain();
 
@@ -97,7 +132,8 @@ void chooseVectorLoops(kernel::CallOp call, const Processor &processor) {
     auto [loop, cost] = model.best(*call.getBody(), domain);
     if (sweepChoices.empty() || cost < costInSweeps) {
       // Without sweeps, a tiled transpose beats loop interchange, unless the last loop is short.
-      if (!sweepChoices.empty() || kernel::typicalValue(domain.back().extent) < processor.lanes())
+      if (!sweepChoices.empty() || kernel::typicalValue(domain.back().extent) < processor.lanes() ||
+          gathers(call))
         call.setDomainAttr(aten::encode(context, kernel::withLast(domain, loop)));
       kernel::decide(call, VectorizeAttr::get(context, Vectorize::Domain));
       return;

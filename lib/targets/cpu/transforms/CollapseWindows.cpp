@@ -18,9 +18,9 @@ namespace atenc::cpu {
 namespace {
 
 /// With shorter runs, a tile spends too long moving from one to the next.
-constexpr int64_t minRun = 12;
+constexpr int64_t minRun = 8;
 /// A padded copy pays if each of its elements is read this often.
-constexpr int64_t minReads = 4;
+constexpr int64_t minReads = 2;
 
 /// The length of the longest aligned runs of `depth` along which `position` is contiguous, if it
 /// moves along `depth` in the same way from anywhere. Otherwise 0.

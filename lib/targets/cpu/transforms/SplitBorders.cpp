@@ -46,7 +46,7 @@ Shape marginsOf(Operation *op) {
   return {*position, *bound - 1 - *position};
 }
 
-/// Appends the differences whose signs decide the minima and maxima in `expression`.
+/// Appends the differences whose signs decide the minima, maxima and remainders in `expression`.
 void addTurns(const SymInt &expression, Shape &margins) {
   for (const Term &term : expression.terms())
     for (const auto &atom : term.factors)
@@ -54,6 +54,11 @@ void addTurns(const SymInt &expression, Shape &margins) {
         margins.push_back(atom->lhs - atom->rhs);
         addTurns(atom->lhs, margins);
         addTurns(atom->rhs, margins);
+      } else if (atom->kind == Atom::Kind::Mod && atom->rhs.constant() > 0) {
+        // A position that wraps around, as in a roll, does so at most once at either end.
+        Range range = atom->lhs.range();
+        if (int64_t period = atom->rhs.offset(); range.min >= -period && range.max / 3 < period)
+          margins.insert(margins.end(), {atom->lhs, atom->lhs - period, atom->lhs - 2 * period});
       }
 }
 
@@ -154,9 +159,9 @@ void split(CallOp call, int64_t parts) {
 struct SplitBordersPass : aten::ThrowingPass<impl::SplitBordersBase<SplitBordersPass>> {
   void runOrThrow() override {
     for (CallOp call : kernel::kernelsOn(getOperation(), aten::hostDevice))
-      if (!call.getInto() && !kernel::hasContraction(call) &&
-          !kernel::decisionOn<RowTilesAttr>(call) && call.getOps<kernel::SweepOp>().empty() &&
-          kernel::checksOf(call).empty())
+      if (!call.getOrdered() && (!call.getInto() || call.getInto().getDefiningOp<CallOp>()) &&
+          !kernel::hasContraction(call) && !kernel::decisionOn<RowTilesAttr>(call) &&
+          call.getOps<kernel::SweepOp>().empty() && kernel::checksOf(call).empty())
         split(call, maxParts);
   }
 };
