@@ -116,7 +116,7 @@ def main() -> None:
 
     warnings.simplefilter("ignore")
     clock.keep_freed_memory()
-    rows = []
+    rows: list[Row] = []
     for name in args.only:
         try:
             rows += filter(None, [measure(entries[name])])

@@ -4,6 +4,7 @@ They are built as the zoo's are, in the sizes "tiny" and "full", with static sha
 """
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -24,7 +25,7 @@ class ResidualBlock(nn.Module):
         self.shortcut = nn.Conv2d(inputs, outputs, 1) if inputs != outputs else nn.Identity()
         self.attention = nn.Conv2d(outputs, 3 * outputs, 1) if attends else None
 
-    def forward(self, x: Tensor, time: Tensor) -> Tensor:
+    def forward(self, x: Tensor, time: Tensor) -> Any:
         x = self.shortcut(x) + self.second(self.first(x) + self.time(time)[..., None, None])
         if self.attention is None:
             return x
@@ -46,7 +47,7 @@ class UNet(nn.Module):
         self.middle = ResidualBlock(deepest, deepest, time, attends=True)
         self.up = nn.ModuleList(ResidualBlock(2 * b, a, time, b == deepest) for a, b in pairs[::-1])
 
-    def forward(self, x: Tensor, step: Tensor) -> Tensor:
+    def forward(self, x: Tensor, step: Tensor) -> Any:
         x, time, skips = self.enter(x), self.time(step), []
         for block, shrink in zip(self.down, self.shrink, strict=True):
             skips.append(block(x, time))
@@ -54,7 +55,7 @@ class UNet(nn.Module):
         x = self.middle(x, time)
         for block in self.up:
             x = block(torch.cat([F.interpolate(x, scale_factor=2), skips.pop()], 1), time)
-        return torch.as_tensor(self.leave(x))
+        return self.leave(x)
 
 
 def unit(inputs: int, outputs: int, taps: int = 1, stride: int = 1) -> nn.Module:
@@ -71,11 +72,9 @@ class CrossStage(nn.Module):
         self.split, self.merge = unit(inputs, outputs), unit(3 * half, outputs)
         self.bottleneck = nn.Sequential(unit(half, half, 3), unit(half, half, 3))
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         kept, taken = self.split(x).chunk(2, 1)
-        return torch.as_tensor(
-            self.merge(torch.cat([kept, taken, taken + self.bottleneck(taken)], 1))
-        )
+        return self.merge(torch.cat([kept, taken, taken + self.bottleneck(taken)], 1))
 
 
 class Detector(nn.Module):

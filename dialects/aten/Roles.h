@@ -48,7 +48,8 @@ Role roleOfPower(mlir::Operation *op);
 Role roleOfCopy(mlir::Operation *op);
 /// Attention is not decomposed if the library routine supports its ranks, dtype and head grouping.
 Role roleOfAttention(mlir::Operation *op);
-/// A convolution is not decomposed if it is of a kind and a size that the library routine speeds up.
+/// A convolution is not decomposed if it is of a kind and a size that the library routine speeds
+/// up.
 Role roleOfConvolution(mlir::Operation *op);
 
 } // namespace atenc::aten

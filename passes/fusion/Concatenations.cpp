@@ -82,11 +82,11 @@ Operation *scatterParts(Operation *root, FusionPlan &plan, aten::FunctionState &
   Expr result(root->getResult(0));
   std::vector<Part> parts = partsOf(root, plan);
   Shape strides = plan.stridesOf(result.value());
-  auto fillsLines = [&](const Part &part) {
-    return kernel::typicalValue(part.tensor.size(part.dim) * strides[part.dim]) >= minRun;
-  };
-  if (parts.empty() || result.device() != aten::hostDevice || !llvm::all_of(parts, fillsLines) ||
-      kernel::typicalValue(result.numel()) < minPartElements * std::ssize(parts))
+  if (parts.empty() || result.device() != aten::hostDevice)
+    return nullptr;
+  int64_t dim = parts.front().dim, count = std::ssize(parts);
+  if (kernel::typicalValue(result.numel()) < minPartElements * count ||
+      kernel::typicalValue(result.size(dim) * strides[dim]) < minRun * count)
     return nullptr;
 
   OpBuilder builder(root);

@@ -120,6 +120,9 @@ private:
       if (roleOf(op) == Role::Host &&
           !isa<func::ReturnOp, kernel::CallOp, kernel::LibraryCallOp>(op))
         layOutOperands(op);
+    for (Operation *op : opsOfKind<Operation *>())
+      if (roleOf(op) == Role::Host)
+        plan_.noteOperandsOf(op);
   }
 
   /// Splits a copy between devices into a transfer and a dtype conversion. The conversion runs on
@@ -230,6 +233,7 @@ private:
     kernel::CallOp call = builder.build();
     OpBuilder(root).insert(call);
     kernel::simplifyKernel(call);
+    plan_.noteOperandsOf(call);
     root->replaceAllUsesWith(call);
     eraseWithProducers(root, builder.checkedOps());
     return call;

@@ -1,6 +1,7 @@
 #include "passes/fusion/FusionPlan.h"
 
 #include "dialects/aten/rules/Common.h"
+#include "dialects/kernel/Kernel.h"
 #include "passes/fusion/ScalarOps.h"
 
 #include <set>
@@ -16,12 +17,25 @@ static constexpr int maxRepeatedCost = 12;
 static constexpr int hugeCost = 1 << 20;
 
 bool FusionPlan::isStored(Operation *op) const {
-  return stored_.contains(op) ||
-         llvm::any_of(op->getUsers(), [](Operation *user) { return roleOf(user) == Role::Host; });
+  if (stored_.contains(op))
+    return true;
+  if (unread_.contains(op))
+    return false;
+  bool isRead =
+      llvm::any_of(op->getUsers(), [](Operation *user) { return roleOf(user) == Role::Host; });
+  if (!isRead)
+    unread_.insert(op);
+  return isRead;
+}
+
+void FusionPlan::noteOperandsOf(Operation *unfused) {
+  for (Value operand : unfused->getOperands())
+    unread_.erase(operand.getDefiningOp());
 }
 
 void FusionPlan::forget(Operation *op) {
   stored_.erase(op);
+  unread_.erase(op);
   for (Value result : op->getResults())
     strides_.erase(result);
 }
@@ -51,16 +65,35 @@ Group::Group(Operation *root, const FusionPlan &plan) : root_(root), plan_(plan)
   addProducers(root);
   while (!candidates.empty() && exclusive_.size() < maxOpsInKernel) {
     Operation *op = candidates.extract(candidates.begin()).value();
-    if (roleOf(op) == Role::Host || plan.isStored(op) ||
-        !llvm::all_of(op->getUsers(), [&](Operation *user) { return exclusive_.contains(user); }))
+    if (roleOf(op) == Role::Host || plan.isStored(op))
+      continue;
+    if (isOnlySampled(op))
+      sampled_.insert(op);
+    if (!llvm::all_of(op->getUsers(), [&](Operation *user) { return exclusive_.contains(user); }))
       continue;
     exclusive_.insert(op);
     addProducers(op);
   }
 }
 
+bool Group::isOnlySampled(Operation *op) const {
+  constexpr int64_t minElements = 1 << 14, elementsPerRead = 8;
+  auto sizeOf = [](Value value) {
+    return aten::Expr(value) ? kernel::typicalValue(aten::Expr(value).numel()) : 0;
+  };
+  int64_t size = roleOf(op) == Role::Pointwise && !makesChecks(op) ? sizeOf(op->getResult(0)) : 0;
+  // With two large operands, both might be stored in place of one result.
+  if (size < minElements ||
+      llvm::count_if(op->getOperands(), [&](Value each) { return sizeOf(each) == size; }) != 1)
+    return false;
+  return llvm::all_of(op->getUsers(), [&](Operation *user) {
+    return !exclusive_.contains(user) || sampled_.contains(user) ||
+           (roleOf(user) == Role::Gather && elementsPerRead * sizeOf(user->getResult(0)) <= size);
+  });
+}
+
 bool Group::mayInline(Operation *op) {
-  if (exclusive_.contains(op) || roleOf(op) == Role::Generator)
+  if (exclusive_.contains(op) || sampled_.contains(op) || roleOf(op) == Role::Generator)
     return true;
   if (roleOf(op) == Role::View)
     return !plan_.isStored(op);

@@ -25,6 +25,8 @@ public:
   /// finished kernel, reads it.
   bool isStored(mlir::Operation *op) const;
   void forget(mlir::Operation *op);
+  /// To be called for each new op that stays unfused.
+  void noteOperandsOf(mlir::Operation *unfused);
 
   /// The layout of a value in memory; row-major unless it is set.
   Shape stridesOf(mlir::Value value) const;
@@ -39,6 +41,8 @@ public:
 private:
   unsigned maxInputs_;
   llvm::DenseSet<mlir::Operation *> stored_;
+  /// Ops that no unfused op reads. A weight's view may have a user in each of thousands of steps.
+  mutable llvm::DenseSet<mlir::Operation *> unread_;
   llvm::DenseMap<mlir::Value, Shape> strides_;
   llvm::DenseSet<mlir::Value> mutated_;
 };
@@ -48,7 +52,8 @@ class Group {
 public:
   Group(mlir::Operation *root, const FusionPlan &plan);
 
-  /// True if only this kernel uses the op's result, or if the op is nearly free to recompute.
+  /// True if only this kernel uses the op's result, or if the op is nearly free to recompute
+  /// for the elements that it needs.
   bool mayInline(mlir::Operation *op);
 
   /// Approximate cycles to compute one SIMD vector of `value`, including its inlined producers.
@@ -68,11 +73,14 @@ private:
     bool loads = true;
     bool reduces = false;
   };
+  bool isOnlySampled(mlir::Operation *op) const;
   Summary summarize(mlir::Value value, int depth = 0);
 
   mlir::Operation *root_;
   const FusionPlan &plan_;
   llvm::DenseSet<mlir::Operation *> exclusive_;
+  /// Pointwise ops of which the kernel gathers only a few elements, as a loss does of its logits.
+  llvm::DenseSet<mlir::Operation *> sampled_;
   llvm::DenseMap<mlir::Value, Summary> summaries_;
 };
 

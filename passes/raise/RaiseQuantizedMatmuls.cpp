@@ -191,8 +191,10 @@ private:
   Expr multiply(Expr input, const Encoded &encoded) const {
     Expr codes = encoded.codes;
     if (depth_ % groupMultiple != 0) {
-      Expr steps = iota(ceilDiv(SymInt(depth_), groupMultiple) * groupMultiple);
-      input = gatherLast(input, {steps}, 0);
+      int64_t missing = groupMultiple - (depth_ % groupMultiple);
+      Expr steps = iota(depth_ + missing);
+      // As a part of a concatenation, the input keeps the loops of its own kernel.
+      input = cat({input, newZeros(input, withSize(input.shape(), -1, missing))}, -1);
       codes = transposed(gatherLast(transposed(codes), {steps}, 0));
     }
     return primQuantizedMatmul(input, codes, encoded.scales, encoded.zeroPoints, encoded.bits,

@@ -11,12 +11,22 @@
 /// an entry with its name.
 namespace atenc::runtime::library {
 
-/// Sorts rows as `aten.prim_sort` does, one row per task. The buffers are the input and the
-/// resulting indices, both row-major. The sizes are the row length, the number of indices to return
-/// per row, and 1 for descending order.
-inline std::string sortEntry(DType dtype, bool onlyLast = false) {
-  return (onlyLast ? "library.select." : "library.sort.") + std::string(nameOf(dtype));
+/// What a task of a sort does. A task of the first two is a row; `Select` is for `only_last`. The
+/// others are the phases for a long row of at most 32-bit elements, and a task is one of its
+/// `sortChunks`: they count the highest digits, distribute the keys by those, and sort each bucket.
+enum class SortStep : std::uint8_t { Sort, Select, Count, Distribute, Finish };
+
+/// Sorts rows as `aten.prim_sort` does. The buffers are the input and the resulting indices, both
+/// row-major. The sizes are the row length, the number of indices to return per row, and 1 for
+/// descending order.
+inline std::string sortEntry(DType dtype, SortStep step = SortStep::Sort) {
+  constexpr std::array names{"sort.", "select.", "count.", "distribute.", "finish."};
+  return std::string("library.") + names[static_cast<std::size_t>(step)] +
+         std::string(nameOf(dtype));
 }
+
+/// In phases, each row takes `sortBytesPerElement` and `sortCountBytes` of the shared scratch.
+inline constexpr std::int64_t sortChunks = 16, sortCountBytes = sortChunks << 13;
 
 /// The scratch that a thread needs for each element of a row that it sorts.
 inline constexpr std::int64_t sortBytesPerElement = 16;

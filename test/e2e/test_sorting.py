@@ -131,3 +131,16 @@ def test_membership_among_many():
         candidates[:3] = torch.tensor(special)
         expected = (x[..., None] == candidates).any(-1)
         assert_same(atenc.compile(export(torch.isin, x, candidates))(x, candidates), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int32, torch.int8])
+def test_rows_that_the_threads_divide(dtype):
+    def order(x):
+        return x.sort(stable=True), x.sort(descending=True, stable=True), x.topk(9000).values
+
+    sizes = (({1: Dim("length", min=9000)},),)
+    example = torch.zeros(2, 9001, dtype=dtype)
+    program = atenc.compile(torch.export.export(Function(order), (example,), dynamic_shapes=sizes))
+    for length in 9000, 70_001:
+        x = (torch.randn(2, length) * 30).to(dtype)
+        assert_same(program(x), order(x), rtol=0, atol=0)

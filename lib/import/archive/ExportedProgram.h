@@ -6,7 +6,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 
-#include <deque>
+#include <list>
 #include <optional>
 
 /// The structure of an archive's `models/model.json`. Its strings and values point into the JSON.
@@ -105,7 +105,7 @@ struct ExportedProgram {
   std::vector<InputSpec> inputs;
   std::vector<OutputSpec> outputs;
   /// Holds the names in `inputs` that the document lacks: see `unwrapSubclasses`.
-  std::deque<std::string> innerKeys;
+  std::list<std::string> innerKeys;
   /// Each of these may be null.
   Json ranges, guards, callSignature, namedTupleFields;
 };

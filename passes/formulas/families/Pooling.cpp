@@ -17,13 +17,13 @@ static Dims tapDims(Expr self, const Positions &positions) {
 
 /// The maximum of each window, and its row-major index in the channel. Ties give the first index,
 /// but NaNs give the last.
-static std::array<Expr, 2> findMaxima(Expr self, const Positions &positions) {
+static std::array<Expr, 2> findMaxima(Expr self, const Positions &positions, Expr isTap = {}) {
   Dims taps = tapDims(self, positions);
-  Expr seen = widen(gatherLast(self, positions, lowestOf(self.dtype())));
+  Expr seen = widen(gatherLast(self, positions, lowestOf(self.dtype()), isTap));
   Expr largest = maxOver(seen, taps);
 
   Expr flat = 0;
-  Expr isHit = eq(seen, largest);
+  Expr isHit = isTap ? eq(seen, largest) & isTap : eq(seen, largest);
   for (auto [position, dim] : llvm::zip_equal(positions, taps)) {
     flat = flat * self.size(dim) + position;
     isHit = isHit & (position >= 0) & (position < self.size(dim));
@@ -87,8 +87,9 @@ namespace {
 
 /// Window `p` of `n` over `size` elements is [floor(p * size / n), ceil((p + 1) * size / n)).
 struct AdaptiveWindows {
-  /// Out of range for the taps that a shorter window lacks.
   Positions positions;
+  /// False for the taps that a shorter window lacks. Null if all windows are as long.
+  Expr isTap;
   /// The number of elements in each window.
   Expr coverage = 1;
 };
@@ -109,7 +110,8 @@ static AdaptiveWindows adaptiveWindows(Expr self, const Shape &outputSize) {
       Expr start = div(place * size, places, "floor");
       length = div(place * size + (size + places - 1), places, "floor") - start;
       Expr tap = iota(ceilDiv(size, places) + 1, dim, 2 * count);
-      windows.positions.push_back(where(tap < length, start + tap, -1));
+      windows.positions.push_back(start + tap);
+      windows.isTap = windows.isTap ? windows.isTap & (tap < length) : tap < length;
     }
     windows.coverage = windows.coverage * length;
   }
@@ -126,7 +128,8 @@ static Expr decomposeAdaptiveAvgPool(Expr self, const Shape &outputSize) {
     Dims order = allDims(self.rank());
     std::swap(order[dim], order.back());
     sums = permute(sums, order);
-    Expr taps = gatherLast(sums, adaptiveWindows(sums, {places}).positions, 0);
+    AdaptiveWindows windows = adaptiveWindows(sums, {places});
+    Expr taps = gatherLast(sums, windows.positions, 0, windows.isTap);
     sums =
         permute(view(sumOver(taps, {self.rank() - 1}), withSize(sums.shape(), -1, places)), order);
   }
@@ -136,7 +139,8 @@ static Expr decomposeAdaptiveAvgPool(Expr self, const Shape &outputSize) {
 static std::array<Expr, 2> decomposeAdaptiveMaxPool(Expr self, const Shape &outputSize) {
   require(gt(numel(lastSizes(self.shape(), std::ssize(outputSize))), 0),
           "expects elements to pool, but has shape ", self.shape());
-  return findMaxima(self, adaptiveWindows(self, outputSize).positions);
+  AdaptiveWindows windows = adaptiveWindows(self, outputSize);
+  return findMaxima(self, windows.positions, windows.isTap);
 }
 
 static Expr decomposeMaxUnpool(Expr self, Expr indices, const Shape &outputSize,

@@ -47,6 +47,20 @@ inline Keys sortKeys(Keys keys, std::uint64_t *spare) {
   return keys;
 }
 
+/// Where the keys of `chunk` start in each digit's bucket, given the counts of all chunks.
+inline DigitCounts bucketStarts(std::span<const DigitCounts> counts, std::size_t chunk) {
+  DigitCounts starts{};
+  std::uint32_t total = 0;
+  for (std::size_t digit = 0; digit < starts.size(); ++digit) {
+    starts[digit] = total;
+    for (std::size_t each = 0; each < counts.size(); ++each) {
+      starts[digit] += each < chunk ? counts[each][digit] : 0;
+      total += counts[each][digit];
+    }
+  }
+  return starts;
+}
+
 /// Moves the smallest `count` keys to the front, with the largest of them last. Each round counts a
 /// digit, from the highest, and goes on with the keys that share it with that last one.
 inline void selectKeys(Keys keys, std::uint64_t *spare, std::size_t count) {

@@ -15,6 +15,8 @@
 namespace atenc::runtime::cpu {
 namespace {
 
+using library::SortStep;
+
 template <typename Bits>
 constexpr Bits signBit = Bits{1} << (std::numeric_limits<Bits>::digits - 1);
 
@@ -46,7 +48,7 @@ public:
         elements_(static_cast<const std::byte *>(buffers[0]) + (row * length_ * sizeof(Bits))),
         positions_(static_cast<std::int64_t *>(buffers[1]) + (row * count_)), scratch_(scratch) {}
 
-  void run(bool onlyLast) const {
+  void runWhole(bool onlyLast) const {
     constexpr Index elementsPerResult = 32;
     bool isShort = length_ <= std::numeric_limits<std::uint32_t>::max();
     bool fitsWord = isShort && sizeof(Bits) <= 4;
@@ -58,6 +60,38 @@ public:
       sortByLeadingBits();
     else
       sortByComparing(onlyLast);
+  }
+
+  /// One chunk's part in a phase. The scratch has each chunk's counts, the keys, and room to sort.
+  void runChunk(SortStep step, Index chunk) const {
+    constexpr Index chunks = library::sortChunks;
+    constexpr int shift =
+        32 + std::clamp(std::numeric_limits<Bits>::digits - digitBits, 0, 32 - digitBits);
+    static_assert(chunks * sizeof(DigitCounts) == library::sortCountBytes);
+    std::span counts(static_cast<DigitCounts *>(scratch_), chunks);
+    auto *keys = reinterpret_cast<std::uint64_t *>(counts.data() + chunks);
+    Index begin = length_ * chunk / chunks, end = length_ * (chunk + 1) / chunks;
+    if (step == SortStep::Count) {
+      counts[chunk] = {};
+      for (Index position = begin; position < end; ++position)
+        ++counts[chunk][digitOf(keyAt<std::uint64_t>(position), shift)];
+    } else if (step == SortStep::Distribute) {
+      DigitCounts next = bucketStarts(counts, chunk);
+      for (Index position = begin; position < end; ++position) {
+        auto key = keyAt<std::uint64_t>(position);
+        keys[next[digitOf(key, shift)]++] = key;
+      }
+    } else {
+      // The chunk in which a bucket starts sorts all of it.
+      DigitCounts starts = bucketStarts(counts, 0), ends = bucketStarts(counts, chunks);
+      for (auto *start = std::ranges::lower_bound(starts, begin);
+           start != starts.end() && *start < std::min(end, count_); ++start) {
+        Keys bucket =
+            sortKeys({keys + *start, keys + ends[start - starts.begin()]}, keys + length_ + *start);
+        for (Index rank = *start; rank < std::min(*start + bucket.size(), count_); ++rank)
+          positions_[rank] = static_cast<std::uint32_t>(bucket[rank - *start]);
+      }
+    }
   }
 
 private:
@@ -166,19 +200,30 @@ private:
   void *scratch_;
 };
 
-template <typename Bits, Bits (*OrderOf)(Bits), bool OnlyLast>
+template <typename Bits, Bits (*OrderOf)(Bits), SortStep Step>
 void sortRows(void *const *buffers, const std::int64_t *sizes, std::int64_t begin, std::int64_t end,
-              void *, void *scratch, KernelFailure *) {
-  for (std::int64_t row = begin; row < end && sizes[1] > 0; ++row)
-    RowSorter<Bits, OrderOf>(buffers, sizes, row, scratch).run(OnlyLast);
+              void *shared, void *scratch, KernelFailure *) {
+  using Sorter = RowSorter<Bits, OrderOf>;
+  std::int64_t rowBytes = library::sortCountBytes + (library::sortBytesPerElement * sizes[0]);
+  for (std::int64_t task = begin; task < end && sizes[1] > 0; ++task) {
+    if constexpr (Step == SortStep::Sort || Step == SortStep::Select) {
+      Sorter(buffers, sizes, task, scratch).runWhole(Step == SortStep::Select);
+    } else if constexpr (sizeof(Bits) <= 4) {
+      std::int64_t row = task / library::sortChunks;
+      Sorter(buffers, sizes, row, static_cast<std::byte *>(shared) + (row * rowBytes))
+          .runChunk(Step, task % library::sortChunks);
+    }
+  }
 }
 
-struct Routines {
-  KernelFunction sort, select;
-};
+/// One for each `SortStep`.
+using Routines = std::array<KernelFunction, 5>;
 
 template <typename Bits, Bits (*OrderOf)(Bits)>
-constexpr Routines routinesFor{sortRows<Bits, OrderOf, false>, sortRows<Bits, OrderOf, true>};
+constexpr Routines routinesFor{
+    sortRows<Bits, OrderOf, SortStep::Sort>, sortRows<Bits, OrderOf, SortStep::Select>,
+    sortRows<Bits, OrderOf, SortStep::Count>, sortRows<Bits, OrderOf, SortStep::Distribute>,
+    sortRows<Bits, OrderOf, SortStep::Finish>};
 template <typename Bits>
 constexpr Routines sortSigned = routinesFor<Bits, orderOfSigned<Bits>>;
 template <typename Bits, Bits Infinity>
@@ -198,12 +243,10 @@ KernelFunction findSortRoutine(std::string_view entry) {
       {DType::BF16, sortFloats<std::uint16_t, 0x7F80>},
       {DType::F32, sortFloats<std::uint32_t, 0x7F80'0000>},
       {DType::F64, sortFloats<std::uint64_t, 0x7FF0'0000'0000'0000>}};
-  for (auto [dtype, routine] : routines) {
-    if (entry == library::sortEntry(dtype))
-      return routine.sort;
-    if (entry == library::sortEntry(dtype, /*onlyLast=*/true))
-      return routine.select;
-  }
+  for (const auto &[dtype, steps] : routines)
+    for (std::size_t step = 0; step < steps.size(); ++step)
+      if (entry == library::sortEntry(dtype, static_cast<SortStep>(step)))
+        return steps[step];
   return nullptr;
 }
 

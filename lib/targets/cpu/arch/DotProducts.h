@@ -5,7 +5,8 @@
 
 namespace atenc::cpu {
 
-/// The instructions that multiply vectors and add the products: for narrow integers, neighbouring ones.
+/// The instructions that multiply vectors and add the products: for narrow integers, neighbouring
+/// ones.
 class DotProducts {
 public:
   DotProducts(codegen::Code &code, const Processor &processor)

@@ -86,7 +86,8 @@ Processor Processor::named(std::string_view name) {
   processor.multipliesPairs =
       processor.vectorBytes == 64 &&
       (processor.registerBytes < 64 || llvm::is_contained(processor.features, "avx512bf16"));
-  processor.multipliesQuads = (processor.vectorBytes == 64 && processor.registerBytes < 64) || processor.hasVnni;
+  processor.multipliesQuads =
+      (processor.vectorBytes == 64 && processor.registerBytes < 64) || processor.hasVnni;
   return processor;
 }
 

@@ -41,6 +41,13 @@ Value BodyEmitter::emitLoad(kernel::LoadOp load) {
     prefetchAhead(load.getIndex(), address, element, /*isWrite=*/false);
     return code_.load(address, Code::widened(element, width_));
   }
+  if (index.isContiguous() && predicate.isUniform() && isa<kernel::SweepOp>(load->getParentOp()) &&
+      !kernel::Access::of(load).data.empty())
+    // A sweep over rows from a table comes back for their next vectors, long after.
+    for (int64_t bytes = Code::bytesOf(element), lane = width_; lane < 2 * width_;
+         lane += Code::cacheLine / bytes)
+      code_.prefetch(code_.address(pointer, element, code_.add(index.base, lane)),
+                     Code::Cache::First);
   if (index.isContiguous() && predicate.isUniform())
     return code_.load(
         code_.select(predicate.base, code_.address(pointer, element, index.base), frame_.decoy),
@@ -180,27 +187,36 @@ Value BodyEmitter::loadPattern(Value pointer, Type element, const Lanes &index,
 
 /// Each lane's address, or `otherwise` where `predicate` is false. LLVM would turn a select for
 /// each lane into branches, which a mask from data makes unpredictable.
-Value BodyEmitter::addressesOf(Value pointer, Type element, const Lanes &index, Value predicate,
-                               Value otherwise) {
+Values BodyEmitter::addressesOf(Value pointer, Type element, const Lanes &index,
+                                const Lanes &predicate, Value otherwise) {
+  Values addresses;
+  if (!predicate.vector) {
+    for (int64_t lane : llvm::seq(width_)) {
+      Value address = code_.address(pointer, element, laneOf(index, lane));
+      addresses.push_back(predicate.base ? code_.select(predicate.base, address, otherwise)
+                                         : address);
+    }
+    return addresses;
+  }
   auto splat = [&](Value address) {
     return code_.splat(LLVM::PtrToIntOp::create(code_, code_.getI64Type(), address), width_);
   };
   Value offsets = vectorOf(index);
   offsets = code_.mul(offsets,
                       codegen::integerConstant(code_, offsets.getType(), Code::bytesOf(element)));
-  return code_.select(predicate, code_.add(splat(pointer), offsets), splat(otherwise));
+  Value all = code_.select(predicate.vector, code_.add(splat(pointer), offsets), splat(otherwise));
+  for (int64_t lane : llvm::seq(width_))
+    addresses.push_back(
+        LLVM::IntToPtrOp::create(code_, code_.pointerType(), code_.lane(all, lane)));
+  return addresses;
 }
 
 /// Scalar loads are as fast as AVX2's gathers, and much faster than those on some processors.
 Value BodyEmitter::loadEachLane(Value pointer, Type element, const Lanes &index,
                                 const Lanes &predicate) {
   Values lanes;
-  for (int64_t lane : llvm::seq(width_)) {
-    Value address = code_.address(pointer, element, laneOf(index, lane));
-    if (predicate.base || predicate.vector)
-      address = code_.select(laneOf(predicate, lane), address, frame_.decoy);
+  for (Value address : addressesOf(pointer, element, index, predicate, frame_.decoy))
     lanes.push_back(code_.load(address, element));
-  }
   return vector::FromElementsOp::create(code_, Code::widened(lanes[0].getType(), width_), lanes);
 }
 
@@ -220,17 +236,9 @@ void BodyEmitter::emitStore(kernel::StoreOp store) {
     return code_.when(predicate.base,
                       [&] { code_.store(value, code_.address(pointer, element, index.base)); });
   auto storeEachLane = [&] {
-    Value addresses = predicate.vector
-                          ? addressesOf(pointer, element, index, predicate.vector, frame_.sink)
-                          : Value();
-    for (int64_t lane : llvm::seq(width_)) {
-      Value address = code_.address(pointer, element, laneOf(index, lane));
-      if (addresses)
-        address = LLVM::IntToPtrOp::create(code_, code_.pointerType(), code_.lane(addresses, lane));
-      else if (predicate.base)
-        address = code_.select(predicate.base, address, frame_.sink);
-      code_.store(laneOf(Lanes::of(value), lane), address);
-    }
+    for (auto [lane, address] :
+         llvm::enumerate(addressesOf(pointer, element, index, predicate, frame_.sink)))
+      code_.store(laneOf(Lanes::of(value), static_cast<int64_t>(lane)), address);
   };
   if (!predicate.vector)
     return storeEachLane();

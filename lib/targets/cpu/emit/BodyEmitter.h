@@ -121,8 +121,8 @@ private:
                            const Lanes &predicate);
   mlir::Value loadPattern(mlir::Value pointer, mlir::Type element, const Lanes &index,
                           const Lanes &predicate, mlir::Value extent);
-  mlir::Value addressesOf(mlir::Value pointer, mlir::Type element, const Lanes &index,
-                          mlir::Value predicate, mlir::Value otherwise);
+  Values addressesOf(mlir::Value pointer, mlir::Type element, const Lanes &index,
+                     const Lanes &predicate, mlir::Value otherwise);
   mlir::Value laneOf(const Lanes &lanes, std::int64_t lane);
   void emitStore(kernel::StoreOp store);
   void emitCheck(kernel::CheckOp check);

@@ -5,6 +5,7 @@
 // is nested in the matmul, a task is a whole row block, and first computes that block of the LHS.
 
 #include "dialects/aten/rules/Primitives.h"
+#include "lib/targets/cpu/emit/Blocking.h"
 #include "lib/targets/cpu/emit/BodyEmitter.h"
 #include "lib/targets/cpu/emit/CodedTiles.h"
 #include "lib/targets/cpu/emit/InterleavedTiles.h"
@@ -22,92 +23,10 @@ namespace {
 
 constexpr int64_t cacheLine = Code::cacheLine;
 constexpr int64_t unrolling = 4;
-/// Enough rows to amortise packing a panel, and few enough that an LHS slab fits in cache.
-constexpr int64_t maxBlockRows = 240;
-/// Room for a column of a block, and an odd number of cache lines.
-constexpr int64_t columnPitch = 272;
-/// With a nested LHS producer and a prepacked RHS, small blocks leave the cache to the weights.
-constexpr int64_t maxComputedRows = 48;
 /// With fewer independent accumulators than this, a tile is bound by multiply-add latency.
 constexpr int64_t minAccumulators = 8;
 /// The panels that a single row reads at once. Codes need registers to widen in.
 constexpr int64_t streamsOfFloats = 4, streamsOfCodes = 2;
-
-/// The part size that splits `extent` evenly: at most about `most`, and a multiple of `unit`.
-SymInt equalParts(const SymInt &extent, int64_t most, int64_t unit) {
-  return ceilDiv(max(extent, 1), max(ceilDiv(extent, most), 1) * unit) * unit;
-}
-
-int64_t mostRowsInBlock(MatmulShape &shape, const Processor &processor) {
-  if (!shape.rowProducer())
-    return maxBlockRows;
-  int64_t tileBytes = InterleavedTiles(shape.rowProducer()).bytesInTile().offset();
-  return std::min(processor.l2Bytes / 2 / tileBytes * shape.tileRows,
-                  shape.isPacked ? maxComputedRows : maxBlockRows);
-}
-
-bool isContiguousAlongRows(MatmulShape &shape) {
-  kernel::CallOp call = shape.contract.getParentOp();
-  Dependence dependence(call);
-  return llvm::all_of(call.getOps<kernel::StoreOp>(), [&](kernel::StoreOp store) {
-    return dependence.strideOf(store.getIndex(), shape.row.name) == SymInt(1);
-  });
-}
-
-/// The cache blocking of a matmul.
-struct Blocking {
-  Blocking(MatmulShape &shape, const Processor &processor)
-      : rows(equalParts(shape.row.extent, mostRowsInBlock(shape, processor), shape.tileRows)),
-        sumsPitch(
-            std::min(maxGroupPanels, ceilDiv(shape.column.extent, shape.panelColumns).range().max) *
-            shape.panelColumns) {
-    int64_t typicalRows =
-        shape.row.extent.isConstant() ? rows.offset() : mostRowsInBlock(shape, processor);
-    bool decodes = shape.encoding && CodedTiles::gainsByDecoding(shape);
-    int64_t copiedRowBytes = shape.isPacked ? 0 : shape.panelBytesPerStep();
-    int64_t decodedRowBytes = decodes ? shape.panelColumns * shape.byRows.bytes() : 0;
-    int64_t most = processor.l2Bytes / 2 / (typicalRows * Code::bytesOf(shape.byRows.element()));
-    // A panel that is packed at run time must stay in L1 between being written and being read.
-    if (!shape.isPacked || decodes)
-      most = std::min(most, processor.l1Bytes / 2 / std::max(copiedRowBytes, decodedRowBytes));
-    depth = equalParts(shape.depth.extent, std::max<int64_t>(most, 64),
-                       shape.encoding ? CodedTiles::slabMultiple(shape) : 8);
-    // A tile of floats moves from run to run in registers, and one of codes through memory.
-    if (shape.run)
-      depth = shape.encoding ? shape.run
-                             : equalParts(shape.depth.extent, std::max(most, shape.run), shape.run);
-    hasSlabs = !le(shape.depth.extent, depth).isTrue();
-    // A few rows stay in cache whole, and without slabs the panels are one stream through memory.
-    if (hasSlabs && shape.thinRows)
-      depth = choose(le(shape.row.extent, shape.thinRows), shape.depth.extent, depth);
-    sumsBytes =
-        ceilDiv(rows * sumsPitch * Code::bytesOf(shape.contract.getType()), cacheLine) * cacheLine;
-    SymInt parameterBytes = 0;
-    if (shape.encoding && !shape.isPacked)
-      parameterBytes = ceilDiv(depth, shape.encoding.getGroup()) * shape.panelColumns * 8;
-    scalesOffset = sumsBytes + depth * copiedRowBytes;
-    zeroPointsOffset = scalesOffset + parameterBytes;
-    decodedOffset = zeroPointsOffset + parameterBytes;
-    storesColumns = shape.row.extent != 1 && (shape.run || shape.encoding) && isContiguousAlongRows(shape);
-    columnsOffset = decodedOffset + depth * decodedRowBytes;
-    threadBytes = rowsOffset =
-        columnsOffset + (storesColumns ? shape.panelColumns * columnPitch * 8 : 0);
-    if (kernel::CallOp producer = shape.rowProducer())
-      threadBytes +=
-          (floorDiv(rows, shape.tileRows) + 1) * InterleavedTiles(producer).bytesInTile();
-  }
-
-  SymInt rows, depth;
-  bool hasSlabs = false;
-  /// Whether the result is contiguous along the rows, which could not swap roles with the columns.
-  bool storesColumns = false;
-  /// Per-thread scratch holds, in order: the group's accumulators, one panel with its scales and
-  /// zero points if the RHS is packed at run time, one decoded panel, one transposed panel of sums,
-  /// and with a nested LHS producer, a staging tile and the LHS block.
-  int64_t sumsPitch;
-  SymInt sumsBytes, scalesOffset, zeroPointsOffset, decodedOffset, columnsOffset, rowsOffset,
-      threadBytes;
-};
 
 class MatmulGroup {
 public:
@@ -161,10 +80,11 @@ private:
       emitTileCopy(frame_,
                    {sumsAt(firstRow_, first), type_, 1, blocking_.sumsPitch,
                     code_.i64(shape_.panelColumns), code_.sub(endRow_, firstRow_)},
-                   staging, columnPitch);
+                   staging, Blocking::columnPitch);
       Value end = code_.min(code_.add(first, shape_.panelColumns), endColumn_);
       code_.loop(first, end, 1, [&](Value column) {
-        Value start = code_.sub(code_.mul(code_.sub(column, first), columnPitch), firstRow_);
+        Value start =
+            code_.sub(code_.mul(code_.sub(column, first), Blocking::columnPitch), firstRow_);
         StagedRow sums{shape_.contract, code_.address(staging, type_, start)};
         emitter_.inside(shape_.column, column)
             .emitRow(*frame_.call.getBody(), rows, firstRow_, endRow_, frame_.lanes(), sums);

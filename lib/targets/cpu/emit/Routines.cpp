@@ -81,16 +81,30 @@ static codegen::Launch launchOf(kernel::AttentionAttr attention, mlir::ValueRang
 }
 
 static codegen::Launch launchOf(kernel::SortAttr sort, aten::Expr rows) {
+  using namespace runtime::library;
   // Rough costs of comparing and moving one element, summed over the whole sort.
   constexpr std::int64_t cyclesPerElement = 4, cyclesPerResult = 30;
-  SymInt length = rows.size(-1), count = sort.getCount();
+  // A few long rows are each divided among the threads, unless few of their elements are wanted.
+  constexpr std::int64_t enoughRows = 8, longRow = 1 << 16, elementsPerResult = 32;
+  SymInt length = rows.size(-1), count = sort.getCount(), ordered = sort.getOnlyLast() ? 1 : count;
   SymInt tasks = numel(Shape(rows.shape().begin(), rows.shape().end() - 1));
-  SymInt ordered = sort.getOnlyLast() ? 1 : count;
-  return {.phases = {{runtime::library::sortEntry(rows.dtype(), sort.getOnlyLast()), tasks,
-                      tasks * (cyclesPerElement * length + cyclesPerResult * ordered)}},
-          .sizes = {length, count, sort.getDescending() ? 1 : 0},
-          .threadBytes = runtime::library::sortBytesPerElement * length,
-          .bytes = tasks * (length * bytesOf(rows.dtype()) + count * bytesOf(DType::I64))};
+  SymInt cycles = tasks * (cyclesPerElement * length + cyclesPerResult * ordered);
+  SymInt divides = bytesOf(rows.dtype()) > 4
+                       ? 0
+                       : both(both(lt(tasks, enoughRows), gt(elementsPerResult * ordered, length)),
+                              both(ge(length, longRow), le(length, UINT32_MAX)));
+  codegen::Launch launch{
+      .phases = {{sortEntry(rows.dtype(), sort.getOnlyLast() ? SortStep::Select : SortStep::Sort),
+                  tasks * negate(divides), cycles}},
+      .sizes = {length, count, sort.getDescending() ? 1 : 0},
+      .sharedBytes = tasks * (sortBytesPerElement * length + sortCountBytes) * divides,
+      .threadBytes = sortBytesPerElement * length * negate(divides),
+      .bytes = tasks * (length * bytesOf(rows.dtype()) + count * bytesOf(DType::I64))};
+  if (!divides.isFalse())
+    for (SortStep step : {SortStep::Count, SortStep::Distribute, SortStep::Finish})
+      launch.phases.push_back(
+          {sortEntry(rows.dtype(), step), tasks * sortChunks * divides, floorDiv(cycles, 3)});
+  return launch;
 }
 
 static codegen::Launch launchOf(kernel::ConvolutionAttr convolution, aten::Expr images,

@@ -223,18 +223,18 @@ Lanes BodyEmitter::emitScan(kernel::ScanOp scan) {
 
   Value running = code_.resize(vectorOf(get(scan.getValue())), getElementTypeOrSelf(carry));
   if (!runsAcrossLanes) {
-    carries_[scan] = running = codegen::combine(code_, combiner, carry, running);
+    carries_[scan] = running = fold(code_, combiner, carry, running);
     return Lanes::of(code_.resize(running, scan.getType()));
   }
   Value identity = codegen::identityOf(code_, combiner, running.getType());
   for (int64_t distance = 1; distance < width_; distance *= 2) {
     auto shifted = llvm::to_vector(llvm::seq(width_ - distance, 2 * width_ - distance));
-    running = codegen::combine(
-        code_, combiner, vector::ShuffleOp::create(code_, identity, running, shifted), running);
+    running = fold(code_, combiner, vector::ShuffleOp::create(code_, identity, running, shifted),
+                   running);
   }
   // Update the carry from the last lane, so that the loop-carried dependency is one scalar op.
-  carries_[scan] = codegen::combine(code_, combiner, carry, code_.lane(running, width_ - 1));
-  running = codegen::combine(code_, combiner, code_.splat(carry, width_), running);
+  carries_[scan] = fold(code_, combiner, carry, code_.lane(running, width_ - 1));
+  running = fold(code_, combiner, code_.splat(carry, width_), running);
   return Lanes::of(code_.resize(running, scan.getType()));
 }
 

@@ -22,6 +22,17 @@ static Lanes convertToSigned(Lanes x, Type integer) {
   return select(abs(x) < limit, converted, converted.splat(-limit)).cast<arith::TruncIOp>(integer);
 }
 
+/// Before AVX-512, only scalars convert to i64. An f32 beyond i32 is a multiple of 256, so its low
+/// byte is 0 either way.
+static bool needsOnly32Bits(arith::FPToSIOp cast) {
+  return getElementTypeOrSelf(cast.getIn()).isF32() &&
+         getElementTypeOrSelf(cast.getType()).isInteger(64) &&
+         llvm::all_of(cast->getUsers(), [](Operation *user) {
+           return isa<arith::TruncIOp>(user) &&
+                  getElementTypeOrSelf(user->getResult(0)).isInteger(8);
+         });
+}
+
 /// x86's minimum and maximum return their second operand for NaN and for equal zeros. Merging the
 /// bits of both orders repairs that, and is cheaper than the blends that LLVM would use.
 static Lanes extremum(Lanes a, Lanes b, bool isMaximum) {
@@ -69,7 +80,10 @@ void lowerArithmetic(ModuleOp module) {
     auto operand = [&](unsigned position) { return Lanes(builder, op->getOperand(position)); };
     return TypeSwitch<Operation *, std::optional<Lanes>>(op)
         .Case([&](arith::FPToSIOp cast) {
-          return convertToSigned(operand(0), getElementTypeOrSelf(cast.getType()));
+          Type integer = getElementTypeOrSelf(cast.getType());
+          if (needsOnly32Bits(cast))
+            return convertToSigned(operand(0), builder.getI32Type()).cast<arith::ExtSIOp>(integer);
+          return convertToSigned(operand(0), integer);
         })
         .Case([&](arith::FPToUIOp cast) {
           return operand(0)

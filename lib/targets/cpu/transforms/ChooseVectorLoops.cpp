@@ -36,8 +36,15 @@ public:
         cost += volumeOf(sweep) * costOf(*sweep.getBody(), vectorLoop);
       } else if (dependence_.varies(&op, vectorLoop.name)) {
         Value index = indexOf(op);
-        bool goesLaneByLane = index && dependence_.strideOf(index, vectorLoop.name) != SymInt(1);
-        cost += static_cast<double>(cyclesOf(op)) * (goesLaneByLane ? 1 : share);
+        std::optional<SymInt> stride = index ? dependence_.strideOf(index, vectorLoop.name) : 1;
+        // A load with a short stride is a few vectors and shuffles. Other accesses go lane by lane.
+        constexpr int64_t longestShuffled = 4;
+        int64_t distance = std::abs(stride.value_or(0).constant().value_or(0));
+        bool isShuffled = isa<kernel::LoadOp>(op) && distance > 0 && distance <= longestShuffled;
+        double steps = stride == SymInt(1) ? share
+                       : isShuffled        ? static_cast<double>(distance + 1) * share
+                                           : 1;
+        cost += static_cast<double>(cyclesOf(op)) * std::min(steps, std::max(share, 1.0));
       }
     }
     return cost;

@@ -40,8 +40,7 @@ public:
     Value source = kernel::inputBehind(shape.byRows.buffer);
     // The copy also widens 16-bit elements, which each panel would otherwise do again, one by one.
     bool widens = shape.byRows.element() != shape.contract.getType();
-    if (shape.run || !source ||
-        !isa<FloatType>(shape.byRows.element()) ||
+    if (shape.run || !source || !isa<FloatType>(shape.byRows.element()) ||
         kernel::typicalValue(shape.row.extent) < (widens ? 2 : 2 * shape.tileRows) ||
         kernel::typicalValue(shape.depth.extent) < 32 || kernel::usesAnyOf(index, shape.batch) ||
         index.strideOf(shape.depth.name) != SymInt(1))
@@ -125,7 +124,8 @@ private:
     Value value = kernel::buildElement(builder, body->getArgument(0), index);
     if (value.getType() != element)
       value = arith::ExtFOp::create(builder, element, value);
-    Value position = kernel::IndexOp::create(builder, kernel::positionIn(domain), builder.getArrayAttr({}), ValueRange());
+    Value position = kernel::IndexOp::create(builder, kernel::positionIn(domain),
+                                             builder.getArrayAttr({}), ValueRange());
     kernel::StoreOp::create(builder, value, body->getArgument(1), position, nullptr);
     markInterleaved(call, 1, shape);
     return copy = call.getResult();
