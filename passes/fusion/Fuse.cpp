@@ -116,13 +116,13 @@ private:
       else if (routine == kernel::ConvolutionAttr::getMnemonic())
         lowerConvolution(op, plan_, state_);
     }
-    for (Operation *op : opsOfKind<Operation *>())
-      if (roleOf(op) == Role::Host &&
-          !isa<func::ReturnOp, kernel::CallOp, kernel::LibraryCallOp>(op))
+    for (Operation *op : opsOfKind<Operation *>()) {
+      if (roleOf(op) != Role::Host)
+        continue;
+      if (!isa<func::ReturnOp, kernel::CallOp, kernel::LibraryCallOp>(op))
         layOutOperands(op);
-    for (Operation *op : opsOfKind<Operation *>())
-      if (roleOf(op) == Role::Host)
-        plan_.noteOperandsOf(op);
+      plan_.noteOperandsOf(op);
+    }
   }
 
   /// Splits a copy between devices into a transfer and a dtype conversion. The conversion runs on

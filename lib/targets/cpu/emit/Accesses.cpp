@@ -41,17 +41,17 @@ Value BodyEmitter::emitLoad(kernel::LoadOp load) {
     prefetchAhead(load.getIndex(), address, element, /*isWrite=*/false);
     return code_.load(address, Code::widened(element, width_));
   }
-  if (index.isContiguous() && predicate.isUniform() && isa<kernel::SweepOp>(load->getParentOp()) &&
-      !kernel::Access::of(load).data.empty())
+  if (index.isContiguous() && predicate.isUniform()) {
     // A sweep over rows from a table comes back for their next vectors, long after.
-    for (int64_t bytes = Code::bytesOf(element), lane = width_; lane < 2 * width_;
-         lane += Code::cacheLine / bytes)
-      code_.prefetch(code_.address(pointer, element, code_.add(index.base, lane)),
-                     Code::Cache::First);
-  if (index.isContiguous() && predicate.isUniform())
+    if (isa<kernel::SweepOp>(load->getParentOp()) && !kernel::Access::of(load).data.empty())
+      for (int64_t lane = width_; lane < 2 * width_;
+           lane += Code::cacheLine / Code::bytesOf(element))
+        code_.prefetch(code_.address(pointer, element, code_.add(index.base, lane)),
+                       Code::Cache::First);
     return code_.load(
         code_.select(predicate.base, code_.address(pointer, element, index.base), frame_.decoy),
         Code::widened(element, width_));
+  }
   if (!index.isWindow())
     return loadPattern(pointer, element, index, predicate, extent);
   // Masked-off lanes may be read too, as long as they are inside the buffer.

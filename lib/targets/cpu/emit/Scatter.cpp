@@ -17,7 +17,7 @@ class ScatterEmitter {
 public:
   ScatterEmitter(KernelModule &kernel, kernel::StoreOp store)
       : kernel_(kernel), call_(kernel.call()), body_(*call_.getBody()), dependence_(call_),
-        store_(store), target_(kernel::Access::of(store)) {}
+        target_(kernel::Access::of(store)) {}
 
   /// The outer loops are tasks for as long as they write apart. If that leaves few, each task has a
   /// share of the result: some of its rows if whole rows are written, or else some of its columns.
@@ -85,7 +85,8 @@ private:
     Code &code = frame.code;
     if (shares_ == 1)
       return codegen::integerConstant(code, code.getI1Type(), 1);
-    Value start = emitter.inside(row, code.i64(0)).scalarOf(kernel::StoreOp(store_).getIndex());
+    Value start =
+        emitter.inside(row, code.i64(0)).scalarOf(cast<kernel::StoreOp>(target_.op).getIndex());
     Value length = code.evaluate(
         ceilDiv(cast<kernel::BufferType>(target_.buffer.getType()).getExtent(), shares_),
         frame.sizes);
@@ -100,7 +101,6 @@ private:
   kernel::CallOp call_;
   Block &body_;
   Dependence dependence_;
-  kernel::StoreOp store_;
   kernel::Access target_;
   /// Whether the last loop writes consecutive elements, and so can run in vectors.
   bool writesRuns_ = false;
