@@ -14,7 +14,14 @@ target_include_directories(atenc-program SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 find_library(LIBDEFLATE_ARCHIVE libdeflate.a REQUIRED)
 atenc_library(atenc-formats FOLDERS formats LINK atenc-base ${json} ${LIBDEFLATE_ARCHIVE})
 
-atenc_library(atenc-device-cpu FOLDERS devices/cpu LINK atenc-exec REGISTERS atencCpuDevice)
+atenc_library(atenc-device-cpu FOLDERS devices/cpu devices/cpu/fourier devices/cpu/linalg
+  LINK atenc-exec REGISTERS atencCpuDevice)
+# Eigen is only headers. Its symbols stay hidden, so that they cannot clash with a host's own Eigen.
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+target_link_libraries(atenc-device-cpu PRIVATE Eigen3::Eigen)
+file(GLOB linalg CONFIGURE_DEPENDS devices/cpu/linalg/*.cpp)
+set_source_files_properties(${linalg} PROPERTIES
+  COMPILE_OPTIONS "-fvisibility=hidden;-DEIGEN_NO_DEBUG;-DEIGEN_MPL2_ONLY")
 atenc_library(atenc-device-cuda FOLDERS devices/cuda LINK atenc-exec REGISTERS atencCudaDevice)
 atenc_library(atenc-device-cuda-emu FOLDERS simulators/ptx LINK atenc-device-cuda
   REGISTERS atencEmulatedCudaDevice)

@@ -23,7 +23,7 @@ install_packages() {
 install_toolchain() {
   install_packages cmake ninja-build clang-22 lld-22 liblld-22-dev libmlir-22-dev mlir-22-tools \
     llvm-22-dev llvm-22-tools libgtest-dev libgmock-dev nlohmann-json3-dev zlib1g-dev \
-    libzstd-dev libdeflate-dev libxxhash-dev libcli11-dev "$@"
+    libzstd-dev libdeflate-dev libxxhash-dev libcli11-dev libeigen3-dev "$@"
 }
 
 # A script may choose another folder for `configure` and `build`.

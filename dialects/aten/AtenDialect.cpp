@@ -42,6 +42,13 @@ bool isDimOrderOf(Attribute attribute, Type type) {
          std::ranges::is_permutation(*order, allDims(std::ssize(tensor.getShape())));
 }
 
+bool isStoredAs(Attribute attribute, Type type) {
+  std::optional<DType> dtype = Codec<DType>::read(attribute);
+  auto tensor = dyn_cast<TensorType>(type);
+  return dtype && tensor && storedDType(*dtype) == tensor.getDtype() &&
+         (!isComplex(*dtype) || (!tensor.getShape().empty() && tensor.getShape().back() == 2));
+}
+
 bool isDictionaryOfFloats(Attribute attribute) {
   auto entries = dyn_cast<DictionaryAttr>(attribute);
   return entries && llvm::all_of(entries, [](NamedAttribute entry) {
@@ -75,6 +82,8 @@ LogicalResult AtenDialect::verifyOperationAttribute(Operation *op, NamedAttribut
           (name == attr::callSignature && holds<std::string>(value)) ||
           (name == attr::fixedFloats && isDictionaryOfFloats(value)) ||
           (name == attr::symbols && holds<Shape>(value)) ||
+          (name == attr::dtype && op->getNumResults() == 1 &&
+           isStoredAs(value, op->getResult(0).getType())) ||
           (name == attr::storageOffset && holds<int64_t>(value)) ||
           (name == attr::widenedSymbols && holds<std::vector<std::string>>(value)) ||
           (name == attr::dimOrder && op->getNumResults() > 0 &&
@@ -92,6 +101,7 @@ LogicalResult AtenDialect::verifyRegionArgAttribute(Operation *op, unsigned, uns
       name == attr::exactStrides || (name == attr::name && holds<std::string>(value)) ||
           (name == attr::value && isa<NumberType>(type) && holds<SymInt>(value)) ||
           (name == attr::sizeHints && holds<Dims>(value)) ||
+          (name == attr::dtype && isStoredAs(value, type)) ||
           (name == attr::storageOffset && tensor && holds<int64_t>(value)) ||
           (name == attr::strides && tensor && holds<Shape>(value) &&
            decode<Shape>(value).size() == tensor.getShape().size()),
@@ -101,8 +111,10 @@ LogicalResult AtenDialect::verifyRegionArgAttribute(Operation *op, unsigned, uns
 LogicalResult AtenDialect::verifyRegionResultAttribute(Operation *op, unsigned, unsigned position,
                                                        NamedAttribute attribute) {
   Type type = cast<FunctionOpInterface>(op).getResultTypes()[position];
-  return checkAttribute(attribute.getName() == attr::dimOrder &&
-                            isDimOrderOf(attribute.getValue(), type),
+  return checkAttribute(attribute.getName() == attr::dimOrder
+                            ? isDimOrderOf(attribute.getValue(), type)
+                            : attribute.getName() == attr::dtype &&
+                                  isStoredAs(attribute.getValue(), type),
                         op, attribute);
 }
 

@@ -59,6 +59,9 @@ inline constexpr llvm::StringLiteral state = "aten.state";
 inline constexpr llvm::StringLiteral blank = "aten.blank";
 /// On a `prim_bind` whose size only saves work: the symbol's largest value would be as correct.
 inline constexpr llvm::StringLiteral trims = "aten.trims";
+/// On an argument, a result or a weight that is stored with another dtype: the one that callers
+/// see.
+inline constexpr llvm::StringLiteral dtype = "aten.dtype";
 
 } // namespace attr
 

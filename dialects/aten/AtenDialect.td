@@ -38,7 +38,7 @@ def Aten_TensorType : Aten_Type<"Tensor", "tensor"> {
 }
 
 def Aten_NumberType : Aten_Type<"Number", "number"> {
-  let summary = "A Python bool, int or float: `!aten.number<bool>`, `<i64>` or `<f64>`";
+  let summary = "A Python number: `!aten.number<bool>`, `<i64>`, `<f64>` or `<complex128>`";
   let parameters = (ins "::atenc::DType":$dtype);
   let hasCustomAssemblyFormat = 1;
 }

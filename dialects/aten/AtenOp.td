@@ -256,7 +256,7 @@ class Aten_Factory<string mnemonic, string text, dag parameters, list<Rule> defa
 class Aten_InPlaceOp<Aten_Op op, list<Rule> more = []>
     : Aten_Op<op.opName # "_", op.arguments, op.rules # more> {
   let summary = "In-place form of `aten." # op.opName # "`";
-  let aliases = !foreach(alias, op.aliases, alias # "_");
+  let aliases = !foreach(alias, !filter(name, op.aliases, !lt(!find(name, "::"), 0)), alias # "_");
   let functionalForm = op.opName;
   let hasFormula = 0;
   let hasEffects = 1;

@@ -7,6 +7,8 @@ namespace atenc::aten {
 DType Scalar::dtype() const {
   if (std::holds_alternative<bool>(value_))
     return DType::Bool;
+  if (asComplex())
+    return DType::Complex128;
   return std::holds_alternative<SymInt>(value_) ? DType::I64 : DType::F64;
 }
 
@@ -21,7 +23,14 @@ std::optional<SymInt> Scalar::asInteger() const {
 std::optional<double> Scalar::asDouble() const {
   if (std::optional<SymInt> integer = asInteger())
     return integer->constant();
+  if (std::optional<std::complex<double>> number = asComplex())
+    return number->imag() == 0 ? std::optional(number->real()) : std::nullopt;
   return std::get<double>(value_);
+}
+
+std::optional<std::complex<double>> Scalar::asComplex() const {
+  const auto *number = std::get_if<std::complex<double>>(&value_);
+  return number ? std::optional(*number) : std::nullopt;
 }
 
 template <>
@@ -85,10 +94,14 @@ std::optional<Scalar> Codec<Scalar>::read(Attribute attribute) {
     return Scalar(*flag);
   if (std::optional<double> real = Codec<double>::read(attribute))
     return Scalar(*real);
+  if (auto parts = dyn_cast_if_present<DenseF64ArrayAttr>(attribute); parts && parts.size() == 2)
+    return Scalar(std::complex(parts[0], parts[1]));
   return Codec<SymInt>::read(attribute);
 }
 template <>
 Attribute Codec<Scalar>::write(MLIRContext *context, const Scalar &value) {
+  if (std::optional<std::complex<double>> number = value.asComplex())
+    return DenseF64ArrayAttr::get(context, {number->real(), number->imag()});
   std::optional<SymInt> integer = value.asInteger();
   if (!integer)
     return encode(context, value.asDouble());

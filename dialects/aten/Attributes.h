@@ -2,6 +2,7 @@
 
 #include "dialects/aten/AtenDialect.h"
 
+#include <complex>
 #include <concepts>
 #include <optional>
 #include <variant>
@@ -10,27 +11,30 @@ namespace atenc::aten {
 
 using Dims = std::vector<std::int64_t>;
 
-/// A Python bool, int (which may be symbolic) or float.
+/// A Python bool, int (which may be symbolic), float or complex.
 class Scalar {
 public:
   Scalar(bool value) : value_(value) {}
   Scalar(std::integral auto value) : value_(SymInt(value)) {}
   Scalar(SymInt value) : value_(std::move(value)) {}
   Scalar(double value) : value_(value) {}
+  explicit Scalar(std::complex<double> value) : value_(value) {}
 
-  /// Bool, I64 or F64.
+  /// Bool, I64, F64 or Complex128.
   DType dtype() const;
   /// The value of a bool or an int.
   std::optional<SymInt> asInteger() const;
-  /// The value, unless it is symbolic.
+  /// The value, unless it is symbolic or has an imaginary part.
   std::optional<double> asDouble() const;
-  /// Whether this is the constant `number`, in any of the three types.
+  /// The value of a complex.
+  std::optional<std::complex<double>> asComplex() const;
+  /// Whether this is the constant `number`, in any of the types.
   bool is(double number) const { return asDouble() == number; }
 
   friend bool operator==(const Scalar &, const Scalar &) = default;
 
 private:
-  std::variant<bool, SymInt, double> value_;
+  std::variant<bool, SymInt, double, std::complex<double>> value_;
 };
 
 /// Converts between a parameter's C++ type and the attribute that holds it. Builtin attributes are

@@ -9,7 +9,8 @@ namespace atenc::aten {
 Origin originOf(Location location) {
   Origin origin;
   if (auto named = dyn_cast<NameLoc>(location);
-      named && named.getName().strref().starts_with("aten."))
+      named &&
+      (named.getName().strref().starts_with("aten.") || named.getName().strref().contains("::")))
     origin.op = named.getName().str();
   if (auto line = location->findInstanceOf<FileLineColLoc>(); line && line.getLine() > 0)
     origin.source = concat(line.getFilename().str(), ":", line.getLine());

@@ -18,7 +18,7 @@ static Role pointwiseIf(bool isPrimitive) {
   return isPrimitive ? Role::Pointwise : Role::Composite;
 }
 
-static bool givesFloat(Operation *op) { return isFloat(Expr(op->getResult(0)).dtype()); }
+static bool givesFloat(Operation *op) { return isFloat(realDType(Expr(op->getResult(0)).dtype())); }
 
 Role roleOfSum(Operation *op) {
   Attribute alpha = op->getAttr("alpha");

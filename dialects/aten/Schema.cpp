@@ -30,7 +30,13 @@ static const llvm::StringMap<const OpSchema *> &schemasByName() {
 const OpSchema *findSchema(StringRef name) {
   if (const OpSchema *schema = schemasByName().lookup(name))
     return schema;
-  return schemasByName().lookup(name.rsplit('.').first);
+  StringRef stem = name.rsplit('.').first;
+  if (const OpSchema *schema = schemasByName().lookup(stem))
+    return schema;
+  // A pointwise op of `prims` is ATen's without the promotion, unless it is defined apart.
+  const OpSchema *twin =
+      stem.consume_front("prims.") ? schemasByName().lookup("aten." + stem.str()) : nullptr;
+  return twin && twin->isPointwise ? twin : nullptr;
 }
 
 const OpSchema *schemaOf(Operation *op) {

@@ -194,8 +194,8 @@ Type NumberType::parse(AsmParser &parser) {
   SMLoc location = parser.getCurrentLocation();
   if (parser.parseLess() || parseDType(parser, dtype) || parser.parseGreater())
     return {};
-  if (!llvm::is_contained({DType::Bool, DType::I64, DType::F64}, dtype)) {
-    parser.emitError(location, "a number is bool, i64 or f64");
+  if (!llvm::is_contained({DType::Bool, DType::I64, DType::F64, DType::Complex128}, dtype)) {
+    parser.emitError(location, "a number is bool, i64, f64 or complex128");
     return {};
   }
   return get(parser.getContext(), dtype);

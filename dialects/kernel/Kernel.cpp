@@ -104,7 +104,7 @@ namespace atenc::kernel {
 
 void KernelDialect::initialize() {
   addAttributes<AttentionAttr, CombinerAttr, EncodingAttr, FailureAttr, PhaseAttr, SortAttr,
-                ConvolutionAttr>();
+                ConvolutionAttr, FftAttr, FunctionAttr, LinalgAttr, SuppressAttr>();
   addTypes<BufferType>();
   addOperations<
 #define GET_OP_LIST

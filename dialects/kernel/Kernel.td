@@ -73,11 +73,25 @@ def Kernel_ConvolutionAttr : Kernel_Record<Kernel_Dialect, "Convolution", "convo
     "The routine for `aten.prim_convolution` with 3 by 3 taps, by Winograd's method",
     (ins Kernel_ShapeParameter:$padding)> {
   let description = [{
-    It takes the images and the filters. The images and the result are row-major with their channels
-    last. The filters lie by panel of 16, channel, tap and place in the panel, with zeros up to a
+    It takes the images and the filters. The images and the result have the shape [N, C, H, W], and
+    lie in memory with their channels last. The filters lie by panel of 16, channel, tap and place in the panel, with zeros up to a
     multiple of 32.
   }];
 }
+
+def Kernel_FftAttr : Kernel_Record<Kernel_Dialect, "Fft", "fft", "The routine for `aten.prim_fft`",
+    (ins "int64_t":$dim, Kernel_SymIntParameter:$length, StringRefParameter<>:$kind, "bool":$inverse,
+         "int64_t":$normalization)>;
+
+def Kernel_LinalgAttr : Kernel_Record<Kernel_Dialect, "Linalg", "linalg", "A routine for `aten.prim_linalg`",
+    (ins StringRefParameter<>:$routine, "bool":$is_complex, "int64_t":$option)>;
+
+def Kernel_SuppressAttr : Kernel_Record<Kernel_Dialect, "Suppress", "suppress",
+    "The routine for `aten.prim_suppress`", (ins "::mlir::FloatAttr":$threshold)>;
+
+def Kernel_FunctionAttr : Kernel_Record<Kernel_Dialect, "Function", "function",
+    "The host's function for `aten.prim_call`. It stays a library call, and is never a launch",
+    (ins StringRefParameter<>:$callee, StringRefParameter<>:$signature)>;
 
 def Kernel_EncodingAttr : Kernel_Record<Kernel_Dialect, "Encoding", "encoding",
     "How a contraction's right operand stands for (code - zero point) * scale",

@@ -21,7 +21,13 @@ enum {
   AtencF16,
   AtencBF16,
   AtencF32,
-  AtencF64
+  AtencF64,
+  AtencU16,
+  AtencU32,
+  AtencU64,
+  AtencComplex32,
+  AtencComplex64,
+  AtencComplex128
 };
 
 /// The values of `AtencError.code`, with the meanings that Status.h gives.
@@ -57,6 +63,20 @@ typedef struct AtencTensors {
   size_t count;
   const AtencTensor *items;
 } AtencTensors;
+
+/// A custom op, which a model calls by name. It reads `arguments`, and fills the elements of
+/// `results`. It returns null, or a message that ends the run and that must last until the thread's
+/// next call. include/atenc/Functions.h describes the tensors.
+typedef const char *(*AtencFunction)(void *context, const AtencTensors *arguments,
+                                     const AtencTensors *results);
+
+/// Defines the custom op `name`, such as `mylib::scale`, for the programs that are loaded from now
+/// on. Each call passes `context` on.
+AtencError *atencRegisterFunction(const char *name, AtencFunction function, void *context);
+
+/// What a library for `--plugin` defines. It is given `atencRegisterFunction`, so that it need not
+/// link the runtime, and returns null or an error of that function.
+AtencError *atencPlugin(AtencError *(*registerFunction)(const char *, AtencFunction, void *));
 
 /// Any number of threads may use one at once.
 typedef struct AtencExecutable AtencExecutable;

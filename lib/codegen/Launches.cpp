@@ -101,7 +101,9 @@ void lowerToLaunches(ModuleOp root, StringRef device, const Emitters &emit) {
   root.walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (!isa<kernel::CallOp, kernel::LibraryCallOp>(op))
       return WalkResult::advance();
-    if (kernel::deviceOf(op->getResult(0)) == device)
+    auto routine = dyn_cast<kernel::LibraryCallOp>(op);
+    if (kernel::deviceOf(op->getResult(0)) == device &&
+        !(routine && isa<kernel::FunctionAttr>(routine.getRoutine())))
       ops.push_back(op);
     return WalkResult::skip();
   });

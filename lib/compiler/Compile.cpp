@@ -15,6 +15,7 @@
 #include "runtime/base/Error.h"
 #include "runtime/base/Safepoints.h"
 #include "runtime/collectives/Parts.h"
+#include "runtime/exec/Functions.h"
 #include "runtime/exec/LoadedProgram.h"
 
 using namespace mlir;
@@ -87,6 +88,8 @@ public:
     codegen::checkpoint();
     runtime::Program program = buildProgram(*module_, weights_, pipeline_);
     program.warnings = warnings_;
+    if (std::string missing = runtime::missingFunctionsOf(program); !missing.empty())
+      program.warnings.push_back("the program's host must register these custom ops: " + missing);
     if (!source_.hasBlankWeights)
       compactConstants(program);
     for (auto [entry, given] : llvm::zip(program.entries, source_.entries)) {

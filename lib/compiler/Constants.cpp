@@ -4,6 +4,7 @@
 #include "dialects/kernel/Kernel.h"
 #include "runtime/base/Memory.h"
 #include "runtime/base/Pages.h"
+#include "runtime/base/StoredDType.h"
 #include "runtime/base/Text.h"
 
 #include "llvm/Support/xxhash.h"
@@ -33,8 +34,10 @@ size_t ConstantTable::positionOfState(aten::WeightOp weight, const Tensor &data,
   bool onDevice = constant.onDevice;
   auto [known, isNew] = slots_.try_emplace(weight.getKey(), program_.stateSlots.size());
   if (isNew) {
+    Tensor seen = fromStored(
+        data, aten::Codec<DType>::read(weight->getAttr(aten::attr::dtype)).value_or(data.dtype()));
     program_.stateSlots.push_back(
-        {program_.constants.size(), {}, data.dtype(), data.shape(), data.strides()});
+        {program_.constants.size(), {}, seen.dtype(), seen.shape(), seen.strides()});
     program_.constants.push_back(std::move(constant));
   }
   runtime::StateSlot &slot = program_.stateSlots[known->second];

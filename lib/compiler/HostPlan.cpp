@@ -3,6 +3,7 @@
 #include "dialects/aten/ControlFlow.h"
 #include "dialects/aten/Diagnostics.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "dialects/aten/rules/Functions.h"
 #include "dialects/dist/Dist.h"
 #include "dialects/kernel/analysis/Buffers.h"
 #include "lib/compiler/Constants.h"
@@ -28,6 +29,20 @@ runtime::Origin stepOrigin(Operation *op) { return stepOrigin(op->getLoc()); }
 bool isOnDevice(Value value) { return kernel::deviceOf(value) != aten::hostDevice; }
 
 SymInt bytesOfDense(Value value) { return Expr(value).numel() * bytesOf(Expr(value).dtype()); }
+
+/// Turns the type of an input or an output into the one that callers see, which `dtype` names.
+template <typename Stored>
+void restoreDType(Stored &tensor, std::optional<DType> dtype) {
+  tensor.dtype = dtype.value_or(tensor.dtype);
+  if (!isComplex(tensor.dtype))
+    return;
+  tensor.shape.pop_back();
+  if constexpr (requires { tensor.strides; }) {
+    tensor.strides.pop_back();
+    for (SymInt &stride : tensor.strides)
+      stride = floorDiv(stride, 2);
+  }
+}
 
 std::string shortestText(FloatAttr number) {
   std::array<char, 32> digits{};
@@ -91,7 +106,8 @@ private:
       llvm::TypeSwitch<Operation *>(&op)
           .Case<aten::WeightOp, aten::AssertScalarOp, aten::PrimBindOp, aten::CondOp,
                 aten::WhileLoopOp, aten::YieldOp, kernel::LaunchOp, kernel::OnFailureOp,
-                kernel::TransferOp, func::ReturnOp>([&](auto known) { add(known); })
+                kernel::LibraryCallOp, kernel::TransferOp, func::ReturnOp>(
+              [&](auto known) { add(known); })
           .Case<dist::AllReduceOp, dist::AllGatherOp, dist::ReduceScatterOp, dist::AllToAllOp>(
               [&](Operation *collective) { addCollective(collective); })
           .Case<aten::NoneOp, aten::ContinueIfOp, kernel::YieldOp>([](auto) {})
@@ -135,6 +151,7 @@ private:
          .storageOffset = aten::decode<std::optional<SymInt>>(attribute(aten::attr::storageOffset)),
          .onDevice = isOnDevice(argument) &&
                      !llvm::all_of(argument.getUsers(), llvm::IsaPred<func::ReturnOp>)});
+    restoreDType(entry_.inputs.back(), aten::Codec<DType>::read(attribute(aten::attr::dtype)));
   }
 
   void add(aten::WeightOp weight) {
@@ -174,6 +191,24 @@ private:
     for (auto check : op.getFailures().getAsRange<kernel::FailureAttr>())
       launch.checks.push_back({check.getMessage().str(), stepOrigin(Location(check.getOrigin()))});
     steps_.emplace_back(std::move(launch));
+  }
+
+  /// Every other library call has become a launch.
+  void add(kernel::LibraryCallOp call) {
+    auto function = cast<kernel::FunctionAttr>(call.getRoutine());
+    runtime::FunctionCall step{.function = function.getCallee().str(), .origin = stepOrigin(call)};
+    for (auto [position, operand] :
+         llvm::enumerate(aten::parseSignature(function.getSignature()))) {
+      bool isResult = position >= call.getNumOperands();
+      Value value =
+          isResult ? call.getResult(position - call.getNumOperands()) : call.getOperand(position);
+      runtime::FunctionCall::Operand stored{operand.name, operand.dtype, Expr(value).shape(),
+                                            isResult ? addResult(cast<OpResult>(value))
+                                                     : buffers_.at(value)};
+      restoreDType(stored, operand.dtype);
+      (isResult ? step.results : step.arguments).push_back(std::move(stored));
+    }
+    steps_.emplace_back(std::move(step));
   }
 
   void add(kernel::OnFailureOp undo) {
@@ -245,10 +280,13 @@ private:
   }
 
   void add(func::ReturnOp results) {
-    for (auto [position, result] : llvm::enumerate(results.getOperands()))
+    for (auto [position, result] : llvm::enumerate(results.getOperands())) {
       entry_.outputs.push_back({Expr(result).dtype(), Expr(result).shape(),
                                 aten::resultStrides(function_, position), buffers_.at(result),
                                 Expr(result).isNumber(), isOnDevice(result)});
+      restoreDType(entry_.outputs.back(),
+                   aten::Codec<DType>::read(function_.getResultAttr(position, aten::attr::dtype)));
+    }
   }
 
   func::FuncOp function_;

@@ -183,7 +183,7 @@ void ModelBuilder::fillWithBlankWeights() {
       if (source->weights.contains(weight.getKey()))
         continue;
       source->hasBlankWeights = true;
-      if (!isFloat(weight.getDtype()))
+      if (!isFloat(realDType(weight.getDtype())))
         weight->setAttr(aten::attr::blank, mlir::UnitAttr::get(weight.getContext()));
       auto numbersOf = [](const Shape &sizes) {
         auto numbers = llvm::map_range(sizes, std::mem_fn(&SymInt::offset));

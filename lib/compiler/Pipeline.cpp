@@ -3,6 +3,7 @@
 #include "dialects/kernel/Kernel.h"
 #include "lib/compiler/Passes.h"
 #include "passes/decompose/Passes.h"
+#include "passes/dtypes/Passes.h"
 #include "passes/functionalize/Passes.h"
 #include "passes/fusion/Passes.h"
 #include "passes/memory/Passes.h"
@@ -40,11 +41,15 @@ void Pipeline::addGraphPasses(OpPassManager &passes, std::optional<int64_t> rank
   function.addPass(createDecompose({.routines = routines}));
   function.addPass(createDeriveRandomKeys(
       {.stateName = std::string(runtime::randomStateName), .device = traits_.device}));
+  passes.addPass(createLowerDTypes());
   if (rank) {
-    function.addPass(dist::createPropagatePlacements());
-    function.addPass(dist::createPartition({.rank = *rank}));
-    function.addPass(dist::createSliceWeights());
+    OpPassManager &sharded = passes.nest<func::FuncOp>();
+    sharded.addPass(dist::createPropagatePlacements());
+    sharded.addPass(dist::createPartition({.rank = *rank}));
+    sharded.addPass(dist::createSliceWeights());
   }
+  if (host_)
+    passes.addNestedPass<func::FuncOp>(createRunRoutinesOnHost({.routines = routines}));
   target_->addPasses(Stage::Primitives, passes);
 }
 
@@ -108,6 +113,7 @@ void registerPasses(DialectRegistry &dialects) {
   registerFunctionalizeStagePasses();
   registerPlacementStagePasses();
   registerDecomposeStagePasses();
+  registerDTypesStagePasses();
   dist::registerShardingStagePasses();
   registerWeightsStagePasses();
   registerRaiseStagePasses();

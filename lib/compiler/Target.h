@@ -14,6 +14,7 @@ struct TargetTraits {
   /// The target that compiles the kernels that stay on the host. Empty if the device is the host.
   std::string host;
   /// The target's library routines, such as `attention`. Ops that they compute are not decomposed.
+  /// An op whose routine the device lacks gets its formula, or without one runs on the host.
   std::vector<std::string> routines;
   /// The most tensors that a kernel may read; 0 for any number.
   unsigned maxKernelInputs = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dialects/aten/Attributes.h"
+#include "runtime/base/StoredDType.h"
 
 #include <limits>
 
@@ -13,7 +14,7 @@ inline constexpr double notANumber = std::numeric_limits<double>::quiet_NaN();
 inline Scalar lowestOf(DType dtype) {
   if (isFloat(dtype))
     return -infinity;
-  if (dtype == DType::Bool || dtype == DType::U8)
+  if (dtype == DType::Bool || dtype == DType::U8 || isWideUnsigned(dtype))
     return 0;
   return std::numeric_limits<std::int64_t>::min() >> (64 - 8 * bytesOf(dtype));
 }

@@ -11,6 +11,9 @@ static Expr fits(const Expr &scalar, DType dtype) {
   DType from = scalar.dtype();
   if (from == dtype || from == DType::Bool || dtype == DType::Bool)
     return {};
+  if (isComplex(from))
+    return isComplex(dtype) ? Expr() : eq(imagPart(scalar), 0);
+  dtype = realDType(dtype);
   if (!isFloat(from)) {
     std::optional<Range> range = convertibleIntegers(dtype);
     if (!range || bytesOf(from) < bytesOf(dtype))
@@ -23,7 +26,7 @@ static Expr fits(const Expr &scalar, DType dtype) {
   Expr value = widen(scalar);
   if (isFloat(dtype))
     return ~isFinite(value) | (abs(value) <= largestFinite(dtype));
-  bool isSigned = dtype != DType::U8;
+  bool isSigned = dtype != DType::U8 && !isWideUnsigned(dtype);
   double limit = std::ldexp(1, 8 * static_cast<int>(bytesOf(dtype)) - (isSigned ? 1 : 0));
   return (value >= (isSigned ? -limit : 0)) & (value < limit);
 }

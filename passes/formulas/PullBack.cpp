@@ -68,6 +68,9 @@ Expr through(const Arguments &op, size_t position, const Expr &gradient) {
                         op.attribute<SymInt>("step", 1));
   if (name == "prim_reduce" && op.attribute<std::string>("combiner") == "add")
     return broadcastTo(gradient, in[0].shape());
+  if (name == "prim_matmul")
+    return isFirst ? primMatmul(gradient, matrixTranspose(in[1]))
+                   : primMatmul(matrixTranspose(in[0]), gradient);
   if (name == "prim_gather" && isFirst)
     return throughGather(op, gradient);
   fail(StatusCode::Internal, "internal error: no derivative of ", name.str());
@@ -96,7 +99,7 @@ std::vector<Expr> pullBack(const Expr &gradient, const std::vector<Expr> &inputs
   SmallVector<Operation *> steps;
   for (Operation &op : llvm::make_range(std::next(first->getIterator()), last))
     if (llvm::any_of(op.getOperands(), [&](Value value) { return gradients.contains(value); }) &&
-        isFloat(Expr(op.getResult(0)).dtype())) {
+        isInexact(Expr(op.getResult(0)).dtype())) {
       gradients[op.getResult(0)] = {};
       steps.push_back(&op);
     }

@@ -26,6 +26,12 @@ Expr reduceOver(const Expr &value, const Dims &dims, const std::string &combiner
   return primReduce(value, sorted, combiner);
 }
 
+Expr squaredMagnitude(const Expr &value) {
+  if (isComplex(value.dtype()))
+    return squaredMagnitude(realPart(value)) + squaredMagnitude(imagPart(value));
+  return value * value;
+}
+
 Expr meanOver(const Expr &value, const Dims &dims) {
   return sumOver(value, dims) / countOver(value, dims);
 }

@@ -15,6 +15,8 @@ Expr reduceOver(const Expr &value, const Dims &dims, const std::string &combiner
 inline Expr sumOver(const Expr &value, const Dims &dims) { return reduceOver(value, dims, "add"); }
 inline Expr maxOver(const Expr &value, const Dims &dims) { return reduceOver(value, dims, "max"); }
 inline Expr minOver(const Expr &value, const Dims &dims) { return reduceOver(value, dims, "min"); }
+/// |value| ** 2, which is real.
+Expr squaredMagnitude(const Expr &value);
 Expr meanOver(const Expr &value, const Dims &dims);
 
 /// The parts of a safe softmax: for a row that is all -infinity, `peak` and `total` are 0.

@@ -33,6 +33,10 @@ Expr Alias::derive(const Alias &ancestor, Expr elements) const {
 
 /// Applying this view to an iota over the ancestor gives each element's flat index in the ancestor.
 Expr Alias::scatterInto(Alias &ancestor, Expr changed) const {
+  for (const Alias *alias = this; alias != &ancestor; alias = alias->parent)
+    if (alias->step.changesDType)
+      unsupported(
+          "a write through a view that changes the elements of an expanded or strided view");
   Expr whole = ancestor.read();
   Expr positions = derive(ancestor, reshapeTo(iota(whole.numel()), whole.shape()));
   return reshapeTo(primScatter(reshapeTo(whole, {whole.numel()}), {positions}, changed),

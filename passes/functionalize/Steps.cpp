@@ -43,6 +43,35 @@ Step dtypeStep(const Arguments &arguments, const Shape &, Parent parent) {
           bytesOf(from) == bytesOf(to) ? parent : std::nullopt, /*changesDType=*/from != to};
 }
 
+Step asRealStep(const Arguments &, const Shape &shape, Parent parent) {
+  std::optional<Layout> layout;
+  if (parent) {
+    layout = {shape, {}, 2 * parent->offset};
+    for (const SymInt &stride : parent->strides)
+      layout->strides.push_back(2 * stride);
+    layout->strides.emplace_back(1);
+  }
+  return {viewAsReal, [](Expr, Expr changed) { return viewAsComplex(changed); }, layout,
+          /*changesDType=*/true};
+}
+
+Step asComplexStep(const Arguments &, const Shape &shape, Parent parent) {
+  std::optional<Layout> layout;
+  if (parent) {
+    layout = {shape, {}, floorDiv(parent->offset, 2)};
+    for (const SymInt &stride : llvm::drop_end(parent->strides))
+      layout->strides.push_back(floorDiv(stride, 2));
+  }
+  return {viewAsComplex, [](Expr, Expr changed) { return viewAsReal(changed); }, layout,
+          /*changesDType=*/true};
+}
+
+/// For a view that changes each element by `Flip`, which is its own inverse.
+template <Expr (*Flip)(Expr)>
+Step flipStep(const Arguments &, const Shape &, Parent parent) {
+  return {Flip, [](Expr, Expr changed) { return Flip(changed); }, parent, /*changesDType=*/true};
+}
+
 Step permuteStep(const Arguments &arguments, const Shape &shape, Parent parent) {
   Dims dims = wrapDims(arguments.attribute<Dims>("dims"), std::ssize(shape));
   Dims inverse(dims.size());
@@ -98,6 +127,10 @@ auto makerOf(Operation *op) {
              op->getName().getStringRef())
       .Case("aten.view", viewStep)
       .Case("aten.view.dtype", dtypeStep)
+      .Case("aten.view_as_real", asRealStep)
+      .Case("aten.view_as_complex", asComplexStep)
+      .Case("aten._conj", flipStep<conjugate>)
+      .Case("aten._neg_view", flipStep<neg>)
       .Case("aten.unsqueeze", unsqueezeStep)
       .Case("aten.permute", permuteStep)
       .Case("aten.expand", expandStep)

@@ -15,12 +15,11 @@ struct Step {
   std::function<Expr(Expr parent, Expr changed)> write;
   /// Unknown if the parent's layout is, or if symbolic sizes leave it undecided.
   std::optional<Layout> layout;
-  /// If set, `read` accepts only a tensor of the parent's dtype.
+  /// If set, `read` does more than move elements, so it accepts only the parent's own.
   bool changesDType = false;
 };
 
-/// Whether `op` is view, view.dtype, unsqueeze, permute, expand, slice, diagonal or unfold: what
-/// `stepOf` takes.
+/// Whether `op` is one of the views that `stepOf` takes, which all others expand into.
 bool isStep(mlir::Operation *op);
 Step stepOf(mlir::Operation *op, const std::optional<Layout> &parent);
 

@@ -1,6 +1,5 @@
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ControlFlow.h"
-#include "dialects/aten/ops/Sorting.h"
 #include "dialects/kernel/analysis/Simplify.h"
 #include "passes/fusion/Attention.h"
 #include "passes/fusion/Concatenations.h"
@@ -8,6 +7,7 @@
 #include "passes/fusion/KernelBuilder.h"
 #include "passes/fusion/Layouts.h"
 #include "passes/fusion/Passes.h"
+#include "passes/fusion/Routines.h"
 #include "passes/fusion/Scatters.h"
 #include "runtime/base/Safepoints.h"
 
@@ -21,15 +21,6 @@ using atenc::aten::Expr;
 
 namespace atenc::fusion {
 namespace {
-
-void lowerSort(aten::PrimSortOp sort) {
-  OpBuilder builder(sort);
-  auto routine = kernel::SortAttr::get(sort.getContext(), nameOf(Expr(sort.getSelf()).dtype()),
-                                       sort.getCount(), sort.getDescending(), sort.getOnlyLast());
-  sort->replaceAllUsesWith(kernel::LibraryCallOp::create(
-      builder, aten::locationOfParts(sort), sort->getResultTypes(), routine, sort.getSelf()));
-  sort.erase();
-}
 
 class Fuser {
 public:
@@ -46,8 +37,10 @@ public:
       return failure();
     if (failed(fuse(body_)))
       return failure();
-    // Sorts are lowered after fusion, which has erased the unused ones.
-    llvm::for_each(opsOfKind<aten::PrimSortOp>(), lowerSort);
+    // These are lowered after fusion, which has erased the unused ones.
+    for (Operation *op : opsOfKind<Operation *>())
+      if (isDenseRoutine(op))
+        lowerDenseRoutine(op);
     return success();
   }
 
@@ -194,9 +187,14 @@ private:
       Operation *producer = result.get().getDefiningOp();
       if (isa_and_present<aten::CopyInPlaceOp>(producer))
         continue;
-      if (!producer || roleOf(producer) == Role::Host || !taken.insert(result.get()).second)
+      Shape strides = aten::resultStrides(function_, result.getOperandNumber());
+      bool isOwn =
+          producer &&
+          (roleOf(producer) != Role::Host ||
+           (isDenseRoutine(producer) && strides == rowMajorStrides(Expr(result.get()).shape())));
+      if (!isOwn || !taken.insert(result.get()).second)
         replaceWithCopy(result, before);
-      plan_.setStrides(result.get(), aten::resultStrides(function_, result.getOperandNumber()));
+      plan_.setStrides(result.get(), strides);
     }
   }
 

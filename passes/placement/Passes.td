@@ -13,6 +13,11 @@ def CheckDevices : Pass<"aten-check-devices", "::mlir::func::FuncOp"> {
   let summary = "Refuse a device op that still has an operand on the CPU, as its kernel would";
 }
 
+def RunRoutinesOnHost : Pass<"aten-run-routines-on-host", "::mlir::func::FuncOp"> {
+  let summary = "Move each library routine that the device lacks to the host, with a warning";
+  let options = [ListOption<"routines", "keep", "std::string", "The device's own routines">];
+}
+
 def PlaceKernels : Pass<"aten-place-kernels", "::mlir::func::FuncOp"> {
   let summary = "Give each kernel a device, and make copies between it and the host explicit";
   let options = [Option<"scalarsByValue", "scalars-by-value", "bool", "false",

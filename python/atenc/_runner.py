@@ -34,9 +34,8 @@ class Runner:
                     f"unsupported storage offset: the program depends on input '{name}' "
                     f"having offset {offset}, but it has {x.storage_offset()}"
                 )
-        # DLPack would drop the bit that negates a view. The conjugate bit is on complex tensors
-        # alone, which are refused.
-        plain = [x.resolve_neg() if isinstance(x, Tensor) and x.is_neg() else x for x in inputs]
+        # DLPack would drop the bits that negate and conjugate a view.
+        plain = [_resolved(x) if isinstance(x, Tensor) else x for x in inputs]
         try:
             packed = [_to_dlpack(x) if isinstance(x, Tensor) else x for x in plain]
         except _DLPACK_ERRORS as error:
@@ -53,7 +52,7 @@ class Runner:
         return results
 
     def for_tensors(self) -> Callable[[Sequence[Any]], list[Any]]:
-        """The same for inputs and results that are all tensors, with less work in a plain call.
+        """The same for inputs and results that are all real tensors, with less work in most calls.
 
         Any other call, and so any refusal of an input, takes the general path.
         """
@@ -74,6 +73,10 @@ class Runner:
             return [*map(_from_dlpack, run(session, packed, threads(), 0))]
 
         return call
+
+
+def _resolved(x: Tensor) -> Tensor:
+    return x.resolve_neg().resolve_conj() if x.is_neg() or x.is_conj() else x
 
 
 def show_warnings(executable: _native.Executable) -> None:

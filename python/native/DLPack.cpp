@@ -1,6 +1,7 @@
 #include "python/native/DLPack.h"
 
 #include "runtime/base/Error.h"
+#include "runtime/base/StoredDType.h"
 
 #include <nanobind/ndarray.h>
 
@@ -26,11 +27,12 @@ struct ExportedTensor {
 
 dlpack::dtype toDLPack(DType dtype) {
   using enum dlpack::dtype_code;
-  dlpack::dtype_code code = dtype == DType::Bool   ? Bool
-                            : dtype == DType::U8   ? UInt
-                            : dtype == DType::BF16 ? Bfloat
-                            : isFloat(dtype)       ? Float
-                                                   : Int;
+  dlpack::dtype_code code = dtype == DType::Bool                          ? Bool
+                            : dtype == DType::U8 || isWideUnsigned(dtype) ? UInt
+                            : isComplex(dtype)                            ? Complex
+                            : dtype == DType::BF16                        ? Bfloat
+                            : isFloat(dtype)                              ? Float
+                                                                          : Int;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * bytesOf(dtype)), 1};
 }
 
@@ -61,8 +63,9 @@ Tensor borrowCapsule(nanobind::handle capsule, const std::string &name) {
          "' is neither on the cpu nor on cuda");
   std::optional<DType> dtype = fromDLPack(given.dtype);
   if (!dtype)
-    fail(StatusCode::InvalidArgument, "expects input '", name,
-         "' to be bool, u8, a signed integer or a float of 16 bits or more, but it is not");
+    fail(
+        StatusCode::InvalidArgument, "expects input '", name,
+        "' to be bool, an integer, or a float or complex number of 16 bits or more, but it is not");
   std::vector<std::int64_t> strides;
   if (given.strides)
     strides.assign(given.strides, given.strides + given.ndim);

@@ -45,8 +45,13 @@ void translateError(const std::exception_ptr &thrown, void *unsupported) {
     std::rethrow_exception(thrown);
   } catch (const Error &error) {
     // Unlike PyErr_SetString, this tolerates a message that quotes bytes of a damaged file.
-    PyErr_Format(exceptionFor(error.status().code(), static_cast<PyObject *>(unsupported)), "%s",
-                 error.what());
+    nb::object type =
+        nb::borrow(exceptionFor(error.status().code(), static_cast<PyObject *>(unsupported)));
+    // A failed factorisation names its function as eager does, and callers catch eager's class.
+    if (error.status().code() == StatusCode::CheckFailed &&
+        error.status().message().find(": linalg.") != std::string::npos)
+      type = nb::module_::import_("torch.linalg").attr("LinAlgError");
+    PyErr_Format(type.ptr(), "%s", error.what());
   }
 }
 

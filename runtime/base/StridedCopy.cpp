@@ -57,7 +57,8 @@ void copyStrided(const Tensor &from, const Tensor &to) {
   auto *copy = width == 1   ? copyLoops<1>
                : width == 2 ? copyLoops<2>
                : width == 4 ? copyLoops<4>
-                            : copyLoops<8>;
+               : width == 8 ? copyLoops<8>
+                            : copyLoops<16>;
   copy(loopsOf(from, to), from.data<std::byte>(), to.data<std::byte>());
 }
 

@@ -1,6 +1,7 @@
 #include "atenc/c.h"
 
 #include "atenc/Executable.h"
+#include "atenc/Functions.h"
 #include "runtime/base/Error.h"
 #include "runtime/base/InputLimits.h"
 #include "runtime/exec/LoadedProgram.h"
@@ -12,7 +13,7 @@
 namespace atenc {
 namespace {
 
-static_assert(AtencF64 == static_cast<int>(DType::F64));
+static_assert(AtencComplex128 == static_cast<int>(DType::Complex128));
 static_assert(AtencInternal == static_cast<int>(StatusCode::Internal));
 
 struct OwnedError : AtencError {
@@ -89,7 +90,7 @@ private:
 };
 
 Tensor tensorOf(const AtencTensor &view) {
-  if (view.dtype < AtencBool || view.dtype > AtencF64)
+  if (view.dtype < AtencBool || view.dtype > AtencComplex128)
     fail(StatusCode::InvalidArgument, "unknown dtype ", view.dtype);
   if (view.rank < 0 || (view.rank > 0 && !view.shape))
     fail(StatusCode::InvalidArgument, "expects a shape for the rank ", view.rank);
@@ -196,6 +197,22 @@ AtencError *atencLoad(const char *path, AtencExecutable **executable) {
 
 AtencError *atencMap(const char *path, AtencExecutable **executable) {
   return load(path, executable, {.map = true});
+}
+
+AtencError *atencRegisterFunction(const char *name, AtencFunction function, void *context) {
+  auto call = [=](std::span<const FunctionArgument> arguments, std::span<const Tensor> results) {
+    std::vector<TensorSpec> names;
+    std::vector<Tensor> values;
+    for (const FunctionArgument &argument : arguments) {
+      names.push_back({std::string(argument.name)});
+      values.push_back(argument.value);
+    }
+    OwnedTensors given(names, values),
+        filled(std::vector<TensorSpec>(results.size()), {results.begin(), results.end()});
+    const char *error = function(context, &given, &filled);
+    return error ? Status(StatusCode::CheckFailed, error) : Status();
+  };
+  return errorOf([&] { orThrow(registerFunction(name, call)); });
 }
 
 const AtencEntry *atencEntry(const AtencExecutable *executable, std::size_t position) {

@@ -2,6 +2,7 @@
 
 #include "runtime/base/Error.h"
 #include "runtime/exec/Device.h"
+#include "runtime/exec/Functions.h"
 #include "runtime/exec/LoadedProgram.h"
 #include "runtime/program/ProgramFile.h"
 
@@ -19,6 +20,7 @@ Result<Executable> Executable::load(const std::filesystem::path &path,
     return read;
   auto runnable = [&] {
     runtime::Device::host().expectFeatures(program->code);
+    runtime::expectFunctions(*program);
     return *std::move(program);
   };
   Result<Executable> loaded =

@@ -253,6 +253,24 @@ void Interpreter::execute(const LaunchStep &step) {
       {step.source, taken.count(), values_[step.flops], values_[step.bytes]});
 }
 
+void Interpreter::execute(const FunctionStep &step) {
+  if (profile_ && profile_->estimateOnly)
+    return;
+  // The function may have effects, which eager would not reach after a failed check.
+  wait();
+  auto shape = step.shapes.begin();
+  auto viewOf = [&](const FunctionCall::Operand &operand) {
+    return orThrow(Tensor::view(addresses_[operand.buffer], operand.dtype, values_[*shape++]));
+  };
+  std::vector<FunctionArgument> arguments;
+  std::vector<Tensor> results;
+  for (const FunctionCall::Operand &argument : step.source->arguments)
+    arguments.push_back({argument.name, viewOf(argument)});
+  std::ranges::transform(step.source->results, std::back_inserter(results), viewOf);
+  if (Status status = (*step.function)(arguments, results); !status)
+    failAt(step.source->origin, status.message());
+}
+
 void Interpreter::execute(const Forward &step) {
   forwarded_.resize(step.from.size());
   for (std::size_t i = 0; i < step.from.size(); ++i)

@@ -50,6 +50,7 @@ private:
   void execute(const LaunchStep &step);
   void execute(const Forward &step);
   void execute(const Release &step);
+  void execute(const FunctionStep &step);
   void execute(const DefineStep &step);
   void execute(const BranchStep &step);
   void execute(const LoopStep &step);

@@ -3,6 +3,7 @@
 #include "runtime/base/Error.h"
 #include "runtime/base/SafepointMutex.h"
 #include "runtime/base/Safepoints.h"
+#include "runtime/exec/Functions.h"
 #include "runtime/exec/Interpreter.h"
 #include "runtime/exec/Lockstep.h"
 #include "runtime/exec/SessionState.h"
@@ -91,7 +92,7 @@ LoadedProgram::LoadedProgram(Program program)
     : program_(std::move(program)), resources_(std::make_unique<Resources>(program_)) {
   DelayFork delay;
   // Skip planning if this machine cannot run the program, so that it can still be saved.
-  if (Device::forTarget(program_.target).isPresent() &&
+  if (Device::forTarget(program_.target).isPresent() && missingFunctionsOf(program_).empty() &&
       guarded([&] { Device::host().expectFeatures(program_.code); }))
     resources_->plansFor(program_);
   for (const EntryPoint &entry : program_.entries)

@@ -4,6 +4,7 @@
 #include "runtime/base/Memory.h"
 #include "runtime/base/Recycling.h"
 #include "runtime/collectives/Combine.h"
+#include "runtime/exec/Functions.h"
 
 #include <set>
 
@@ -160,6 +161,16 @@ private:
             sizes.add(collective.toChunk)};
   }
 
+  FunctionStep prepare(const FunctionCall &call) {
+    FunctionStep step{&call, findFunction(call.function)};
+    for (const auto *operands : {&call.arguments, &call.results})
+      for (const FunctionCall::Operand &operand : *operands) {
+        use(operand.buffer);
+        step.shapes.push_back(plan_.sizes.add(operand.shape));
+      }
+    return step;
+  }
+
   Forward prepare(const Forward &forward) {
     if (forward.from.size() != forward.to.size())
       invalid(forward.from.size(), " buffers are forwarded to ", forward.to.size());
@@ -280,6 +291,7 @@ private:
 PlacedProgram::PlacedProgram(const Program &program)
     : host(Device::host()), target(Device::forTarget(program.target)),
       code(host.load(program.code)) {
+  expectFunctions(program);
   if (&target != &host)
     deviceCode = target.load(program.deviceCode);
   for (std::size_t slot = 0; slot < program.stateSlots.size(); ++slot)

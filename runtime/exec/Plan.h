@@ -1,5 +1,6 @@
 #pragma once
 
+#include "atenc/Functions.h"
 #include "runtime/exec/Device.h"
 #include "runtime/exec/Signature.h"
 
@@ -59,12 +60,19 @@ struct CollectiveStep {
   Size bytes, fromPeriod, fromChunk, toPeriod, toChunk;
 };
 
+struct FunctionStep {
+  const FunctionCall *source;
+  std::shared_ptr<const Function> function;
+  /// Those of the arguments, and then of the results.
+  std::vector<std::vector<Size>> shapes;
+};
+
 struct BranchStep;
 struct LoopStep;
 struct UndoStep;
 using Block = std::vector<
     std::variant<GuardStep, AllocateStep, BindStep, LaunchStep, Forward, Release, DefineStep,
-                 BranchStep, LoopStep, TransferStep, CollectiveStep, UndoStep>>;
+                 BranchStep, LoopStep, TransferStep, CollectiveStep, UndoStep, FunctionStep>>;
 
 struct BranchStep {
   Size condition;

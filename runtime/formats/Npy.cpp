@@ -70,16 +70,13 @@ private:
   std::string_view text_, rest_, key_;
 };
 
-StoredType storedTypeOf(std::string_view type) {
-  // In the order of `DType`. NumPy has no bfloat16.
-  constexpr std::array<std::string_view, 10> codes{"b1", "u1", "i1", "i2", "i4",
-                                                   "i8", "f2", "",   "f4", "f8"};
+DType dtypeOf(std::string_view type) {
+  // In the order of `DType`. NumPy has no bfloat16 or complex32.
+  constexpr std::array<std::string_view, 16> codes{"b1", "u1", "i1", "i2", "i4", "i8", "f2", "",
+                                                   "f4", "f8", "u2", "u4", "u8", "",   "c8", "c16"};
   if (type.size() < 2 || std::string_view("<>|=").find(type[0]) == std::string_view::npos)
     damagedFile("its header has no valid 'descr'");
   std::string code(type.substr(1));
-  bool isUnsigned = code == "u2" || code == "u4" || code == "u8";
-  if (isUnsigned)
-    code[0] = 'i';
   if (code.starts_with('O'))
     fail(StatusCode::InvalidArgument, "expects an array of numbers, but it holds pickled objects; ",
          "write several arrays with numpy.savez(path, **arrays)");
@@ -87,13 +84,13 @@ StoredType storedTypeOf(std::string_view type) {
   if (found == codes.end())
     fail(StatusCode::Unsupported, "unsupported dtype '", type.substr(0, 16), "'",
          code == "V2" ? "; write bfloat16 as safetensors" : "");
-  return {static_cast<DType>(found - codes.begin()), isUnsigned};
+  return static_cast<DType>(found - codes.begin());
 }
 
 Tensor withBytesSwapped(const Tensor &dense) {
   Tensor swapped = orThrow(Tensor::empty(dense.dtype(), dense.shape()));
-  std::int64_t width = bytesOf(dense.dtype());
-  for (std::int64_t at = 0; at < dense.numel() * width; at += width)
+  std::int64_t width = bytesOf(realDType(dense.dtype()));
+  for (std::int64_t at = 0; at < dense.numel() * bytesOf(dense.dtype()); at += width)
     std::reverse_copy(dense.data<std::byte>() + at, dense.data<std::byte>() + at + width,
                       swapped.data<std::byte>() + at);
   return swapped;
@@ -116,12 +113,10 @@ Tensor parseNpy(const Blob &file) {
   std::string_view type = header.type();
   std::vector<std::int64_t> shape = header.shape();
   bool isTransposed = header.isColumnMajor();
-  StoredType stored = storedTypeOf(type);
-  Tensor dense = denseTensorIn({reader.take(reader.remaining()), file.owner}, stored.dtype,
+  Tensor dense = denseTensorIn({reader.take(reader.remaining()), file.owner}, dtypeOf(type),
                                isTransposed ? reversed(shape) : shape);
   if (type.starts_with('>'))
     dense = withBytesSwapped(dense);
-  dense = widenIfUnsigned(dense, stored);
   if (!isTransposed)
     return dense;
   return orThrow(

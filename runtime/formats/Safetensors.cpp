@@ -4,6 +4,7 @@
 #include "runtime/base/FileKind.h"
 #include "runtime/base/InputLimits.h"
 #include "runtime/base/Memory.h"
+#include "runtime/base/StoredDType.h"
 #include "runtime/base/Text.h"
 
 #include <algorithm>
@@ -15,21 +16,19 @@ namespace {
 
 using nlohmann::json;
 
-/// In the order of `DType`.
-constexpr std::array<std::string_view, 10> dtypeNames{"BOOL", "U8",  "I8",   "I16", "I32",
-                                                      "I64",  "F16", "BF16", "F32", "F64"};
+/// In the order of `DType`. The format has one complex dtype.
+constexpr std::array<std::string_view, 16> dtypeNames{"BOOL", "U8",   "I8",  "I16", "I32", "I64",
+                                                      "F16",  "BF16", "F32", "F64", "U16", "U32",
+                                                      "U64",  "",     "C64", ""};
 constexpr std::string_view metadataKey = "__metadata__";
 /// The format's own limit.
 constexpr std::uint64_t maxHeaderBytes = 100'000'000;
 
-StoredType typeNamed(std::string name) {
-  bool isUnsigned = name == "U16" || name == "U32" || name == "U64";
-  if (isUnsigned)
-    name[0] = 'I';
+DType typeNamed(const std::string &name) {
   const auto *found = std::ranges::find(dtypeNames, name);
-  if (found == dtypeNames.end())
+  if (found == dtypeNames.end() || name.empty())
     fail(StatusCode::Unsupported, "unsupported dtype ", name);
-  return {static_cast<DType>(found - dtypeNames.begin()), isUnsigned};
+  return static_cast<DType>(found - dtypeNames.begin());
 }
 
 std::vector<std::int64_t> readCounts(const json &entry, const char *key) {
@@ -50,9 +49,9 @@ std::function<Tensor()> readerOf(const json &entry, const InputFile &file, std::
     fail(StatusCode::InvalidArgument, "the file is truncated or damaged: expects bytes ",
          listOf(offsets), " of the data, but there are ", file.size() - start);
   return [=, dtype = entry["dtype"].get<std::string>(), shape = readCounts(entry, "shape")] {
-    StoredType type = typeNamed(dtype);
+    DType type = typeNamed(dtype);
     Blob data = file.read(start + offsets[0], offsets[1] - offsets[0]);
-    return widenIfUnsigned(denseTensorIn(data, type.dtype, shape), type);
+    return denseTensorIn(data, type, shape);
   };
 }
 
@@ -120,8 +119,11 @@ void writeSafetensors(const std::filesystem::path &path, const NamedTensors &ten
     if (header.contains(name))
       fail(StatusCode::InvalidArgument, path.string(), ": two tensors are named '", name, "'");
     std::int64_t end = offset + tensor.numel() * bytesOf(tensor.dtype());
-    header[name] = {{"dtype", dtypeNames[static_cast<std::size_t>(tensor.dtype())]},
-                    {"shape", tensor.shape()},
+    // A complex dtype that the format lacks is written as pairs of reals.
+    Tensor described =
+        dtypeNames[static_cast<std::size_t>(tensor.dtype())].empty() ? asStored(tensor) : tensor;
+    header[name] = {{"dtype", dtypeNames[static_cast<std::size_t>(described.dtype())]},
+                    {"shape", described.shape()},
                     {"data_offsets", {offset, end}}};
     offset = end;
   }

@@ -4,26 +4,9 @@
 #include "runtime/base/Memory.h"
 #include "runtime/base/StridedCopy.h"
 
-#include <cstring>
 #include <utility>
 
 namespace atenc::runtime {
-
-Tensor widenIfUnsigned(const Tensor &stored, StoredType type) {
-  if (!type.isUnsigned)
-    return stored;
-  Tensor narrow = orThrow(stored.contiguous());
-  Tensor wide = orThrow(Tensor::empty(DType::I64, stored.shape()));
-  std::int64_t width = bytesOf(type.dtype);
-  for (std::int64_t i = 0, count = stored.numel(); i < count; ++i) {
-    std::uint64_t value = 0;
-    std::memcpy(&value, narrow.data<std::byte>() + (i * width), width);
-    if (!std::in_range<std::int64_t>(value))
-      fail(StatusCode::InvalidArgument, "expects integers that i64 holds, but has ", value);
-    wide.data<std::uint64_t>()[i] = value;
-  }
-  return wide;
-}
 
 Tensor denseTensorIn(const Blob &data, DType dtype, std::vector<std::int64_t> shape) {
   limits::expectAtMost(limits::rank, "dimensions in a tensor", shape.size());

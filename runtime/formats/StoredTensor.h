@@ -19,16 +19,6 @@ struct StoredTensor {
 };
 using StoredTensors = std::vector<StoredTensor>;
 
-/// How a file holds an element. An unsigned integer of 16 to 64 bits, which atenc lacks, has the
-/// signed dtype of its width.
-struct StoredType {
-  DType dtype;
-  bool isUnsigned = false;
-};
-
-/// `stored` itself, or if its type is unsigned, the same values as i64.
-Tensor widenIfUnsigned(const Tensor &stored, StoredType type);
-
 /// The row-major tensor that fills `data`: a view, or a copy if that would not be aligned.
 Tensor denseTensorIn(const Blob &data, DType dtype, std::vector<std::int64_t> shape);
 

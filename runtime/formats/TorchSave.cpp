@@ -34,14 +34,24 @@ std::vector<std::int64_t> integersOf(const Pickled &value) {
 }
 
 /// `name` is a storage class or, for a dtype that has none, the dtype's own name.
-StoredType typeNamed(std::string_view name) {
+DType typeNamed(std::string_view name) {
   using enum DType;
-  static const std::map<std::string_view, StoredType> types{
-      {"BoolStorage", {Bool}},  {"ByteStorage", {U8}},       {"CharStorage", {I8}},
-      {"ShortStorage", {I16}},  {"IntStorage", {I32}},       {"LongStorage", {I64}},
-      {"HalfStorage", {F16}},   {"BFloat16Storage", {BF16}}, {"FloatStorage", {F32}},
-      {"DoubleStorage", {F64}}, {"uint16", {I16, true}},     {"uint32", {I32, true}},
-      {"uint64", {I64, true}}};
+  static const std::map<std::string_view, DType> types{{"BoolStorage", Bool},
+                                                       {"ByteStorage", U8},
+                                                       {"CharStorage", I8},
+                                                       {"ShortStorage", I16},
+                                                       {"IntStorage", I32},
+                                                       {"LongStorage", I64},
+                                                       {"HalfStorage", F16},
+                                                       {"BFloat16Storage", BF16},
+                                                       {"FloatStorage", F32},
+                                                       {"DoubleStorage", F64},
+                                                       {"uint16", U16},
+                                                       {"uint32", U32},
+                                                       {"uint64", U64},
+                                                       {"complex32", Complex32},
+                                                       {"ComplexFloatStorage", Complex64},
+                                                       {"ComplexDoubleStorage", Complex128}};
   auto found = types.find(name);
   if (found == types.end())
     fail(StatusCode::Unsupported, "unsupported dtype ", name.substr(0, name.rfind("Storage")));
@@ -136,12 +146,10 @@ Tensor TorchSave::tensorOf(const Pickled &value, bool takesFloat8) {
               call->items.size() <= (namesDType ? 7 : 6));
   const Pickled &storage = itemOf(*call, 0);
   std::string_view name = namesDType ? itemOf(*call, 6).text : itemOf(storage, 1).text;
-  StoredType type =
-      takesFloat8 && name.starts_with("float8_") ? StoredType{DType::U8} : typeNamed(name);
-  Tensor stored = viewOfStorage(zip_.read(concat("data/", itemOf(storage, 2).text)), type.dtype,
-                                integersOf(itemOf(*call, 2)), integersOf(itemOf(*call, 3)),
-                                integerOf(itemOf(*call, 1)));
-  return widenIfUnsigned(stored, type);
+  DType dtype = takesFloat8 && name.starts_with("float8_") ? DType::U8 : typeNamed(name);
+  return viewOfStorage(zip_.read(concat("data/", itemOf(storage, 2).text)), dtype,
+                       integersOf(itemOf(*call, 2)), integersOf(itemOf(*call, 3)),
+                       integerOf(itemOf(*call, 1)));
 }
 
 StoredTensors listTorchSave(Zip zip) { return Flattener(std::move(zip)).run(); }

@@ -97,4 +97,39 @@ struct ConvolutionSizes {
   static constexpr auto planeFloats(const auto &rows) { return (rows * slab) + 16; }
 };
 
+/// The entry of a routine that has a form for each dtype, such as `library.lu.f32`.
+inline std::string entryOf(std::string_view routine, DType dtype) {
+  return "library." + std::string(routine) + "." + std::string(nameOf(dtype));
+}
+
+/// The size arguments of an `aten.prim_fft`. The buffers are the input and the result, each as
+/// [outer, its length, inner] elements.
+struct FourierSizes {
+  enum Kind : std::uint8_t { ComplexToComplex, RealToComplex, ComplexToReal };
+  static constexpr std::array<std::string_view, 3> kindNames{"c2c", "r2c", "c2r"};
+
+  /// `length` is that of the signal, and not of a half spectrum.
+  std::int64_t outer, length, inner, kind, isInverse, normalization;
+
+  /// A task of `fft.rows` computes as many transforms as a vector of `vectorBytes` has lanes: they
+  /// are neighbours in `inner`, or in `outer` if that is 1. A task of `fft.long` computes one.
+  /// `fft.first` and `fft.second` are the two phases of `fft.long`, with `chunks` tasks for each
+  /// transform, and `length` complex numbers of shared scratch.
+  static constexpr std::int64_t vectorBytes = 32, chunks = 16;
+  static constexpr std::string_view rows = "fft.rows", whole = "fft.long", first = "fft.first",
+                                    second = "fft.second";
+};
+
+/// The size arguments of an `aten.prim_linalg`, whose definition describes the routines. The
+/// buffers are its operands and then its results, and a task is one matrix of the batch.
+struct MatrixSizes {
+  /// `rows` and `columns` are those of the first operand. `sides` counts the columns of the last,
+  /// and `reflectors` the elements of the second.
+  std::int64_t rows, columns, sides, reflectors, option;
+};
+
+/// Computes an `aten.prim_suppress`, in one task. The sizes are the number of boxes, and the bits
+/// of the threshold as an f64.
+inline constexpr std::string_view suppressRoutine = "suppress";
+
 } // namespace atenc::runtime::library

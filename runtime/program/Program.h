@@ -207,11 +207,26 @@ struct Collective {
   std::string_view name() const { return kindNames[static_cast<std::size_t>(kind)]; }
 };
 
+/// A call of a custom op, which the host registers. Its tensors are row-major and on the host.
+struct FunctionCall {
+  struct Operand {
+    /// Empty for a result.
+    std::string name;
+    DType dtype = DType::F32;
+    Shape shape;
+    BufferId buffer = 0;
+  };
+  /// Such as `mylib::scale`.
+  std::string function;
+  std::vector<Operand> arguments, results;
+  Origin origin;
+};
+
 struct Branch;
 struct Loop;
 struct Undo;
 using Step = std::variant<Guard, Allocate, Bind, Launch, Forward, Release, Define, Branch, Loop,
-                          Transfer, Collective, Undo>;
+                          Transfer, Collective, Undo, FunctionCall>;
 
 struct Branch {
   SymInt condition;

@@ -52,9 +52,9 @@ constexpr std::nullptr_t namesOf = nullptr;
 template <>
 constexpr std::array namesOf<Buffer>{"input", "constant", "arena", "allocated"};
 template <>
-constexpr std::array namesOf<Step>{"guard",   "allocate", "bind",       "launch",
-                                   "forward", "release",  "define",     "branch",
-                                   "loop",    "transfer", "collective", "undo"};
+constexpr std::array namesOf<Step>{"guard",      "allocate", "bind",   "launch", "forward",
+                                   "release",    "define",   "branch", "loop",   "transfer",
+                                   "collective", "undo",     "call"};
 template <>
 constexpr std::array namesOf<Placement::Kind>{"replicate", "shard", "partial"};
 template <>
@@ -264,6 +264,8 @@ STORED(Collective, kind, from, to, dtype, reduction, bytes, fromPeriod, fromChun
 STORED(Branch, condition, ifTrue, ifFalse)
 STORED(Loop, test, condition, body)
 STORED(Undo, steps)
+STORED(FunctionCall::Operand, name, dtype, shape, buffer)
+STORED(FunctionCall, function, arguments, results, origin)
 STORED(Code, entries, features)
 STORED(Part, placement, wholeSize)
 STORED(Mesh, ranks, rank, inputs, outputs)

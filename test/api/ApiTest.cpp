@@ -368,7 +368,7 @@ TEST_F(Api, ReportsAMissingFile) {
 
 TEST_F(Api, NamesAnUnsupportedOp) {
   EXPECT_THAT(Model::load(ATENC_FIXTURES "/unsupported.pt2").status(),
-              fails(Unsupported, "aten.linalg_inv"));
+              fails(Unsupported, "aten.poisson"));
 }
 
 TEST_F(Api, RefusesAnUnknownTarget) {

@@ -40,12 +40,21 @@ def text():
     return {"input_ids": (ids, SEQUENCE), "attention_mask": (mask, SEQUENCE)}
 
 
+def unmasked_text():
+    return {"input_ids": text()["input_ids"]}
+
+
 def translation():
     return text() | {"decoder_input_ids": (torch.randint(4, 101, (2, 7)), SEQUENCE)}
 
 
 def image():
     return {"pixel_values": (torch.randn(2, 3, 32, 32), BATCH)}
+
+
+def photo():
+    """Of any height and width."""
+    return {"pixel_values": (torch.randn(2, 3, 75, 100), {2: Dim.AUTO, 3: Dim.AUTO})}
 
 
 def captioned_image():
@@ -70,8 +79,8 @@ def transformer(name, inputs, outputs, options=None, **settings):
     ARCHITECTURES[name] = build
 
 
-def encoder(name, **settings):
-    transformer(name, text, HIDDEN, **(TEXT | settings))
+def encoder(name, inputs=text, **settings):
+    transformer(name, inputs, HIDDEN, **(TEXT | settings))
 
 
 def decoder(name, **settings):
@@ -110,6 +119,15 @@ decoder("Gemma2ForCausalLM", **GROUPED, sliding_window=4)
 decoder("PhiForCausalLM")
 decoder("MambaForCausalLM", state_size=4)
 decoder("MixtralForCausalLM", **GROUPED, num_local_experts=4)
+# These three compute with complex numbers.
+encoder("FNetModel", inputs=unmasked_text)
+decoder("Llama4ForCausalLM", **GROUPED, num_local_experts=2, intermediate_size_mlp=48)
+decoder(
+    "DeepseekV2ForCausalLM",
+    **dict.fromkeys(["kv_lora_rank", "q_lora_rank", "v_head_dim", "moe_intermediate_size"], 8),
+    **dict.fromkeys(["qk_rope_head_dim", "qk_nope_head_dim", "n_routed_experts"], 4),
+    num_experts_per_tok=2,
+)
 
 vision("SwinModel", image_size=32, embed_dim=8, depths=[2, 1], num_heads=[2, 2], window_size=4)
 vision("ConvNextV2Model", num_stages=2, hidden_sizes=[8, 16], depths=[1, 1])
@@ -143,6 +161,8 @@ vision(
     num_queries=5,
     backbone_config=tf.ResNetConfig(embedding_size=8, hidden_sizes=[16, 32], depths=[1, 1]),
 )
+transformer("ResNetModel", photo, HIDDEN, embedding_size=8, hidden_sizes=[16, 32], depths=[1, 1])
+transformer("YolosModel", photo, HIDDEN, **LAYERS, image_size=[48, 64], patch_size=8)
 transformer(
     "CLIPModel",
     captioned_image,

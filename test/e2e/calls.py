@@ -65,7 +65,9 @@ def copied(tree):
 
     def copy(x):
         storage = x.untyped_storage().clone()
-        return x.new_empty(0).set_(storage, x.storage_offset(), x.shape, x.stride())
+        same = x.new_empty(0).set_(storage, x.storage_offset(), x.shape, x.stride())
+        same = same.conj() if x.is_conj() else same
+        return torch._neg_view(same) if x.is_neg() else same
 
     return tree_map_only(Tensor, copy, tree)
 
@@ -86,13 +88,8 @@ def moved(tree, device):
 
 def is_representable(tree):
     return all(
-        leaf.dtype in DTYPES.keys() - FLOAT8
-        and not leaf.is_complex()
-        and leaf.layout == torch.strided
-        and leaf.is_cpu
-        if isinstance(leaf, Tensor)
-        else not isinstance(leaf, complex)
-        for leaf in tree_leaves(tree)
+        leaf.dtype in DTYPES.keys() - FLOAT8 and leaf.layout == torch.strided and leaf.is_cpu
+        for leaf in tensors_in(tree)
     )
 
 
@@ -233,13 +230,18 @@ def _assert_matches(call, outputs, tolerance):
     for index, (got, want) in enumerate(zip(outputs, expected, strict=True)):
         if index == 1 and call.is_one_of(BAGS):
             continue
+        # Singular vectors are not unique.
+        if index != 1 and call.is_one_of({"_linalg_svd"}):
+            continue
         if not isinstance(want, Tensor):
             assert type(got) is type(want) and got == want, f"{got!r} is not {want!r}"
             continue
         assert (got.dtype, got.shape) == (want.dtype, want.shape), f"{got.dtype}{list(got.shape)}"
+        if want.dtype == torch.complex32:
+            got, want = torch.view_as_real(got), torch.view_as_real(want)
         if call.is_one_of(UNINITIALIZED) or torch.equal(got, want):
             continue
-        limits = tolerance(want.dtype) if want.is_floating_point() else {}
+        limits = tolerance(want.dtype) if want.is_floating_point() or want.is_complex() else {}
         try:
             torch.testing.assert_close(got, want, equal_nan=True, **limits)
         except AssertionError as error:

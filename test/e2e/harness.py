@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,24 @@ BOOKKEEPING = {
 def export(fn, *args):
     """A function's program. Its inputs are named args_0, args_1 and so on."""
     return torch.export.export(Function(fn), args)
+
+
+def from_file(fn, *args, target="cpu", dynamic=None):
+    """`fn`, compiled from a .pt2, so that no decomposition of PyTorch's helps.
+
+    `dynamic` lists the dynamic dimensions of each argument.
+    """
+    sizes = dynamic and (tuple(dict.fromkeys(dims, torch.export.Dim.AUTO) for dims in dynamic),)
+    with tempfile.NamedTemporaryFile(suffix=".pt2") as file:
+        torch.export.save(torch.export.export(Function(fn), args, dynamic_shapes=sizes), file.name)
+        return atenc.compile(file.name, target=target)
+
+
+def assert_agrees(fn, *args, target="cpu", **tolerance):
+    """Compares the results, and the arguments afterwards, with eager's."""
+    ours, theirs = ([x.clone() for x in args] for _ in range(2))
+    got = from_file(fn, *(x.clone() for x in args), target=target)(*ours)
+    assert_same((got, ours), (fn(*theirs), theirs), **tolerance)
 
 
 def strictly(fn, **flags):

@@ -19,6 +19,8 @@ aten = torch.ops.aten
 
 OP_INFOS = {info.full_name: info for info in op_db}
 OTHER_DTYPES = [dtype for dtype in DTYPES if dtype != torch.float32 and not dtype.is_complex]
+# atenc computes with these even where eager has no kernel yet. test_complex.py checks the values.
+WIDE_UNSIGNED = {torch.uint16, torch.uint32, torch.uint64}
 # The size of the fixed sample, for each entry.
 F32_SAMPLES, DTYPES_WITH_A_SAMPLE = 4, 4
 SAMPLES_OF_A_REFUSED_DTYPE = 6
@@ -78,7 +80,7 @@ def refused_calls(entry):
     for dtype in [torch.float32, *OTHER_DTYPES]:
         # Some entries cannot even draw samples of such a dtype.
         with contextlib.suppress(Exception):
-            if dtype not in taken:
+            if dtype not in taken | WIDE_UNSIGNED:
                 drawn = info.sample_inputs("cpu", dtype)
                 samples += itertools.islice(drawn, SAMPLES_OF_A_REFUSED_DTYPE)
     runs = [functools.partial(info.op, x.input, *x.args, **x.kwargs) for x in samples]

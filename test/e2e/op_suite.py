@@ -2,6 +2,7 @@
 
     op_suite.py                         every entry, in float32 on the CPU
     op_suite.py --dtype int64 --only cumsum sort
+    op_suite.py --target file           through a .pt2 file, as the command line compiles it
     op_suite.py --write-table           also rewrites the target's column of docs/support.md
 
 It prints each entry that does not pass, and exits 1 if one fails otherwise than as unsupported.
@@ -10,6 +11,7 @@ It prints each entry that does not pass, and exits 1 if one fails otherwise than
 import argparse
 import collections
 import faulthandler
+import io
 import re
 import sys
 import warnings
@@ -19,15 +21,15 @@ import torch
 from torch import Tensor
 from torch._dynamo.exc import TorchDynamoException
 from torch.testing._internal import common_methods_invocations
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only, tree_unflatten
 
 import atenc
 from calls import copied, moved
-from harness import ROOT, assert_same
+from harness import ROOT, assert_same, export, from_file
 from op_samples import OP_INFOS, tolerance_of
 
 TABLE = ROOT / "docs/support.md"
-TARGETS = ("cpu", "cuda-emu", "hpu-sim")
+TARGETS = ("cpu", "cuda-emu", "hpu-sim", "file")
 PASSES, IN_PART, UNSUPPORTED, UNTRACEABLE, FAILS = "yes", "some", "no", "untraceable", "fails"
 
 # Their values are random or uninitialised. test_random.py checks the distributions.
@@ -38,6 +40,8 @@ ONLY_TYPES = re.compile(
 )
 # Eager leaves open which of equal elements these pick.
 PICKS_AMONG_TIES = {"topk", "sort", "argsort", "mode", "kthvalue", "median", "nanmedian"}
+# Vectors' signs and the order of eigenvalues are open. test_linalg.py checks their properties.
+NOT_UNIQUE = {"svd", "linalg.svd", "linalg.eig", "linalg.eigh", "linalg.eigvals"}
 
 
 def spread(samples, count):
@@ -61,7 +65,7 @@ def assert_picks_alike(name, sample, got, expected):
 
 def assert_agrees(name, sample, got, expected):
     got, expected = tree_leaves(got), tree_leaves(expected)
-    if ONLY_TYPES.fullmatch(name):
+    if ONLY_TYPES.fullmatch(name) or name in NOT_UNIQUE:
         assert [(x.dtype, x.shape) for x in got if x is not None] == [
             (x.dtype, x.shape) for x in expected if x is not None
         ]
@@ -88,12 +92,29 @@ def on_gpu(given):
     return tree_map_only(str, lambda x: "cuda" if x == "cpu" else x, moved(given, "cuda"))
 
 
+def run_exported(op, sample, compiles):
+    leaves, nesting = tree_flatten(copied((sample.input, sample.args, sample.kwargs)))
+    tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
+
+    def call(*given):
+        rest = iter(given)
+        filled = [next(rest) if isinstance(leaf, Tensor) else leaf for leaf in leaves]
+        first, args, kwargs = tree_unflatten(filled, nesting)
+        return tree_leaves(op(first, *args, **kwargs))
+
+    if not compiles:
+        return torch.export.save(export(call, *tensors), io.BytesIO())
+    return from_file(call, *copied(tensors))(*tensors)
+
+
 @mock.patch.object(common_methods_invocations, "wrapper_set_seed", unseeded)
 def run_sample(name, sample, options):
     """The verdict, and the reason for any but `PASSES`."""
     op = OP_INFOS[name].op
 
     def run(backend, **flags):
+        if options["target"] == "file":
+            return run_exported(op, sample, compiles=backend == "atenc")
         torch.compiler.reset()
         fn = torch.compile(lambda *a, **k: op(*a, **k), backend=backend, fullgraph=True, **flags)
         given = sample.input, sample.args, sample.kwargs
@@ -110,7 +131,7 @@ def run_sample(name, sample, options):
     except Exception as error:
         try:
             run("aot_eager")
-        except (TorchDynamoException, RuntimeError):
+        except (TorchDynamoException, RuntimeError, ValueError, TypeError, AssertionError):
             return UNTRACEABLE, error
         return FAILS, error
     return PASSES, None

@@ -90,8 +90,8 @@ def test_strict_names_the_missing_op_and_the_source_line():
 
 
 def test_strict_names_a_missing_dtype():
-    with pytest.raises(atenc.UnsupportedError, match=r"(?s)unsupported.*dtype complex64"):
-        strictly(lambda x: x.to(torch.complex64) + 1)(torch.ones(2))
+    with pytest.raises(atenc.UnsupportedError, match=r"(?s)unsupported.*float8_e8m0fnu"):
+        strictly(lambda x: x.to(torch.float8_e8m0fnu))(torch.ones(2))
 
 
 def test_falls_back_to_eager_with_one_warning():

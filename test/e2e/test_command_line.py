@@ -16,7 +16,6 @@ from harness import (
     run_on_command_line,
     save,
     tool,
-    triple,
 )
 
 
@@ -101,12 +100,12 @@ def test_index_out_of_range(tmp_path):
 
 
 def test_unsupported_op_stops_a_compile_but_not_an_inspection(tmp_path):
-    model, *_ = save(export(triple, torch.ones(2)), [torch.ones(2)], tmp_path)
+    model, *_ = save(export(torch.poisson, torch.ones(2)), [torch.ones(2)], tmp_path)
     message = error_of("compile", model, "-o", tmp_path / "model.atenc")
     assert "unsupported" in message
-    assert "elsewhere.triple" in message
+    assert "aten.poisson" in message
     assert not (tmp_path / "model.atenc").exists()
-    assert "elsewhere.triple" in tool("atenc", "inspect", model).stdout
+    assert "aten.poisson" in tool("atenc", "inspect", model).stdout
 
 
 @pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.999])

@@ -96,6 +96,7 @@ def test_script_exists_and_has_the_flags(page, text):
 def test_python_runs(page, text, in_folder):
     model, ids = Model(), torch.tensor([[1, 2, 3]])
     given = {
+        "__name__": "__main__",
         "torch": torch,
         "atenc": atenc,
         "check": check,

@@ -25,7 +25,7 @@ def atencs_warnings():
 def test_only_what_is_lacking_runs_in_eager():
     def fn(x, total):
         y = triple(x.sin().T)[1:]
-        spectrum = torch.fft.rfft(y.cos()).real
+        spectrum = triple(y.cos()) / 3
         total += spectrum.exp().sum()
         return y, spectrum.flatten().cos()
 
@@ -35,7 +35,7 @@ def test_only_what_is_lacking_runs_in_eager():
             x, total, expected = torch.randn(shape), torch.zeros(()), torch.zeros(())
             assert_same((compiled(x, total), total), (fn(x, expected), expected))
     (message,) = messages
-    assert "triple" in message and "fft" in message and "cos" not in message
+    assert "triple" in message and "2 uses" in message and "cos" not in message
     assert not eager_ops(lambda: compiled(x, total)) & {"aten::sin", "aten::cos", "aten::exp"}
 
 
@@ -49,9 +49,18 @@ def test_size_from_data_crosses_an_eager_op():
             assert_same(compiled(x), fn(x))
 
 
+@torch.library.custom_op("elsewhere::halve", mutates_args=())
+def halve(x: torch.Tensor) -> torch.Tensor:
+    return x / 2
+
+
+halve.register_fake(torch.empty_like)
+halve.register_autograd(lambda _, gradient: gradient / 2)
+
+
 def test_gradient_crosses_an_eager_op():
     def fn(x):
-        return torch.linalg.inv(x.exp() + 9 * torch.eye(3)).sin().sum()
+        return halve(x.exp()).sin().sum()
 
     x = torch.randn(3, 3, requires_grad=True)
     with atencs_warnings() as messages:
@@ -83,8 +92,8 @@ def test_exported_batch_norm_in_training_mode():
 
 
 def test_op_without_a_decomposition_keeps_its_name():
-    with pytest.raises(atenc.UnsupportedError, match=r"aten\.linalg_det"):
-        atenc.compile(export(torch.linalg.det, torch.eye(2)))
+    with pytest.raises(atenc.UnsupportedError, match=r"aten\.poisson"):
+        atenc.compile(export(torch.poisson, torch.eye(2)))
 
 
 def test_graph_break():
@@ -149,8 +158,12 @@ def test_forked_child_runs_and_compiles():
 
 
 def test_op_with_an_effect_is_refused_by_its_name():
-    with pytest.raises(atenc.UnsupportedError, match=r"(?s)check_errors.*linalg_inv_ex"):
-        strictly(lambda x: torch.linalg.inv(x))(torch.eye(3))
+    def fn(x):
+        torch.ops.aten._print("hello")
+        return x + 1
+
+    with pytest.raises(atenc.UnsupportedError, match=r"aten\._print"):
+        strictly(fn)(torch.eye(3))
 
 
 def test_shape_that_pytorch_traces_wrongly_is_refused():

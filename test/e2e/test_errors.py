@@ -33,18 +33,13 @@ def export_forward(forward, *args):
 
 def test_all_that_is_missing_is_listed_at_once(tmp_path):
     def forward(_, x):
-        y = triple(triple(x))
-        y = torch.poisson(y) + torch.linalg.matrix_norm(y.view(2, 2), 2)
-        y = y + torch.fft.fft(y).real
+        y = triple(x)
+        y = torch.poisson(torch.poisson(y))
         return y.resize_(8)
 
     entries = [
-        ("elsewhere.triple.default", 2, "triple(x)"),
-        ("aten.poisson.default", 1, "poisson"),
-        ("aten.linalg_matrix_norm: a matrix norm of singular values", 1, "matrix_norm"),
+        ("aten.poisson.default", 2, "poisson"),
         ("aten.resize_: growing a tensor that has elements", 1, "resize_"),
-        ("aten.fft_fft.default: a Fourier transform", 1, "fft"),
-        ("dtype complex64", 1, "fft"),
     ]
     model = tmp_path / "model.pt2"
     torch.export.save(export_forward(forward, torch.ones(4)), model)
@@ -57,11 +52,11 @@ def test_all_that_is_missing_is_listed_at_once(tmp_path):
 
 def test_refused_forms_are_listed_when_every_op_is_known(tmp_path):
     def forward(_, x):
-        x = x * torch.linalg.matrix_norm(x, 2) * torch.linalg.matrix_norm(x, -2)
+        x = x * torch.randint(-(2**62), 2**62, ()) * torch.randint(-(2**62), 2**62, (4,))
         return x.resize_(4, 4)
 
     entries = [
-        ("aten.linalg_matrix_norm: a matrix norm of singular values", 2, "matrix_norm"),
+        ("aten.randint: a range of 2 ** 63 integers or more", 2, "randint"),
         ("aten.resize_: growing a tensor that has elements", 1, "resize_"),
     ]
     torch.export.save(export_forward(forward, torch.ones(2, 4)), tmp_path / "model.pt2")
@@ -74,25 +69,25 @@ def test_refused_forms_are_listed_when_every_op_is_known(tmp_path):
 def test_import_goes_on_after_a_form_that_it_refuses(tmp_path):
     def forward(_, x):
         y = functional.leaky_relu(x, x.mean().item())
-        return triple(y)
+        return torch.poisson(y)
 
     torch.export.save(export_forward(forward, torch.ones(4)), tmp_path / "model.pt2")
     with pytest.raises(atenc.UnsupportedError) as caught:
         atenc.compile(tmp_path / "model.pt2")
     entries = [
         ("aten.leaky_relu: a value of 'negative_slope' that depends", 1, "leaky_relu"),
-        ("elsewhere.triple.default", 1, "triple"),
+        ("aten.poisson.default", 1, "poisson"),
     ]
     assert_lists(str(caught.value), forward, entries)
 
 
 def test_torch_compile_lists_all_that_is_missing():
     def fn(x):
-        return triple(x) + torch.fft.fft(x).abs()
+        return triple(x) + torch.poisson(x)
 
     with pytest.raises(atenc.UnsupportedError) as caught:
         strictly(fn)(torch.ones(4))
-    for part in ("elsewhere.triple", "Fourier", "complex64", line_of(fn, "triple")):
+    for part in ("elsewhere.triple", "aten.poisson", line_of(fn, "triple")):
         assert part in str(caught.value)
 
 
@@ -118,6 +113,6 @@ def test_bad_data_through_torch_compile_names_the_op_and_the_line(fn, args, op):
 
 
 def test_missing_dtype_is_reported_when_nothing_else_computes():
-    inputs = torch.ones(2), torch.ones(2, dtype=torch.complex64)
-    with pytest.raises(atenc.UnsupportedError, match="complex64"):
+    inputs = torch.ones(2), torch.ones(2, dtype=torch.float8_e8m0fnu)
+    with pytest.raises(atenc.UnsupportedError, match="float8_e8m0fnu"):
         atenc.compile(export(lambda x, z: (x.clone(), z.clone()), *inputs))

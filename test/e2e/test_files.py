@@ -191,7 +191,7 @@ def saved(save, *args):
     [
         (saved(np.save, X.astype("f8") * 1e300), "it is f64 and has 1e+300 at [0, 1]"),
         (saved(np.save, np.full((2, 3), 2**63, "u8")), "has 9223372036854775808"),
-        (saved(np.save, X.astype("c8")), "unsupported dtype '<c8'"),
+        (saved(np.save, X.astype("c8")), "expects f32, but it is complex64"),
         (saved(np.save, np.zeros(2, "f4,f4")), "unsupported dtype: a structure"),
         (saved(np.save, {"x": X}), "pickled objects"),
         (saved(np.save, X)[:-1], "expects 24 bytes for f32[2, 3], but there are 23"),

@@ -190,7 +190,7 @@ def test_unused_weight_may_be_of_any_kind():
     model = WithBuffers(
         lambda self, x: -x,
         narrow=torch.zeros(2, dtype=torch.float8_e4m3fn),
-        complex=torch.zeros(2, dtype=torch.cfloat),
+        scales=torch.ones(2, dtype=torch.float8_e8m0fnu),
     )
     assert_same(compiled(model, torch.ones(2))(torch.ones(2)), -torch.ones(2))
 

@@ -3,22 +3,22 @@
 import pytest
 import torch
 
-from op_suite import PASSES, UNSUPPORTED, read_table, run_entry
+from op_suite import PASSES, read_table, run_entry
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 TABLE = read_table()
-# Most are decomposed in Python, which test_ops.py does not reach.
 SAMPLE = [
     *("histogram", "histogramdd", "_segment_reduce.offsets", "_batch_norm_with_update", "renorm"),
     *("masked.softmax", "signal.windows.kaiser", "special.log_ndtr", "addmm", "svd", "polar"),
 ]
 
 
+@pytest.mark.parametrize("target", ["cpu", "file"])
 @pytest.mark.parametrize("name", SAMPLE)
-def test_entry_is_as_the_table_says(name):
-    verdict, reason = run_entry(name, samples=2)
-    assert verdict == TABLE[name]["cpu"], reason
+def test_entry_is_as_the_table_says(name, target):
+    verdict, reason = run_entry(name, samples=2, target=target)
+    assert verdict == TABLE[name][target], reason
 
 
 @pytest.mark.parametrize("name", ["topk", "argsort", "mode", "kthvalue"])
@@ -26,6 +26,6 @@ def test_ties_pick_equal_elements(name):
     assert run_entry(name, torch.int64, samples=2) == (PASSES, None)
 
 
-def test_complex_view_is_unsupported_unless_it_may_run_in_eager():
-    assert run_entry("view_as_complex")[0] == UNSUPPORTED
-    assert run_entry("view_as_complex", strict=False) == (PASSES, None)
+@pytest.mark.parametrize("name", ["mul", "div.no_rounding_mode", "tanh", "var", "fft.ifft2", "dot"])
+def test_complex_samples(name):
+    assert run_entry(name, torch.complex64, samples=2) == (PASSES, None)

@@ -30,12 +30,11 @@ ENTRIES = [*read_list("op_infos.txt"), *WRITTEN_BY_HAND]
 UNSUPPORTED = [
     # These graphs skip the step that hands out keys. test_random.py has the forms that draw.
     (r".*dropout.*|scaled_dot_product_attention", "a random op that has no key"),
-    (r".*(batch|instance)_norm.*", "updating the running statistics in training mode"),
-    (r".*norm", "a matrix norm of singular values"),
+    (r".*(batch|instance)_norm.*", "would write to the running statistics"),
     (r"resize_", "growing a tensor that has elements"),
     (r"as_strided.*", "a view of the storage around the elements of a tensor"),
     (r"tensor_split", "tensor_indices_or_sections"),
-    (r"_linalg_svd|i0_", "what atenc lacks"),
+    (r"i0_", "what atenc lacks"),
     (r"conv.*", "a convolution of no channels"),
 ]
 
@@ -216,23 +215,6 @@ def test_random_op_in_an_exported_program(op):
     assert first.unique().numel() == 9 and not first.equal(second)
 
 
-def fft_calls():
-    return {
-        aten._fft_r2c.default: (torch.ones(4), [0], 0, True),
-        aten._fft_c2r.default: (torch.ones(4, dtype=torch.complex64), [0], 0, 6),
-    }
-
-
-@pytest.mark.parametrize("op", fft_calls(), ids=str)
-def test_fft_ops_are_refused_clearly(op):
-    args = fft_calls()[op]
-    module = make_fx(lambda: op(*args))()
-    with pytest.raises(
-        atenc.UnsupportedError, match=f"(?s)unsupported.*{op.overloadpacket.__name__}"
-    ):
-        compile_graph(module)
-
-
 def test_each_required_overload_has_a_passing_case(everything):
     covered = {op for entry in ENTRIES for op in outcomes(entry, everything)[0]}
     programs = [
@@ -242,5 +224,5 @@ def test_each_required_overload_has_a_passing_case(everything):
     ]
     for program in programs:
         covered |= {name_of(n.target) for n in program.graph.nodes if n.op == "call_function"}
-    covered |= set(map(str, backward_calls() | RANDOM_CALLS | fft_calls()))
+    covered |= set(map(str, backward_calls() | RANDOM_CALLS))
     assert not set(read_list("required_ops.txt")) - covered

@@ -116,14 +116,14 @@ TEST_F(Archive, EverythingUnsupportedIsReportedAtOnce) {
   Result<Model> model = Model::load(fixture("unsupported.pt2"));
   EXPECT_THAT(model, failsWith(StatusCode::Unsupported, "unsupported"));
   EXPECT_THAT(model.status().message(),
-              AllOf(HasSubstr("aten.linalg_inv.default (2 uses, first at generate.py:"),
-                    HasSubstr("aten.linalg_solve.default (1 use"), HasSubstr("dtype complex64")));
+              AllOf(HasSubstr("aten.poisson.default (2 uses, first at generate.py:"),
+                    HasSubstr("aten.binomial.default (1 use"), HasSubstr("dtype float8_e8m0fnu")));
 }
 
 TEST_F(Archive, InspectReportsOnAModelThatCannotBeImported) {
   EXPECT_THAT(orThrow(compiler::inspectModel(fixture("unsupported.pt2"))),
-              AllOf(HasSubstr("x: f32[3] on cpu"), HasSubstr("output_0: complex64[3] on cpu"),
-                    HasSubstr("2  aten.linalg_inv.default"), HasSubstr("unsupported")));
+              AllOf(HasSubstr("x: f32[3] on cpu"), HasSubstr("output_0: float8_e8m0fnu[3] on cpu"),
+                    HasSubstr("2  aten.poisson.default"), HasSubstr("unsupported")));
 }
 
 TEST_F(Archive, InspectShowsSymbolsAndDevices) {

@@ -45,8 +45,8 @@ TEST_F(Safetensors, SkipsMetadataAndAlignsData) {
 TEST_F(Safetensors, RefusesDamagedEntries) {
   EXPECT_THAT(statusOf("{"), fails(InvalidArgument, "not JSON"));
   EXPECT_THAT(statusOf("3"), fails(InvalidArgument, "tensor 'x': expects a dtype"));
-  EXPECT_THAT(statusOf(R"({"dtype":"C64","shape":[1],"data_offsets":[0,8]})"),
-              fails(Unsupported, "unsupported dtype C64"));
+  EXPECT_THAT(statusOf(R"({"dtype":"F8_E8M0","shape":[8],"data_offsets":[0,8]})"),
+              fails(Unsupported, "unsupported dtype F8_E8M0"));
   EXPECT_THAT(statusOf(R"({"dtype":"F32","shape":[3],"data_offsets":[0,12]})"),
               fails(InvalidArgument, "truncated"));
   EXPECT_THAT(statusOf(R"({"dtype":"F32","shape":[3],"data_offsets":[0,8]})"),

@@ -20,7 +20,7 @@ struct Noise {
 };
 
 Noise noiseOf(DType dtype) {
-  switch (dtype) {
+  switch (realDType(dtype)) {
   case DType::F64:
     return {1e-7, 1e-9, std::numeric_limits<double>::min()};
   case DType::F32:
@@ -62,10 +62,11 @@ double errorBetween(double actual, double expected) {
 
 double compareOutput(const std::string &name, const Tensor &actual, const Tensor &expected,
                      const Tolerance &tolerance) {
-  if (actual.shape() != expected.shape())
+  if (actual.shape() != expected.shape() ||
+      isComplex(actual.dtype()) != isComplex(expected.dtype()))
     fail(StatusCode::CheckFailed, "expects ", name, " to be ", typeOf(expected), ", but it is ",
          typeOf(actual));
-  bool isExact = !isFloat(actual.dtype());
+  bool isExact = !isFloat(realDType(actual.dtype()));
   Elements got(actual), wanted(runtime::withContext(concat("the expected ", name), [&] {
     return isExact ? convert(expected, actual.dtype()) : expected;
   }));

@@ -4,6 +4,7 @@
 #include "runtime/base/Halves.h"
 #include "runtime/base/Memory.h"
 #include "runtime/base/Overlap.h"
+#include "runtime/base/StoredDType.h"
 #include "runtime/base/StridedCopy.h"
 
 #include <charconv>
@@ -13,7 +14,8 @@
 namespace atenc::tools {
 
 Elements::Elements(const Tensor &tensor)
-    : dense_(orThrow(tensor.contiguous())), size_(tensor.numel()) {}
+    : dense_(orThrow((isComplex(tensor.dtype()) ? asStored(tensor) : tensor).contiguous())),
+      size_(dense_.numel()) {}
 
 std::int64_t Elements::integer(std::int64_t i) const {
   switch (dense_.dtype()) {
@@ -23,7 +25,12 @@ std::int64_t Elements::integer(std::int64_t i) const {
     return dense_.data<std::int16_t>()[i];
   case DType::I32:
     return dense_.data<std::int32_t>()[i];
+  case DType::U16:
+    return dense_.data<std::uint16_t>()[i];
+  case DType::U32:
+    return dense_.data<std::uint32_t>()[i];
   case DType::I64:
+  case DType::U64:
     return dense_.data<std::int64_t>()[i];
   default:
     return dense_.data<std::uint8_t>()[i];
@@ -40,13 +47,15 @@ double Elements::real(std::int64_t i) const {
     return dense_.data<float>()[i];
   case DType::F64:
     return dense_.data<double>()[i];
+  case DType::U64:
+    return static_cast<double>(dense_.data<std::uint64_t>()[i]);
   default:
     return static_cast<double>(integer(i));
   }
 }
 
 void Elements::setInteger(std::int64_t i, std::int64_t value) const {
-  switch (dense_.dtype()) {
+  switch (storedDType(dense_.dtype())) {
   case DType::Bool:
     dense_.data<bool>()[i] = value != 0;
     break;
@@ -92,6 +101,8 @@ void Elements::setReal(std::int64_t i, double value) const {
 std::string Elements::text(std::int64_t i, bool isExact) const {
   if (dense_.dtype() == DType::Bool)
     return integer(i) ? "true" : "false";
+  if (dense_.dtype() == DType::U64)
+    return concat(dense_.data<std::uint64_t>()[i]);
   if (!isFloat(dense_.dtype()))
     return concat(integer(i));
   if (!isExact)
@@ -116,6 +127,8 @@ std::string typeOf(const Tensor &tensor) {
 
 /// Element `i`, if it is a whole number that i64 holds.
 static std::optional<std::int64_t> wholeNumberAt(const Elements &elements, std::int64_t i) {
+  if (elements.tensor().dtype() == DType::U64 && elements.integer(i) < 0)
+    return std::nullopt;
   if (!isFloat(elements.tensor().dtype()))
     return elements.integer(i);
   double value = elements.real(i);
@@ -126,6 +139,11 @@ static std::optional<std::int64_t> wholeNumberAt(const Elements &elements, std::
 Tensor convert(const Tensor &tensor, DType dtype) {
   if (tensor.dtype() == dtype)
     return tensor;
+  if (isComplex(tensor.dtype()) != isComplex(dtype))
+    fail(StatusCode::InvalidArgument, "expects ", nameOf(dtype), ", but it is ",
+         nameOf(tensor.dtype()));
+  if (isComplex(dtype))
+    return fromStored(convert(Elements(tensor).tensor(), realDType(dtype)), dtype);
   Elements from(tensor), to(orThrow(Tensor::empty(dtype, tensor.shape())));
   bool rounds = isFloat(tensor.dtype()) && isFloat(dtype);
   auto copy = [&](std::int64_t i) {

@@ -7,7 +7,8 @@
 /// Reading and writing the elements of a tensor of any dtype. Functions throw `Error`.
 namespace atenc::tools {
 
-/// A tensor's elements in row-major order. It views a row-major tensor, and copies any other.
+/// A tensor's elements in row-major order. It views a row-major tensor, and copies any other. A
+/// complex number counts as two elements, along a last dimension.
 class Elements {
 public:
   explicit Elements(const Tensor &tensor);

@@ -92,7 +92,7 @@ void fill(const Tensor &memory, Filling filling) {
   std::minstd_rand random;
   std::uniform_real_distribution<float> fraction;
   for (std::int64_t i = 0; i < elements.size(); ++i)
-    if (isFloat(memory.dtype()))
+    if (isFloat(realDType(memory.dtype())))
       elements.setReal(i, fraction(random));
     else
       elements.setInteger(i, memory.dtype() == DType::Bool ? filling.truth : filling.integer);

@@ -43,6 +43,8 @@ void countLaunches(const std::vector<runtime::Step> &steps, std::map<std::string
     if (const auto *launch = std::get_if<runtime::Launch>(&step)) {
       ++counts[(launch->origin.op.empty() ? "(unnamed)" : launch->origin.op) +
                noteOnProduct(*launch)];
+    } else if (const auto *call = std::get_if<runtime::FunctionCall>(&step)) {
+      ++counts[call->function + " (a function that the host registers)"];
     } else if (const auto *branch = std::get_if<runtime::Branch>(&step)) {
       countLaunches(branch->ifTrue, counts);
       countLaunches(branch->ifFalse, counts);

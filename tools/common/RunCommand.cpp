@@ -10,6 +10,7 @@
 #include "tools/common/Destinations.h"
 #include "tools/common/Elements.h"
 #include "tools/common/Inputs.h"
+#include "tools/common/Plugins.h"
 #include "tools/common/Progress.h"
 #include "tools/common/Simulation.h"
 #include "tools/common/StateFile.h"
@@ -285,6 +286,7 @@ Command runCommand(std::string name, const std::string &exampleModel,
                 {"--rtol", "X", "for --expect: the relative tolerance (default: by the dtype)"},
                 {"--atol", "X", "for --expect: the absolute one (default: by the dtype and scale)"},
                 {"--map", "", "leave an .atenc file's weights in the file, shared and unchecked"},
+                {"--plugin", "FILE.so", "load the custom ops that a shared library defines", true},
                 {"--threads", "N", "the most threads to use (default: one for each CPU)"},
                 {"--bench", "", "print the time of a run"},
                 {"--profile", "",
@@ -295,7 +297,11 @@ Command runCommand(std::string name, const std::string &exampleModel,
                    exampleModel + " --inputs ids=ids.npy mask=mask.npy",
                    exampleModel + " --inputs in.safetensors --state chat.safetensors",
                    exampleModel + " --bench --threads 4"},
-      .body = [load = std::move(load)](const Arguments &arguments) { run(arguments, load); }};
+      .body = [load = std::move(load)](const Arguments &arguments) {
+        for (const std::string &plugin : arguments.allOf("--plugin"))
+          loadPlugin(plugin);
+        run(arguments, load);
+      }};
 }
 
 } // namespace atenc::tools

@@ -32,7 +32,7 @@ static std::string statisticsOf(const Elements &elements) {
 std::string summarize(const Tensor &tensor) {
   constexpr std::int64_t shown = 6;
   Elements elements(tensor);
-  if (tensor.shape().empty())
+  if (elements.tensor().shape().empty())
     return concat(typeOf(tensor), "  ", elements.text(0));
   std::vector<std::string> first;
   for (std::int64_t i = 0; i < std::min(elements.size(), shown + 1); ++i)

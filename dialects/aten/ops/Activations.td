@@ -14,7 +14,7 @@ def Aten_SigmoidOp : Aten_UnaryOp<"sigmoid", IntToFloat> {
 }
 def Aten_ReluOp : Aten_ActivationOp<"relu", "max(self, 0)", (ins), "NotBool">;
 def Aten_Relu6Op : Aten_ActivationOp<"relu6", "clamp(self, 0, 6)", (ins), "NotBool">;
-def Aten_SiluOp : Aten_ActivationOp<"silu", "self * sigmoid(self)">;
+def Aten_SiluOp : Aten_ActivationOp<"silu", "self * sigmoid(self)", (ins), "Inexact">;
 def Aten_MishOp : Aten_ActivationOp<"mish", "self * tanh(softplus(self))">;
 def Aten_SeluOp : Aten_ActivationOp<"selu", "The self-normalising `elu`">;
 def Aten_HardsigmoidOp : Aten_ActivationOp<"hardsigmoid", "relu6(self + 3) / 6">;

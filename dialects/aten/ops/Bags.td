@@ -33,3 +33,27 @@ def Aten_EmbeddingRenormOp : Aten_Op<"embedding_renorm",
   let summary = "Shortens to `max_norm` the longer of the rows that `indices` name";
 }
 def Aten_EmbeddingRenormInPlaceOp : Aten_InPlaceOp<Aten_EmbeddingRenormOp>;
+
+def Aten_EmbeddingBagBackwardOp : Aten_Op<"_embedding_bag_backward",
+    (ins Tensor:$grad, Tensor:$indices, Tensor:$offsets, Tensor:$offset2bag, Tensor:$bag_size,
+         Tensor:$maximum_indices, Size:$num_weights, Bool:$scale_grad_by_freq, Int:$mode, Bool:$sparse,
+         MaybeTensor:$per_sample_weights, Default<Int, "-1">:$padding_idx),
+    [Expect<"grad", "Float">, Rule<"expectRank(grad, 2); expectRank(indices, 1); expectRank(offsets, 1)">,
+     ShapeIs<"{num_weights, grad.size(1)}">]> {
+  let summary = "The gradient of the `weight` of `_embedding_bag`";
+}
+
+def Aten_SampleWeightsBackwardOp : Aten_Op<"_embedding_bag_per_sample_weights_backward",
+    (ins Tensor:$grad, Tensor:$weight, Tensor:$indices, Tensor:$offsets, Tensor:$offset2bag, Int:$mode,
+         Default<Int, "-1">:$padding_idx),
+    [Expect<"grad", "Float">, Rule<"expectRank(grad, 2); expectRank(indices, 1); expectRank(offsets, 1)">,
+     ShapeIs<"indices.shape()">]> {
+  let summary = "The gradient of the `per_sample_weights` of `_embedding_bag`";
+}
+
+def Aten_SegmentReduceOp : Aten_Op<"segment_reduce",
+    (ins Tensor:$data, String:$reduce, MaybeTensor:$lengths, MaybeTensor:$offsets, Default<Int, "0">:$axis,
+         Flag:$unsafe, Maybe<Scalar>:$initial),
+    [Expect<"data", "Float">, ShapeIs<"segmentsShape(data, reduce, lengths, offsets, axis)">]> {
+  let summary = "Reduces each run along `axis` that `lengths` or `offsets` mark out";
+}

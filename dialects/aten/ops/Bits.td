@@ -11,6 +11,7 @@ def Aten_NextafterInPlaceOp : Aten_InPlaceOp<Aten_NextafterOp>;
 def Aten_FrexpOp : Aten_Op<"frexp", (ins Tensor:$self),
     [Expect<"self", "Float">, Rule<"result.all = {result, result.with(DType::I32)}">]> {
   let summary = "`self` as mantissa * 2 ** exponent, with a mantissa from 0.5 up to 1 in magnitude";
+  let aliases = ["prims::frexp"];
   let results = (outs Aten_Value:$mantissa, Aten_Value:$exponent);
 }
 

@@ -4,7 +4,7 @@ include "dialects/aten/AtenOp.td"
 
 def Aten_CloneOp : Aten_Op<"clone", (ins Tensor:$self)>, MakesConstant {
   let summary = "A copy";
-  let aliases = ["lift_fresh", "lift_fresh_copy", "alias_copy", "detach_copy"];
+  let aliases = ["lift_fresh", "lift_fresh_copy", "alias_copy", "detach_copy", "lift", "prims::clone"];
 }
 
 def Aten_ContiguousOp : Aten_AliasingOp<"contiguous",

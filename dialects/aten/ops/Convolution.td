@@ -36,6 +36,13 @@ def Aten_ConvolutionOp : Aten_Op<"convolution",
   let summary = "A convolution of a batch over any number of dimensions, or its transpose";
 }
 
+def Aten_TunedConvolutionOp : Aten_Op<"_convolution",
+    !con(Aten_ConvolutionOp.arguments, (ins Maybe<Bool>:$benchmark, Maybe<Bool>:$deterministic,
+                                            Maybe<Bool>:$cudnn_enabled, Maybe<Bool>:$allow_tf32)),
+    Aten_ConvolutionOp.rules> {
+  let summary = "`convolution`, with settings for cuDNN that change nothing here";
+}
+
 def Aten_ConvolutionBackwardOp : Aten_Op<"convolution_backward",
     (ins Tensor:$grad_output, Tensor:$input, Tensor:$weight, Maybe<Sizes>:$bias_sizes, Sizes:$stride,
          Sizes:$padding, Sizes:$dilation, Bool:$transposed, Sizes:$output_padding, Size:$groups,

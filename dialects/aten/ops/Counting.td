@@ -79,5 +79,12 @@ def Aten_UniqueConsecutiveOp : Aten_DistinctOp<"unique_consecutive", "One of eac
 }
 def Aten_UniqueOp : Aten_DistinctOp<"_unique2", "The distinct elements in order",
     (ins Default<Bool, "true">:$sorted, Flag:$return_inverse, Flag:$return_counts), "std::nullopt">;
+def Aten_UniqueValuesOp : Aten_Op<"_unique",
+    (ins Tensor:$self, Default<Bool, "true">:$sorted, Flag:$return_inverse),
+    [ShapeIs<"{dataDependentSize()}">,
+     Rule<"result.all = {result, {return_inverse ? self.shape() : Shape{0}, DType::I64, result.device}}">]> {
+  let summary = "`_unique2` without the counts";
+  let results = (outs Aten_Value:$output, Aten_Value:$inverse);
+}
 def Aten_UniqueSlicesOp : Aten_DistinctOp<"unique_dim", "The distinct slices in lexicographic order",
     (ins Int:$dim, Default<Bool, "true">:$sorted, Flag:$return_inverse, Flag:$return_counts), "dim">;

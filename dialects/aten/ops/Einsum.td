@@ -49,6 +49,35 @@ def Aten_CrossOp : Aten_Op<"linalg_cross", (ins Tensor:$self, Tensor:$other, Def
   let summary = "The cross product of the vectors along a dimension";
 }
 
+def Aten_CrossAlongOp : Aten_Op<"cross", (ins Tensor:$self, Tensor:$other, Maybe<Int>:$dim),
+    [Rule<"std::int64_t along = dim ? *dim : firstTriple(self)">,
+     SameDType<["self", "other"]>, Rule<"wrapDim(along, self.rank())">, Broadcast<["self", "other"]>]> {
+  let summary = "`linalg_cross`, by default along the first dimension of size 3";
+}
+
+def Aten_VecdotOp : Aten_Op<"linalg_vecdot", (ins Tensor:$x, Tensor:$y, Default<Int, "-1">:$dim),
+    [SameDType<["x", "y"]>, Expect<"x", "Inexact">, Broadcast<["x", "y"]>,
+     ShapeIs<"reducedShape(result.shape, {wrapDim(dim, std::ssize(result.shape))}, /*keepdim=*/false)">]> {
+  let summary = "`vdot` of the vectors along a dimension";
+}
+
+def Aten_KronOp : Aten_Op<"kron", (ins Tensor:$self, Tensor:$other),
+    [ShapeIs<"kroneckerShape(self, other)">, DTypeIs<"promoteDTypes(self.dtype(), other.dtype())">]> {
+  let summary = "The Kronecker product: a block of `other` for each element of `self`";
+}
+
+def Aten_MultiDotOp : Aten_Op<"linalg_multi_dot", (ins Tensors:$tensors), [Rule<"inferChain(result, tensors)">]> {
+  let summary = "The product of several matrices, in the cheapest order";
+}
+
+def Aten_VanderOp : Aten_Op<"linalg_vander", (ins Tensor:$x, Maybe<Size>:$N),
+    [Expect<"x", "NotBool">, DTypeIs<"summedDType(x.dtype())">,
+     Rule<[{result.shape = x.rank() ? x.shape() : Shape{1};
+       result.shape.push_back(N.value_or(x.size(-1)));
+       require(gt(result.shape.back(), 1), "expects 'N' to exceed 1")}]>]> {
+  let summary = "The first `N` powers of each element";
+}
+
 def : Autocast<"Lower", ["cuda", "xpu", "mps"], [Aten_EinsumOp]>;
 def : Autocast<"Float32", ["cpu"], [Aten_TraceOp]>;
 def : Autocast<"Promote", ["cuda", "xpu", "mps"], [Aten_BilinearOp, Aten_TensordotOp]>;

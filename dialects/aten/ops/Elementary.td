@@ -9,7 +9,7 @@ class Aten_AlphaOp<string mnemonic, string dtypes, Rule alphaFits> : Aten_Pointw
     (ins TensorOrScalar:$self, TensorOrScalar:$other, Default<Scalar, "1">:$alpha),
     ["self", "other"], Promoted, "Any",
     [Expect<"self", dtypes>, Expect<"other", dtypes>,
-     Rule<[{require(isFloat(result.dtype) || alpha.asInteger(), "expects an integer 'alpha' for dtype ", result.dtype)}]>,
+     Rule<[{require(isInexact(result.dtype) || alpha.asInteger(), "expects an integer 'alpha' for dtype ", result.dtype)}]>,
      alphaFits]>;
 
 def Aten_AddOp : Aten_AlphaOp<"add", "Any", Fits<["alpha"]>>,
@@ -18,7 +18,8 @@ def Aten_AddOp : Aten_AlphaOp<"add", "Any", Fits<["alpha"]>>,
   let role = "roleOfSum(op)";
 }
 def Aten_SubOp : Aten_AlphaOp<"sub", "NotBool",
-    Rule<[{expectFits("-alpha", alpha.asInteger() ? Scalar(-*alpha.asInteger()) : Scalar(-*alpha.asDouble()),
+    Rule<[{expectFits("-alpha", alpha.asInteger()   ? Scalar(-*alpha.asInteger())
+                               : alpha.asComplex() ? alpha : Scalar(-*alpha.asDouble()),
                       result.dtype)}]>>, IsFactorOf<"alpha", "other"> {
   let summary = "self - alpha * other";
   let aliases = ["subtract"];
@@ -78,7 +79,11 @@ class Aten_Binary<string mnemonic, string text, Promotion promotion, string dtyp
 }
 
 def Aten_NegOp : Aten_Unary<"neg", "-self", Promoted, "NotBool", ["negative"]>;
-def Aten_AbsOp : Aten_Unary<"abs", "The magnitude", Promoted, "NotBool", ["absolute"]>;
+def Aten_AbsOp : Aten_PointwiseOp<"abs", (ins Tensor:$self), ["self"], Promoted, "NotBool",
+    [DTypeIs<"realDType(result.dtype)">]> {
+  let summary = "The magnitude";
+  let aliases = ["absolute"];
+}
 def Aten_FloorOp : Aten_Unary<"floor", "Rounds down", Promoted, "NotBool">;
 def Aten_CeilOp : Aten_Unary<"ceil", "Rounds up", Promoted, "NotBool">;
 def Aten_TruncOp : Aten_Unary<"trunc", "Rounds towards zero", Promoted, "NotBool", ["fix"]>;
@@ -123,8 +128,8 @@ def Aten_MinimumOp : Aten_Binary<"minimum", "The smaller, or NaN if either is", 
 def Aten_BitwiseAndOp : Aten_Binary<"bitwise_and", "self & other", Promoted, "IntegerOrBool", ["__and__"]>;
 def Aten_BitwiseOrOp : Aten_Binary<"bitwise_or", "self | other", Promoted, "IntegerOrBool", ["__or__"]>;
 def Aten_BitwiseXorOp : Aten_Binary<"bitwise_xor", "self ^ other", Promoted, "IntegerOrBool", ["__xor__"]>;
-def Aten_BitwiseLeftShiftOp : Aten_Binary<"bitwise_left_shift", "self << other", Promoted, "Integer", ["__lshift__"]>;
-def Aten_BitwiseRightShiftOp : Aten_Binary<"bitwise_right_shift", "self >> other", Promoted, "Integer", ["__rshift__"]>;
+def Aten_BitwiseLeftShiftOp : Aten_Binary<"bitwise_left_shift", "self << other", Promoted, "Integer", ["__lshift__", "prims::shift_left"]>;
+def Aten_BitwiseRightShiftOp : Aten_Binary<"bitwise_right_shift", "self >> other", Promoted, "Integer", ["__rshift__", "prims::shift_right_arithmetic"]>;
 def Aten_EqOp : Aten_Binary<"eq", "self == other", AlwaysBool>;
 def Aten_NeOp : Aten_Binary<"ne", "self != other", AlwaysBool, "Any", ["not_equal"]>;
 def Aten_LtOp : Aten_Binary<"lt", "self < other", AlwaysBool, "Any", ["less"]>;
@@ -141,10 +146,12 @@ foreach op = [
     Aten_RsqrtOp, Aten_ExpOp, Aten_Exp2Op, Aten_Expm1Op, Aten_LogOp, Aten_Log2Op, Aten_Log10Op,
     Aten_Log1pOp, Aten_SinOp, Aten_CosOp, Aten_TanOp, Aten_AsinOp, Aten_AcosOp, Aten_AtanOp,
     Aten_SinhOp, Aten_CoshOp, Aten_TanhOp, Aten_AsinhOp, Aten_AcoshOp, Aten_AtanhOp, Aten_ErfOp,
-    Aten_ErfcOp, Aten_Atan2Op, Aten_CopysignOp, Aten_BitwiseLeftShiftOp, Aten_BitwiseRightShiftOp,
+    Aten_ErfcOp, Aten_Atan2Op, Aten_CopysignOp,
     Aten_EqOp, Aten_NeOp, Aten_LtOp, Aten_LeOp, Aten_GtOp, Aten_GeOp] in
   def op # InPlace : Aten_InPlaceOp<op>;
 
+def Aten_BitwiseLeftShiftOpInPlace : Aten_InPlaceOp<Aten_BitwiseLeftShiftOp> { let aliases = ["__ilshift__"]; }
+def Aten_BitwiseRightShiftOpInPlace : Aten_InPlaceOp<Aten_BitwiseRightShiftOp> { let aliases = ["__irshift__"]; }
 def Aten_BitwiseAndInPlaceOp : Aten_InPlaceOp<Aten_BitwiseAndOp> { let aliases = ["__iand__"]; }
 def Aten_BitwiseOrInPlaceOp : Aten_InPlaceOp<Aten_BitwiseOrOp> { let aliases = ["__ior__"]; }
 def Aten_BitwiseXorInPlaceOp : Aten_InPlaceOp<Aten_BitwiseXorOp> { let aliases = ["__ixor__"]; }

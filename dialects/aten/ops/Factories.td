@@ -8,15 +8,20 @@ def Aten_FillValueFits : Rule<"expectFillValue(fill_value, result)">;
 def Aten_FullOp : Aten_Factory<"full", "One value everywhere", (ins Sizes:$size, TensorOrScalar:$fill_value),
     [Aten_OfSize, DTypeIs<"resultDType(fill_value)">], [Aten_FillValueFits]>, MakesConstant;
 def Aten_FullLikeOp : Aten_Factory<"full_like", "`full`, with the shape of `self`",
-    (ins Tensor:$self, TensorOrScalar:$fill_value), [], [Aten_FillValueFits]>;
+    (ins Tensor:$self, TensorOrScalar:$fill_value), [], [Aten_FillValueFits]> {
+  let aliases = ["prims::full_like"];
+}
 def Aten_NewFullOp : Aten_Factory<"new_full", "`full`, with the dtype and device of `self`",
     (ins Tensor:$self, Sizes:$size, TensorOrScalar:$fill_value), [Aten_OfSize], [Aten_FillValueFits]>;
 def Aten_ScalarTensorOp : Aten_Factory<"scalar_tensor", "A 0-d tensor", (ins TensorOrScalar:$s),
-    [DTypeIs<"DType::F32">], [Rule<"expectFillValue(s, result)">]>, MakesConstant;
+    [DTypeIs<"DType::F32">], [Rule<"expectFillValue(s, result)">]>, MakesConstant {
+  let aliases = ["prims::scalar_tensor"];
+}
 
 multiclass Aten_Constant<string mnemonic, string text> {
   def Aten_ # NAME # Op : Aten_Factory<mnemonic, text, (ins Sizes:$size), [Aten_OfSize]> {
     let makesConstant = !ne(mnemonic, "empty");
+    let aliases = !if(!eq(mnemonic, "zeros"), ["_efficientzerotensor"], []<string>);
   }
   def Aten_ # NAME # LikeOp : Aten_Factory<mnemonic # "_like",
       "`" # mnemonic # "`, with the shape of `self`", (ins Tensor:$self), []>;
@@ -73,6 +78,7 @@ def Aten_TriuIndicesOp : Aten_TriangleIndicesOp<"triu", "lowerTriangleSize(col, 
 def Aten_FillOp : Aten_Op<"fill", (ins Tensor:$self, TensorOrScalar:$value),
     [Rule<"expectFillValue(value, result)">]>, HasAliasing<"Fills"> {
   let summary = "One value, with the shape, dtype and device of `self`";
+  let aliases = ["prims::fill"];
 }
 
 def Aten_ZeroOp : Aten_Op<"zero", (ins Tensor:$self)>,

@@ -13,8 +13,14 @@ def Aten_PolygammaOp : Aten_PointwiseOp<"polygamma", (ins Int:$n, Tensor:$self),
 
 def Aten_ZetaOp : Aten_BinaryOp<"special_zeta", IntToFloat> {
   let summary = "Hurwitz's zeta: the sum of (other + k) ** -self over k from 0";
+  let aliases = ["prims::zeta"];
 }
 
+def Aten_MultiLgammaOp : Aten_PointwiseOp<"mvlgamma", (ins Tensor:$self, Int:$p), ["self"], IntToFloat, "NotBool",
+    [Rule<[{require(p >= 1, "expects 'p' to be at least 1, but it is ", p)}]>]> {
+  let summary = "The logarithm of the gamma function of dimension `p`";
+  let aliases = ["special_multigammaln"];
+}
 def Aten_IgammaOp : Aten_BinaryOp<"igamma", Promoted, "Float"> {
   let summary = "The share of the integral of gamma(self) that lies below `other`";
   let aliases = ["special_gammainc"];
@@ -24,5 +30,5 @@ def Aten_IgammacOp : Aten_BinaryOp<"igammac", Promoted, "Float"> {
   let aliases = ["special_gammaincc"];
 }
 
-foreach op = [Aten_LgammaOp, Aten_DigammaOp, Aten_PolygammaOp, Aten_IgammaOp, Aten_IgammacOp] in
+foreach op = [Aten_LgammaOp, Aten_DigammaOp, Aten_PolygammaOp, Aten_IgammaOp, Aten_IgammacOp, Aten_MultiLgammaOp] in
   def op # InPlace : Aten_InPlaceOp<op>;

@@ -1,10 +1,9 @@
-// Backward ops that PyTorch's table does not decompose. Those that share steps with their forward
-// op are in its family.
+// The backward ops of views, indexing, padding, pooling and resampling.
 
 include "dialects/aten/AtenOp.td"
 
 class Aten_GradientOp<string mnemonic, string forward, dag parameters, list<Rule> rules = []>
-    : Aten_Op<mnemonic, !con((ins Tensor:$grad_output), parameters), [Expect<"grad_output", "Float">] # rules> {
+    : Aten_Op<mnemonic, !con((ins Tensor:$grad_output), parameters), [Expect<"grad_output", "Inexact">] # rules> {
   let summary = "The gradient of `" # forward # "`";
 }
 
@@ -20,8 +19,8 @@ defvar of = "<" # count # ">";
 
 def Aten_MaxPool # count # dBackwardOp : Aten_SelfGradientOp<"max_pool" # count # "d_with_indices", "MaxPoolBackward" # of,
     (ins Maybe<Sizes>:$kernel_size, Maybe<Sizes>:$stride, Maybe<Sizes>:$padding, Maybe<Sizes>:$dilation,
-         Maybe<Bool>:$ceil_mode, Tensor:$indices)> {
-  let aliases = ["adaptive_max_pool" # count # "d_backward"];
+         Maybe<Bool>:$ceil_mode, Maybe<Sizes>:$output_size, Tensor:$indices)> {
+  let aliases = ["adaptive_max_pool" # count # "d_backward", "fractional_max_pool" # count # "d_backward"];
 }
 def Aten_AvgPool # count # dBackwardOp : Aten_SelfGradientOp<"avg_pool" # count # "d", "AvgPoolBackward" # of,
     (ins Sizes:$kernel_size, Sizes:$stride, Sizes:$padding, Bool:$ceil_mode, Bool:$count_include_pad,
@@ -34,6 +33,27 @@ def Aten_ReplicationPadBackwardOp
     : Aten_SelfGradientOp<"replication_pad1d", "ReplicationPadBackward", (ins Sizes:$padding)> {
   let aliases = ["replication_pad2d_backward", "replication_pad3d_backward"];
 }
+
+def Aten_ReflectionPadBackwardOp
+    : Aten_SelfGradientOp<"reflection_pad1d", "ReflectionPadBackward", (ins Sizes:$padding)> {
+  let aliases = ["reflection_pad2d_backward", "reflection_pad3d_backward"];
+}
+
+class Aten_ViewGradientOp<string view, dag parameters>
+    : Aten_Op<view # "_backward", !con((ins Tensor:$grad_output, Sizes:$input_sizes), parameters),
+              [ShapeIs<"input_sizes">]> {
+  let summary = "The gradient of `" # view # "`";
+}
+
+def Aten_SelectBackwardOp : Aten_ViewGradientOp<"select", (ins Int:$dim, Size:$index)>;
+def Aten_SliceBackwardOp : Aten_ViewGradientOp<"slice", (ins Int:$dim, Size:$start, Size:$end, Size:$step)>;
+def Aten_DiagonalBackwardOp : Aten_ViewGradientOp<"diagonal", (ins Int:$offset, Int:$dim1, Int:$dim2)>;
+def Aten_UnfoldBackwardOp : Aten_ViewGradientOp<"unfold", (ins Int:$dim, Size:$size, Size:$step)>;
+
+def Aten_EmbeddingBackwardOp : Aten_GradientOp<"embedding_dense_backward", "embedding",
+    (ins Tensor:$indices, Size:$num_weights, Size:$padding_idx, Bool:$scale_grad_by_freq),
+    [Expect<"indices", "Index">, Rule<"expectRank(grad_output, indices.rank() + 1)">,
+     ShapeIs<"{num_weights, grad_output.size(-1)}">]>;
 
 class Aten_UpsampleGradientOp<string forward, int count, string filter>
     : Aten_GradientOp<forward # "_backward", forward,

@@ -15,6 +15,9 @@ class Aten_IndexingOp<string mnemonic, string text, dag parameters, list<Rule> r
 def Aten_IndexOp : Aten_IndexingOp<"index", "self[indices], with tensors of integers or masks",
     (ins Tensor:$self, Indices:$indices), [ShapeIs<"advancedIndexShape(self, indices)">],
     ["_unsafe_index"]>;
+def Aten_MaskedIndexOp : Aten_IndexingOp<"_unsafe_masked_index", "`index` where a mask holds, and `fill` elsewhere",
+    (ins Tensor:$self, Tensor:$mask, Indices:$indices, Scalar:$fill),
+    [Expect<"mask", "Bool">, ShapeIs<"broadcastShapes(advancedIndexShape(self, indices), mask.shape())">]>;
 def Aten_EmbeddingOp : Aten_IndexingOp<"embedding", "The rows of `weight` that `indices` name",
     (ins Tensor:$weight, Tensor:$indices, Default<Size, "-1">:$padding_idx,
          Default<Bool, "false">:$scale_grad_by_freq, Default<Bool, "false">:$sparse),
@@ -78,6 +81,10 @@ def Aten_IndexPutOp : Aten_IndexingOp<"index_put", "`self`, after self[indices] 
         expectSameDType({self, values})}]>,
      Rule<"expectIndexPut(self, indices, values)">],
     ["_unsafe_index_put", "_index_put_impl"]>;
+def Aten_MaskedIndexPutOp : Aten_IndexingOp<"_unsafe_masked_index_put_accumulate",
+    "`index_put` that adds the values where a mask holds",
+    (ins Tensor:$self, Tensor:$mask, Indices:$indices, Tensor:$values),
+    [Expect<"mask", "Bool">, SameDType<["self", "values"]>, Rule<"advancedIndexShape(self, indices)">]>;
 def Aten_PutOp : Aten_IndexingOp<"put", "The reverse of `take`",
     (ins Tensor:$self, Tensor:$index, Tensor:$source, Default<Bool, "false">:$accumulate),
     [SameDType<["self", "source"]>, Rule<"expectI64(index)">,

@@ -16,7 +16,7 @@ class Aten_Joined<code shape> : Rule<"result.shape = " # shape # "; result.dtype
 
 def Aten_CatOp : Aten_Arrangement<"cat", "Joins tensors along a dimension",
     (ins Tensors:$tensors, Default<Int, "0">:$dim), [Aten_Joined<"joinedShape(shapesOf(tensors), dim)">],
-    ["concat", "concatenate"]>;
+    ["concat", "concatenate", "prims::cat"]>;
 def Aten_StackOp : Aten_Arrangement<"stack", "Joins tensors along a new dimension",
     (ins Tensors:$tensors, Default<Int, "0">:$dim), [Aten_Joined<"stackedShape(tensors, dim)">]>;
 def Aten_HstackOp : Aten_Arrangement<"hstack", "Joins vectors, or others along dimension 1",
@@ -37,6 +37,17 @@ def Aten_PadSequenceOp : Aten_Arrangement<"pad_sequence", "Stacks sequences, pad
      Rule<[{require(padding_side == "left" || padding_side == "right",
                     "expects 'padding_side' to be 'left' or 'right', but it is '", padding_side, "'")}]>]>;
 
+def Aten_ChunkCatOp : Aten_Arrangement<"_chunk_cat",
+    "Pads each tensor to `num_chunks` equal chunks along `dim`, flattens the chunks and joins them",
+    (ins Tensors:$tensors, Int:$dim, Int:$num_chunks), [Rule<"inferChunks(result, tensors, dim, num_chunks)">]>;
+def Aten_CartesianProdOp : Aten_Arrangement<"cartesian_prod", "A row for each choice of one element from each vector",
+    (ins Tensors:$tensors),
+    [Rule<[{SymInt rows = numel(gridShape(tensors, "ij"));
+       result.shape = tensors.size() == 1 ? Shape{rows} : Shape{rows, std::ssize(tensors)}; }]>]>;
+def Aten_CombinationsOp : Aten_Arrangement<"combinations", "A row for each choice of `r` elements of a vector",
+    (ins Tensor:$self, Default<Int, "2">:$r, Default<Bool, "false">:$with_replacement),
+    [ShapeIs<"combinationsShape(self, r, with_replacement)">]>;
+
 def Aten_RepeatOp : Aten_Arrangement<"repeat", "Repeats each dimension as a whole",
     (ins Tensor:$self, Sizes:$repeats),
     [Rule<"expectRank(self, 0, std::ssize(repeats))">, ShapeIs<"tiledShape(self, repeats)">]>;
@@ -55,7 +66,7 @@ def Aten_DiffOp : Aten_Arrangement<"diff", "The differences between neighbours, 
 //===----------------------------------------------------------------------===//
 
 def Aten_FlipOp : Aten_Arrangement<"flip", "Reverses dimensions", (ins Tensor:$self, Ints:$dims),
-    [Rule<"wrapDims(dims, self.rank())">]>;
+    [Rule<"wrapDims(dims, self.rank())">], ["prims::rev"]>;
 def Aten_FlipudOp : Aten_Arrangement<"flipud", "Reverses dimension 0", (ins Tensor:$self),
     [Rule<"expectRank(self, 1, Range::infinity)">]>;
 def Aten_FliplrOp : Aten_Arrangement<"fliplr", "Reverses dimension 1", (ins Tensor:$self),

@@ -17,6 +17,7 @@ class Aten_RegressionLossOp<string mnemonic, string text, dag parameters = (ins)
 def Aten_MseLossOp : Aten_RegressionLossOp<"mse_loss", "The squared error">;
 def Aten_L1LossOp : Aten_Op<"l1_loss", (ins Tensor:$self, Tensor:$target, Reduction:$reduction),
     [Broadcast<["self", "target"]>, Promote<["self", "target"], Promoted, "NotBool">, Reduces,
+     DTypeIs<"realDType(result.dtype)">,
      Rule<"if (reduction == SumReduction) result.dtype = summedDType(result.dtype)">]> {
   let summary = "The absolute error";
 }
@@ -41,6 +42,13 @@ def Aten_BinaryCrossEntropyWithLogitsOp : Aten_Op<"binary_cross_entropy_with_log
      Rule<"for (const Expr &operand : {self, weight, pos_weight}) expectBroadcastsTo(operand, result.shape)">,
      Reduces]> {
   let summary = "binary_cross_entropy(sigmoid(self), target)";
+}
+
+def Aten_PoissonNllLossOp : Aten_Op<"poisson_nll_loss",
+    (ins Tensor:$input, Tensor:$target, Bool:$log_input, Bool:$full, Float:$eps, Int:$reduction),
+    [Broadcast<["input", "target"]>, Promote<["input", "target"], IntToFloat, "NotBool">, Reduces]> {
+  let summary = "The negative log likelihood of a Poisson distribution; `full` adds Stirling's term";
+  let promotesOperands = 1;
 }
 
 defvar Classifies = (ins Tensor:$self, Tensor:$target, MaybeTensor:$weight, Reduction:$reduction,
@@ -87,13 +95,14 @@ def Aten_PdistOp : Aten_Op<"pdist", (ins Tensor:$self, Order:$p),
 }
 
 def Aten_DistOp : Aten_Op<"dist", (ins Tensor:$self, Tensor:$other, Default<Scalar, "2">:$p),
-    [Broadcast<["self", "other"]>, Promote<["self", "other"], Promoted, "Float">, ShapeIs<"{}">]> {
+    [Broadcast<["self", "other"]>, Promote<["self", "other"], Promoted, "Inexact">, ShapeIs<"{}">,
+     DTypeIs<"realDType(result.dtype)">]> {
   let summary = "The norm of self - other";
 }
 
 def Aten_PairwiseDistanceOp : Aten_Op<"pairwise_distance",
     (ins Tensor:$x1, Tensor:$x2, Order:$p, Default<Float, "1e-6">:$eps, Default<Bool, "false">:$keepdim),
-    [Broadcast<["x1", "x2"]>, Promote<["x1", "x2"], IntToFloat>,
+    [Broadcast<["x1", "x2"]>, Promote<["x1", "x2"], IntToFloat>, DTypeIs<"realDType(result.dtype)">,
      ShapeIs<"reducedShape(result.shape, {std::ssize(result.shape) - 1}, keepdim)">]> {
   let summary = "The norm of x1 - x2 + eps along the last dimension";
 }

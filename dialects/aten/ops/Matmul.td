@@ -29,13 +29,17 @@ def Aten_DotOp : Aten_Op<"dot", (ins Tensor:$self, Tensor:$tensor), [MultipliesR
   let summary = "The inner product of two vectors";
 }
 def Aten_VdotOp : Aten_Op<"vdot", (ins Tensor:$self, Tensor:$other), [MultipliesRanks<"self", 1, "other", 1>]> {
-  let summary = "`dot`, for real numbers";
+  let summary = "`dot`, with `self` conjugated";
 }
 
 def Aten_AddmmOp : Aten_Op<"addmm", !con((ins Tensor:$self, Tensor:$mat1, Tensor:$mat2), Factors),
     [MultipliesRanks<"mat1", 2, "mat2", 2>, AddsSelf, FitsOpmath<FactorNames>]>,
     IsFactorOf<"alpha", "mat1"> {
   let summary = "beta * self + alpha * mm(mat1, mat2)";
+}
+def Aten_AddmmActivationOp : Aten_Op<"_addmm_activation",
+    !con(Aten_AddmmOp.arguments, (ins Default<Bool, "false">:$use_gelu)), Aten_AddmmOp.rules> {
+  let summary = "`relu` or `gelu` of `addmm`";
 }
 def Aten_AddmvOp : Aten_Op<"addmv", !con((ins Tensor:$self, Tensor:$mat, Tensor:$vec), Factors),
     [MultipliesRanks<"mat", 2, "vec", 1>, AddsSelf, Fits<FactorNames>]> {

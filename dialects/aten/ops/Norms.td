@@ -22,7 +22,7 @@ def Aten_NativeLayerNormOp : Aten_Op<"native_layer_norm",
 
 def Aten_RmsNormOp : Aten_Op<"rms_norm",
     (ins Tensor:$input, Sizes:$normalized_shape, MaybeTensor:$weight, Maybe<Float>:$eps),
-    [Expect<"input", "Float">, Rule<"normalizedDims(input, normalized_shape, {weight})">]> {
+    [Expect<"input", "Inexact">, Rule<"normalizedDims(input, normalized_shape, {weight})">]> {
   let summary = "Divides the last dimensions by their root mean square, then scales each element";
 }
 
@@ -68,6 +68,39 @@ def Aten_NativeBatchNormOp : Aten_Op<"native_batch_norm",
   let summary = "`batch_norm`, with the batch's statistics, which are empty outside training";
   let aliases = ["_native_batch_norm_legit", "_native_batch_norm_legit_no_training"];
   let results = WithStatistics;
+}
+
+defvar Moving = !con(PerChannel, (ins Default<Bool, "true">:$training, Float:$momentum, Float:$eps));
+class GivesStatistics<string usesInput, string others>
+    : Rule<"addStatistics(result, " # ChannelStatistics<usesInput>.call # "); " #
+           "result.all.insert(result.all.end(), {" # others # "})">;
+def HasRunningStatistics : Rule<[{require(running_mean && running_var, "expects running statistics")}]>;
+defvar Reserve = "Meta{{0}, DType::U8, result.device}";
+defvar Running = "running_mean.meta(), running_var.meta()";
+
+let results = (outs Variadic<Aten_Value>:$result) in {
+def Aten_BatchNormFunctionalOp : Aten_Op<"_native_batch_norm_legit_functional", Moving,
+    [HasRunningStatistics, GivesStatistics<"training", Running>]> {
+  let summary = "`native_batch_norm`, and the running statistics as it would leave them";
+}
+def Aten_BatchNormUpdateFunctionalOp : Aten_Op<"_batch_norm_with_update_functional", Moving,
+    [HasRunningStatistics, GivesStatistics<"training", !strconcat(Reserve, ", ", Running)>]> {
+  let summary = "`_batch_norm_with_update`, and the running statistics as it would leave them";
+}
+def Aten_BatchNormWithUpdateOp : Aten_Op<"_batch_norm_with_update", Moving, [GivesStatistics<"training", Reserve>]> {
+  let summary = "`native_batch_norm` in training, and an empty workspace";
+}
+def Aten_BatchNormNoUpdateOp : Aten_Op<"_batch_norm_no_update",
+    !con(PerChannel, (ins Float:$momentum, Float:$eps)), [GivesStatistics<"false", Reserve>]> {
+  let summary = "`native_batch_norm` outside training, and an empty workspace";
+}
+}
+
+def Aten_PrimRunningStatisticsOp : Aten_Op<"prim_running_statistics",
+    (ins Tensor:$input, Tensor:$running_mean, Tensor:$running_var, Float:$momentum, Bool:$per_sample),
+    [Rule<"channelStatistics(input, {}, {}, running_mean, running_var, true)">, Rule<!strconcat("give(result, {", Running, "})")>]> {
+  let summary = "The running statistics after a step of `batch_norm`, or with `per_sample` of `instance_norm`";
+  let results = (outs Aten_Value:$mean, Aten_Value:$variance);
 }
 
 def Aten_InstanceNormOp : Aten_Op<"instance_norm",

@@ -25,18 +25,31 @@ def Aten_IsNegInfOp : Aten_Unary<"isneginf", "Whether `self` is -infinity", Alwa
 def Aten_IsFiniteOp : Aten_Unary<"isfinite", "Whether `self` is neither infinite nor NaN", AlwaysBool>;
 def Aten_SignBitOp : Aten_Unary<"signbit", "Whether the sign bit is set", AlwaysBool>;
 
-def Aten_SignOp : Aten_Unary<"sign", "-1, 0 or 1; 0 for NaN", Promoted, "Any", ["sgn"]>;
+def Aten_SignOp : Aten_Unary<"sign", "-1, 0 or 1, or a complex number scaled to length 1; 0 for NaN", Promoted, "Any", ["sgn"]>;
 def Aten_FracOp : Aten_Unary<"frac", "self - trunc(self)", Promoted, "Float">;
 def Aten_ReciprocalOp : Aten_Unary<"reciprocal", "1 / self", IntToFloat>;
 def Aten_SincOp : Aten_Unary<"sinc", "sin(pi * self) / (pi * self)", IntToFloat, "Any", ["special_sinc"]>;
-def Aten_AngleOp : Aten_Unary<"angle", "pi for a negative number, and otherwise 0", IntToFloat>;
+def Aten_AngleOp : Aten_PointwiseOp<"angle", (ins Tensor:$self), ["self"], IntToFloat, "Any",
+    [DTypeIs<"realDType(result.dtype)">]> {
+  let summary = "The angle in the complex plane: pi for a negative real number";
+}
+def Aten_EntropyOp : Aten_Unary<"special_entr", "-self * log(self), 0 at zero and -infinity below", IntToFloat>;
+def Aten_CubeRootOp : Aten_Unary<"prims.cbrt", "The cube root", IntToFloat, "Any", ["prims::cbrt"]>;
+def Aten_TimesPowerOfTwoOp : Aten_Binary<"ldexp", "self * 2 ** other", IntToFloat>;
+def Aten_CommonDivisorOp : Aten_Binary<"gcd", "The greatest common divisor", Promoted, "Integer">;
+def Aten_CommonMultipleOp : Aten_Binary<"lcm", "The least common multiple", Promoted, "Integer">;
+def Aten_MultiplyAddOp : Aten_PointwiseOp<"prims.fma",
+    (ins TensorOrScalar:$a, TensorOrScalar:$b, TensorOrScalar:$c), ["a", "b", "c"]> {
+  let summary = "a * b + c";
+  let aliases = ["prims::fma"];
+}
 def Aten_Deg2radOp : Aten_Unary<"deg2rad", "Degrees to radians", IntToFloat>;
 def Aten_Rad2degOp : Aten_Unary<"rad2deg", "Radians to degrees", IntToFloat>;
 
 def Aten_FmaxOp : Aten_Binary<"fmax", "The larger; NaN only if both are", Promoted>;
 def Aten_FminOp : Aten_Binary<"fmin", "The smaller; NaN only if both are", Promoted>;
 def Aten_HypotenuseOp : Aten_Binary<"hypot", "sqrt(self ** 2 + other ** 2)", Promoted, "Float">;
-def Aten_LogaddexpOp : Aten_Binary<"logaddexp", "log(e ** self + e ** other)", Promoted, "Float">;
+def Aten_LogaddexpOp : Aten_Binary<"logaddexp", "log(e ** self + e ** other)", Promoted, "Inexact">;
 def Aten_Logaddexp2Op : Aten_Binary<"logaddexp2", "log2(2 ** self + 2 ** other)", Promoted, "Float">;
 def Aten_XlogyOp : Aten_Binary<"xlogy", "self * log(other), or 0 where `self` is", IntToFloat, "Any", ["special_xlogy"]>;
 def Aten_Xlog1pyOp : Aten_Binary<"special_xlog1py", "self * log1p(other), or 0 where `self` is", IntToFloat>;
@@ -47,7 +60,7 @@ def Aten_SquareOp : Aten_PointwiseOp<"square", (ins Tensor:$self), ["self"], Pro
 }
 
 def Aten_FloatPowerOp : Aten_PointwiseOp<"float_power", (ins TensorOrScalar:$self, TensorOrScalar:$exponent),
-    ["self", "exponent"], Promoted, "Any", [Rule<"result.commonDType = result.dtype = DType::F64">]> {
+    ["self", "exponent"], Promoted, "Any", [Rule<"result.commonDType = result.dtype = isComplex(result.dtype) ? DType::Complex128 : DType::F64">]> {
   let summary = "self ** exponent, in f64";
 }
 
@@ -104,7 +117,7 @@ def Aten_ClampMaxOp : Aten_ClampingOp<"clamp_max", (ins Tensor:$self, TensorOrSc
 }
 
 def Aten_LerpOp : Aten_PointwiseOp<"lerp", (ins Tensor:$self, Tensor:$end, TensorOrScalar:$weight),
-    ["self", "end"], Promoted, "Float",
+    ["self", "end"], Promoted, "Inexact",
     [SameDType<["self", "end"]>, Rule<"if (weight.rank() > 0) expectSameDType({self, weight})">,
      Rule<"expectFits(weight, opmathDType(result.dtype))">,
      Broadcast<["self", "end", "weight"]>]> {
@@ -118,7 +131,7 @@ class Aten_AddcOp<string mnemonic, list<Rule> more = []> : Aten_PointwiseOp<mnem
 def Aten_AddcmulOp : Aten_AddcOp<"addcmul">,
     IsFactorOf<"value", "tensor1"> { let summary = "self + value * tensor1 * tensor2"; }
 def Aten_AddcdivOp : Aten_AddcOp<"addcdiv",
-    [Rule<"if (!isFloat(tensor1.dtype())) expectDType(tensor2, DTypes::Float)">]>,
+    [Rule<"if (!isInexact(tensor1.dtype())) expectDType(tensor2, DTypes::Inexact)">]>,
     IsFactorOf<"value", "tensor1"> {
   let summary = "self + value * tensor1 / tensor2";
 }
@@ -141,7 +154,8 @@ foreach op = [
     Aten_LogicalNotOp, Aten_LogicalAndOp, Aten_LogicalOrOp, Aten_LogicalXorOp, Aten_SignOp, Aten_FracOp,
     Aten_ReciprocalOp, Aten_SincOp, Aten_Deg2radOp, Aten_Rad2degOp, Aten_HypotenuseOp, Aten_XlogyOp,
     Aten_SquareOp, Aten_LogitOp, Aten_NanToNumOp, Aten_HeavisideOp, Aten_ClampOp, Aten_ClampMinOp,
-    Aten_ClampMaxOp, Aten_LerpOp, Aten_AddcmulOp, Aten_AddcdivOp, Aten_FloorDivideOp, Aten_ModuloOp] in
+    Aten_ClampMaxOp, Aten_LerpOp, Aten_AddcmulOp, Aten_AddcdivOp, Aten_FloorDivideOp, Aten_ModuloOp,
+    Aten_TimesPowerOfTwoOp, Aten_CommonDivisorOp, Aten_CommonMultipleOp, Aten_FloatPowerOp] in
   def op # InPlace : Aten_InPlaceOp<op>;
 
 def Aten_RoundDecimalsInPlaceOp : Aten_InPlaceOp<Aten_RoundDecimalsOp> {

@@ -60,6 +60,16 @@ def Aten_AdaptiveMaxPool # count # dOp : Aten_Op<"adaptive_max_pool" # count # "
 } // count
 
 foreach count = 2...3 in
+  def Aten_FractionalMaxPool # count # dOp : Aten_Op<"fractional_max_pool" # count # "d",
+      (ins Tensor:$self, Sizes:$kernel_size, Sizes:$output_size, Tensor:$random_samples),
+      [Expect<"self", "Float">, SameDType<["self", "random_samples"]>, Adapts<count>,
+       Rule<"expectFractions(self, kernel_size, output_size, random_samples)">, WithIndices]> {
+    let summary = "The maxima of " # count # "-d windows that `random_samples` space unevenly, and their positions";
+    let results = (outs Aten_Value:$output, Aten_Value:$indices);
+    let formula = "FractionalMaxPool";
+  }
+
+foreach count = 2...3 in
 def Aten_MaxUnpool # count # dOp : Aten_Op<"max_unpool" # count # "d",
     (ins Tensor:$self, Tensor:$indices, Sizes:$output_size, Maybe<Sizes>:$stride, Maybe<Sizes>:$padding),
     [ShapeIs<"unpooledShape(self, indices, " # count # ", output_size)">]> {

@@ -24,16 +24,18 @@ def Aten_WeightOp : Aten_Op<"weight",
 
 def Aten_ItemOp : Aten_Op<"item", (ins Tensor:$self), [
     Rule<[{require(eq(self.numel(), 1), "expects one element, but has shape ", self.shape())}]>,
+    Rule<[{if (isComplex(self.dtype())) unsupported("a complex Python number that is read from a tensor")}]>,
     ShapeIs<"{}">, DeviceIs<[{""}]>,
     DTypeIs<"isFloat(self.dtype()) ? DType::F64 : self.dtype() == DType::Bool ? DType::Bool : DType::I64">]>,
     HasRole<"Pointwise"> {
   let summary = "The only element, as a Python number";
-  let aliases = ["_local_scalar_dense"];
+  let aliases = ["_local_scalar_dense", "prims::item"];
 }
 
 def Aten_ToCopyOp : Aten_Op<"_to_copy",
     (ins Tensor:$self, Maybe<DType>:$dtype, Maybe<Device>:$device), [TensorOptions]>, MakesConstant {
   let summary = "A copy with another dtype or on another device";
+  let aliases = ["prims::convert_element_type", "prims::device_put"];
   let role = "roleOfCopy(op)";
 }
 

@@ -4,10 +4,13 @@ include "dialects/aten/AtenOp.td"
 
 def Aten_GivesFloats : Rule<[{require(isFloat(result.dtype), "expects a float dtype, but has ", result.dtype)}]>;
 
+def Aten_GivesInexact
+    : Rule<[{require(isInexact(result.dtype), "expects a float or complex dtype, but has ", result.dtype)}]>;
+
 multiclass Aten_FloatFactory<string mnemonic, string text> {
-  def Aten_ # NAME # Op : Aten_Factory<mnemonic, text, (ins Sizes:$size), [ShapeIs<"size">], [Aten_GivesFloats]>;
+  def Aten_ # NAME # Op : Aten_Factory<mnemonic, text, (ins Sizes:$size), [ShapeIs<"size">], [Aten_GivesInexact]>;
   def Aten_ # NAME # LikeOp : Aten_Factory<mnemonic # "_like",
-      "`" # mnemonic # "`, with the shape of `self`", (ins Tensor:$self), [], [Aten_GivesFloats]>;
+      "`" # mnemonic # "`, with the shape of `self`", (ins Tensor:$self), [], [Aten_GivesInexact]>;
 }
 
 defm Rand : Aten_FloatFactory<"rand", "Uniform from 0 up to 1">;

@@ -6,7 +6,7 @@ defvar Keepdim = Default<Bool, "false">;
 
 def Reduces : ShapeIs<"reducedShape(self.shape(), reducedDims(self, dim), keepdim)">;
 def NeedsElements : Rule<"expectElements(self, reducedDims(self, dim))">;
-def GivesFloat : Rule<[{require(isFloat(result.dtype), "expects a float dtype, but has ", result.dtype)}]>;
+def GivesFloat : Rule<[{require(isInexact(result.dtype), "expects a float or complex dtype, but has ", result.dtype)}]>;
 
 class Aten_ReductionOp<string mnemonic, string text, dag parameters, list<Rule> more = []>
     : Aten_Op<mnemonic, !con((ins Tensor:$self), parameters), [Reduces] # more> {
@@ -26,7 +26,7 @@ class Aten_MeanLikeOp<string mnemonic, string text, string dtypes>
                        [Expect<"self", dtypes>, DTypeIs<"dtype.value_or(self.dtype())">, GivesFloat]>;
 
 def Aten_MeanOp : Aten_MeanLikeOp<"mean", "The mean", "Any">;
-def Aten_NanmeanOp : Aten_MeanLikeOp<"nanmean", "The mean of the elements that are not NaN", "Float">;
+def Aten_NanmeanOp : Aten_MeanLikeOp<"nanmean", "The mean of the elements that are not NaN", "Inexact">;
 
 def Aten_LogsumexpOp : Aten_ReductionOp<"logsumexp", "log(sum(e ** self))", (ins Ints:$dim, Keepdim:$keepdim),
     [Promote<["self"], IntToFloat>]> {
@@ -70,7 +70,7 @@ def Aten_CummaxOp : Aten_RunningExtremeOp<"cummax", "largest">;
 def Aten_CumminOp : Aten_RunningExtremeOp<"cummin", "smallest">;
 
 def Aten_LogcumsumexpOp : Aten_Op<"logcumsumexp", (ins Tensor:$self, Int:$dim),
-    [Expect<"self", "Float">, Rule<"wrapDim(dim, self.rank())">]> {
+    [Expect<"self", "Inexact">, Rule<"wrapDim(dim, self.rank())">]> {
   let summary = "log(cumsum(e ** self)) along a dimension";
   let aliases = ["_logcumsumexp"];
 }
@@ -88,6 +88,31 @@ def Aten_AllOp : Aten_QuantifierOp<"all", "Whether every element is nonzero", Ma
 def Aten_AnyDimOp : Aten_QuantifierOp<"any.dim", "`any` along one dimension", Int>;
 def Aten_AllDimOp : Aten_QuantifierOp<"all.dim", "`all` along one dimension", Int>;
 
+def Aten_IsAllTrueOp : Aten_Op<"_is_all_true", (ins Tensor:$self), [Expect<"self", "Bool">, ShapeIs<"{}">]> {
+  let summary = "`all` of a whole mask";
+}
+def Aten_IsAnyTrueOp : Aten_Op<"_is_any_true", (ins Tensor:$self), Aten_IsAllTrueOp.rules> {
+  let summary = "`any` of a whole mask";
+}
+
+def Aten_SumToSizeOp : Aten_Op<"sum_to_size", (ins Tensor:$self, Sizes:$size),
+    [Rule<[{require(sameShape(broadcastShapes(size, self.shape()), self.shape()), "cannot sum shape ",
+                    self.shape(), " to ", size)}]>, ShapeIs<"size">,
+     DTypeIs<"size == self.shape() ? self.dtype() : summedDType(self.dtype())">]> {
+  let summary = "Sums the dimensions along which `size` would broadcast to `self`";
+}
+
+def Aten_HashOp : Aten_ReductionOp<"hash_tensor", "The exclusive or of the elements' bits, as i64 or f64",
+    (ins Maybe<Ints>:$dim, Keepdim:$keepdim, Default<Int, "0">:$mode),
+    [NeedsElements, Rule<[{require(mode == 0, "expects 'mode' to be 0, but it is ", mode)}]>, DTypeIs<"DType::U64">]>;
+
+def Aten_RenormOp : Aten_Op<"renorm", (ins Tensor:$self, Float:$p, Int:$dim, Float:$maxnorm),
+    [Expect<"self", "Inexact">, Rule<[{expectRank(self, 2, Range::infinity); wrapDim(dim, self.rank());
+       require(p > 0 && maxnorm >= 0, "expects a positive 'p', and a 'maxnorm' that is not negative")}]>]> {
+  let summary = "Shortens to `maxnorm` the longer of the slices along a dimension";
+}
+def Aten_RenormInPlaceOp : Aten_InPlaceOp<Aten_RenormOp>;
+
 class Aten_CountOp<string mnemonic, Aten_Attribute dims> : Aten_Op<mnemonic, (ins Tensor:$self, dims:$dim),
     [ShapeIs<"reducedShape(self.shape(), reducedDims(self, dim), /*keepdim=*/false)">, DTypeIs<"DType::I64">]> {
   let summary = "The number of elements that are not zero";
@@ -97,15 +122,16 @@ def Aten_CountNonzeroOp : Aten_CountOp<"count_nonzero", Maybe<Int>>;
 def Aten_CountNonzeroDimsOp : Aten_CountOp<"count_nonzero.dim_IntList", Ints>;
 
 // Some overloads have `correction`, and the others `unbiased`.
-class Aten_SpreadOp<string mnemonic, string text> : Aten_ReductionOp<mnemonic, text,
+class Aten_SpreadOp<string mnemonic, string text, list<Rule> more = []> : Aten_ReductionOp<mnemonic, text,
     (ins Maybe<Ints>:$dim, Maybe<Scalar>:$correction, Keepdim:$keepdim, Default<Bool, "true">:$unbiased),
-    [Expect<"self", "Float">]>;
+    [Expect<"self", "Inexact">, DTypeIs<"realDType(self.dtype())">] # more>;
 
 def Aten_VarOp : Aten_SpreadOp<"var", "The variance">;
 def Aten_StdDevOp : Aten_SpreadOp<"std", "The standard deviation">;
+def WithMean : Rule<"result.all = {result, result.with(self.dtype())}">;
 let results = (outs Aten_Value:$spread, Aten_Value:$mean) in {
-def Aten_VarMeanOp : Aten_SpreadOp<"var_mean", "The variance and the mean">;
-def Aten_StdMeanOp : Aten_SpreadOp<"std_mean", "The standard deviation and the mean">;
+def Aten_VarMeanOp : Aten_SpreadOp<"var_mean", "The variance and the mean", [WithMean]>;
+def Aten_StdMeanOp : Aten_SpreadOp<"std_mean", "The standard deviation and the mean", [WithMean]>;
 }
 
 def Aten_VectorNormOp : Aten_ReductionOp<"linalg_vector_norm", "sum(|self| ** ord) ** (1 / ord)",
@@ -120,20 +146,20 @@ def Aten_LinalgNormOp : Aten_ReductionOp<"linalg_norm", "A norm of vectors or of
 defvar MatrixParameters = (ins Default<Ints, "Dims({-2, -1})">:$dim, Keepdim:$keepdim, Maybe<DType>:$dtype);
 
 def Aten_MatrixNormOp : Aten_ReductionOp<"linalg_matrix_norm",
-    "The largest sum of magnitudes of a column (1) or a row (inf), or the smallest (-1, -inf)",
+    "The largest singular value (2), or sum of magnitudes of a column (1) or a row (inf); if negative, the smallest",
     !con((ins Scalar:$ord), MatrixParameters), [DTypeIs<"matrixNormDType(self, ord, reducedDims(self, dim), dtype)">]>;
 
-def Aten_NamedMatrixNormOp : Aten_ReductionOp<"linalg_matrix_norm.str_ord", "The Frobenius norm of matrices",
+def Aten_NamedMatrixNormOp : Aten_ReductionOp<"linalg_matrix_norm.str_ord", "The Frobenius or the nuclear norm of matrices",
     !con((ins Default<String, [{"fro"}]>:$ord), MatrixParameters),
     [DTypeIs<"matrixNormDType(self, 2, reducedDims(self, dim), dtype)">]>;
 
-def Aten_NamedNormOp : Aten_ReductionOp<"linalg_norm.ord_str", "The Frobenius norm of matrices",
+def Aten_NamedNormOp : Aten_ReductionOp<"linalg_norm.ord_str", "The Frobenius or the nuclear norm of matrices",
     (ins String:$ord, Maybe<Ints>:$dim, Keepdim:$keepdim, Maybe<DType>:$dtype),
     [DTypeIs<"matrixNormDType(self, 2, reducedDims(self, dim), dtype)">]>;
 
 def Aten_NormOp : Aten_ReductionOp<"norm", "The older spelling of `linalg_vector_norm`",
     (ins Maybe<Scalar>:$p, Maybe<Ints>:$dim, Keepdim:$keepdim, Maybe<DType>:$dtype),
-    [Expect<"self", "Float">, DTypeIs<"dtype.value_or(self.dtype())">, GivesFloat]> {
+    [Expect<"self", "Inexact">, DTypeIs<"realDType(dtype.value_or(self.dtype()))">, GivesFloat]> {
   let aliases = ["frobenius_norm"];
 }
 

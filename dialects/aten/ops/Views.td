@@ -17,7 +17,7 @@ class Aten_Views<string mnemonic, string text, dag parameters, code shapes, list
 }
 
 def Aten_AliasOp : Aten_View<"alias", "The same tensor", (ins Tensor:$self), [],
-    ["detach", "detach_", "real", "positive", "resolve_conj", "resolve_neg"]>, MakesConstant;
+    ["detach", "detach_", "positive", "prims::view_of"]>, MakesConstant;
 
 //===----------------------------------------------------------------------===//
 // Other shapes
@@ -33,7 +33,8 @@ def Aten_ViewAsOp : Aten_View<"view_as", "`view` with the shape of `other`",
 def Aten_ReshapeAliasOp : Aten_View<"_reshape_alias", "The `view` that a `reshape` turned out to be",
     (ins Tensor:$self, Sizes:$size, Sizes:$stride), [ShapeIs<"viewShape(self, size)">]>;
 def Aten_ViewDTypeOp : Aten_View<"view.dtype", "The same bytes as another dtype",
-    (ins Tensor:$self, DType:$dtype), [ShapeIs<"reinterpretedShape(self, dtype)">, DTypeIs<"dtype">]>;
+    (ins Tensor:$self, DType:$dtype), [ShapeIs<"reinterpretedShape(self, dtype)">, DTypeIs<"dtype">],
+    ["prims::view_of_dtype"]>;
 def Aten_FlattenOp : Aten_View<"flatten", "`reshape` of a run of dimensions into one",
     (ins Tensor:$self, Default<Int, "0">:$start_dim, Default<Int, "-1">:$end_dim),
     [ShapeIs<"flattenedShape(self, start_dim, end_dim)">]>, Aten_MayCopy;
@@ -86,10 +87,10 @@ def Aten_TransposeOp : Aten_View<"transpose", "Swaps two dimensions",
 def Aten_SwapaxesOp : Aten_View<"swapaxes", "`transpose`, with NumPy's names",
     (ins Tensor:$self, Int:$axis0, Int:$axis1), [Aten_Permuted<"swappedDims(self, axis0, axis1)">]>;
 def Aten_TOp : Aten_View<"t", "The transpose of a matrix", (ins Tensor:$self),
-    [Rule<"expectRank(self, 0, 2)">, Aten_Permuted<"swappedDims(self, 0, -1)">], ["matrix_H"]>;
+    [Rule<"expectRank(self, 0, 2)">, Aten_Permuted<"swappedDims(self, 0, -1)">]>;
 def Aten_MatrixTransposeOp : Aten_View<"mT", "Swaps the last two dimensions", (ins Tensor:$self),
     [Rule<"if (self.rank() > 0) expectRank(self, 2, Range::infinity)">,
-     Aten_Permuted<"swappedDims(self, self.rank() ? -2 : 0, -1)">], ["mH", "adjoint"]>;
+     Aten_Permuted<"swappedDims(self, self.rank() ? -2 : 0, -1)">]>;
 def Aten_NumpyTransposeOp : Aten_View<"numpy_T", "Reverses the dimensions", (ins Tensor:$self),
     [Rule<"std::ranges::reverse(result.shape)">]>;
 def Aten_MovedimOp : Aten_View<"movedim", "Moves one dimension",
@@ -151,12 +152,15 @@ defm Dsplit : Aten_Split<"dsplit", 2, 3>;
 def Aten_DiagonalOp : Aten_View<"diagonal", "A diagonal of two dimensions, as the last dimension",
     (ins Tensor:$self, Default<Int, "0">:$offset, Default<Int, "0">:$dim1, Default<Int, "1">:$dim2),
     [ShapeIs<"diagonalShape(self.shape(), offset, dim1, dim2)">]>;
+def Aten_LinalgDiagonalOp : Aten_View<"linalg_diagonal", "`diagonal`, by default of the last two dimensions",
+    (ins Tensor:$self, Default<Int, "0">:$offset, Default<Int, "-2">:$dim1, Default<Int, "-1">:$dim2),
+    Aten_DiagonalOp.rules>;
 def Aten_UnfoldOp : Aten_View<"unfold", "The sliding windows of a dimension",
     (ins Tensor:$self, Int:$dimension, Size:$size, Size:$step),
     [ShapeIs<"unfoldedShape(self, dimension, size, step)">]>;
 def Aten_AsStridedOp : Aten_View<"as_strided", "Any view of the storage of `self`",
     (ins Tensor:$self, Sizes:$size, Sizes:$stride, Maybe<Size>:$storage_offset),
-    [Rule<"expectStrides(size, stride, storage_offset)">, ShapeIs<"size">]>,
+    [Rule<"expectStrides(size, stride, storage_offset)">, ShapeIs<"size">], ["prims::as_strided"]>,
     HasAliasing<"AddressesStorage">;
 
 //===----------------------------------------------------------------------===//

@@ -30,4 +30,16 @@ void inferBags(Inference &result, const Expr &weight, const Expr &indices, const
                 integers(mode == MaxOfBag ? result.shape : sizes)};
 }
 
+Shape segmentsShape(const Expr &data, const std::string &reduce, const Expr &lengths,
+                    const Expr &offsets, std::int64_t axis) {
+  require(llvm::is_contained({"sum", "mean", "prod", "max", "min"}, reduce),
+          "expects 'reduce' to be sum, mean, prod, max or min, but it is '", reduce, "'");
+  require(lengths || offsets, "expects 'lengths' or 'offsets', but has neither");
+  const Expr &marks = offsets ? offsets : lengths;
+  expectDType(marks, DTypes::Index);
+  expectRank(data, 1, Range::infinity);
+  expectRank(marks, wrapDim(axis, data.rank()) + 1);
+  return withSize(data.shape(), axis, marks.size(-1) - (offsets ? 1 : 0));
+}
+
 } // namespace atenc::aten

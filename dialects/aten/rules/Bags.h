@@ -11,4 +11,7 @@ void inferBags(Inference &result, const Expr &weight, const Expr &indices, const
                std::int64_t mode, const Expr &sampleWeights, bool includesLastOffset,
                bool skipsRows, bool isForwardOnly);
 
+Shape segmentsShape(const Expr &data, const std::string &reduce, const Expr &lengths,
+                    const Expr &offsets, std::int64_t axis);
+
 } // namespace atenc::aten

@@ -1,12 +1,22 @@
 #pragma once
 
 #include "dialects/aten/Inference.h"
+#include "runtime/base/StoredDType.h"
 
 /// The rules that ops of many families share. Each refuses what eager refuses, and skips a null
 /// operand. Formulas may call them too.
 namespace atenc::aten {
 
-enum class DTypes { Any, Float, Bool, NotBool, Integer, IntegerOrBool, Index };
+enum class DTypes { Any, Float, Bool, NotBool, Integer, IntegerOrBool, Index, Inexact, Complex };
+
+/// A float or a complex dtype.
+constexpr bool isInexact(DType dtype) { return isFloat(realDType(dtype)); }
+/// The complex dtype whose parts hold `dtype`, or those of f32 if it is exact.
+DType complexDType(DType dtype);
+/// The type of a tensor as runtime/base/StoredDType.h stores it.
+Meta storedMeta(Meta meta);
+/// Makes `metas` the op's results.
+void give(Inference &result, std::vector<Meta> metas);
 
 void expectDType(const Expr &operand, DTypes dtypes);
 DType expectSameDType(llvm::ArrayRef<Expr> operands);
@@ -15,9 +25,9 @@ DType expectSameDType(llvm::ArrayRef<Expr> operands);
 DType promoteDTypes(DType lhs, DType rhs);
 /// `torch.result_type`: 0-d tensors and numbers widen the result only across categories.
 DType resultDType(llvm::ArrayRef<Expr> operands);
-/// Whether a result may be written to another dtype: never down from float or to bool.
+/// Whether a result may be written to another dtype: never down from complex or float, or to bool.
 bool canCast(DType from, DType to);
-/// The dtype that eager computes in: f32 for f16 and bf16.
+/// The dtype that eager computes in: f32 for f16 and bf16, and complex64 for complex32.
 DType opmathDType(DType dtype);
 /// The default dtype of `sum` and `prod`: i64 for bool and the integers.
 DType summedDType(DType dtype);

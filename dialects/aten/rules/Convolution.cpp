@@ -79,7 +79,7 @@ static Shape batchAndChannels(const Expr &input, const Expr &weight, const Expr 
 /// Eager has dilated and transposed convolutions for no integers but i64.
 static void expectFloatOrI64(const Expr &input) {
   if (input.dtype() != DType::I64)
-    expectDType(input, DTypes::Float);
+    expectDType(input, DTypes::Inexact);
 }
 
 Shape convolutionShape(const Expr &input, const Expr &weight, const Expr &bias,
@@ -109,7 +109,7 @@ Shape transposedShape(const Expr &input, const Expr &weight, const Expr &bias,
 
 static void expectFloatOrBool(const Expr &operand) {
   if (operand.dtype() != DType::Bool)
-    expectDType(operand, DTypes::Float);
+    expectDType(operand, DTypes::Inexact);
 }
 
 Shape columnsShape(const Expr &image, const Windows &windows) {

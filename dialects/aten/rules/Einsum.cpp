@@ -1,5 +1,7 @@
 #include "dialects/aten/rules/Einsum.h"
 
+#include "dialects/aten/rules/Joining.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -147,6 +149,34 @@ void inferContraction(Inference &result, ArrayRef<Expr> operands, const Subscrip
   for (auto [label, count] : holders)
     if (!llvm::is_contained(subscripts.result, label) && (count == 1 || operands.size() == 1))
       result.dtype = summedDType(result.dtype);
+}
+
+std::int64_t firstTriple(const Expr &self) {
+  auto found = llvm::find(self.shape(), SymInt(3));
+  require(found != self.shape().end(), "expects a dimension of size 3, but has shape ",
+          self.shape());
+  return found - self.shape().begin();
+}
+
+Shape kroneckerShape(const Expr &self, const Expr &other) {
+  Shape shape = withLeadingOnes(self.shape(), std::max(self.rank(), other.rank()));
+  for (auto [size, block] : llvm::zip(llvm::reverse(shape), llvm::reverse(other.shape())))
+    size *= block;
+  return shape;
+}
+
+void inferChain(Meta &result, const std::vector<Expr> &factors) {
+  require(factors.size() >= 2, "expects at least 2 tensors, but has ", factors.size());
+  result.dtype = expectSameDType(factors);
+  for (auto [position, factor] : llvm::enumerate(factors)) {
+    expectRank(factor, position == 0 || position + 1 == factors.size() ? 1 : 2, 2);
+    if (position > 0)
+      require(eq(factors[position - 1].size(-1), factor.size(0)), "cannot multiply shapes ",
+              factors[position - 1].shape(), " and ", factor.shape());
+  }
+  result.shape.pop_back();
+  if (factors.back().rank() == 2)
+    result.shape.push_back(factors.back().size(1));
 }
 
 } // namespace atenc::aten

@@ -28,4 +28,10 @@ Subscripts expandedSubscripts(llvm::ArrayRef<Expr> operands, const std::vector<D
 void inferContraction(Inference &result, llvm::ArrayRef<Expr> operands,
                       const Subscripts &subscripts);
 
+/// The first dimension of size 3.
+std::int64_t firstTriple(const Expr &self);
+Shape kroneckerShape(const Expr &self, const Expr &other);
+/// The product of a chain of matrices, whose first and last may be vectors.
+void inferChain(Meta &result, const std::vector<Expr> &factors);
+
 } // namespace atenc::aten

@@ -58,7 +58,9 @@ void inferSpaced(Meta &result, const Expr &start, const Expr &end, const SymInt 
   expectRank(end, 0);
   require(dtype != DType::Bool || le(steps, 1).isTrue(), "expects a dtype other than bool");
   result.shape = {steps};
-  result.dtype = DType::F32;
+  bool hasComplex = isComplex(start.dtype()) || isComplex(end.dtype());
+  require(!hasComplex || !dtype || isComplex(*dtype), "expects a complex dtype for complex ends");
+  result.dtype = hasComplex ? DType::Complex64 : DType::F32;
 }
 
 SymInt lowerTriangleSize(const SymInt &rows, const SymInt &columns, const SymInt &diagonal) {

@@ -210,4 +210,30 @@ void expectShape(const Expr &operand, const Shape &shape) {
           ", but it has ", operand.shape());
 }
 
+void inferChunks(Meta &result, const std::vector<Expr> &tensors, std::int64_t dim,
+                 std::int64_t chunks) {
+  require(chunks > 0 && !tensors.empty(), "expects at least one tensor and one chunk");
+  result.dtype = expectSameDType(tensors);
+  std::vector<Shape> shapes;
+  for (const Expr &tensor : tensors) {
+    expectRank(tensor, 1, Range::infinity);
+    auto split = tensor.shape().begin() + wrapDim(dim, tensor.rank());
+    Shape &shape = shapes.emplace_back(tensor.shape().begin(), split);
+    shape.insert(shape.end(),
+                 {chunks, ceilDiv(*split, chunks) * numel(Shape(split + 1, tensor.shape().end()))});
+  }
+  result.shape = joinedShape(shapes, -1);
+}
+
+Shape combinationsShape(const Expr &self, std::int64_t count, bool withReplacement) {
+  expectRank(self, 1);
+  require(count >= 0, "expects 'r' not to be negative, but it is ", count);
+  if (count == 0)
+    return {0};
+  SymInt pool = self.size(0) + (withReplacement ? count - 1 : 0), rows = 1;
+  for (std::int64_t taken : llvm::seq(count))
+    rows = floorDiv(rows * max(pool - taken, 0), taken + 1);
+  return {rows, count};
+}
+
 } // namespace atenc::aten

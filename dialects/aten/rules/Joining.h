@@ -14,6 +14,9 @@ DType joinedDType(const std::vector<Expr> &tensors);
 /// The shape of each tensor, with a vector or a number as a column.
 std::vector<Shape> columnShapes(const std::vector<Expr> &tensors);
 void inferBlocks(Meta &result, const std::vector<Expr> &blocks);
+void inferChunks(Meta &result, const std::vector<Expr> &tensors, std::int64_t dim,
+                 std::int64_t chunks);
+Shape combinationsShape(const Expr &self, std::int64_t count, bool withReplacement);
 /// The shape that each sequence has once it is as long as the longest.
 Shape longestShape(const std::vector<Expr> &sequences);
 

@@ -48,4 +48,19 @@ void expectAverageable(const Expr &self, std::optional<int64_t> divisor) {
   require(divisor != 0, "expects 'divisor_override' not to be 0");
 }
 
+void expectFractions(const Expr &self, const Shape &kernelSize, const Shape &outputSize,
+                     const Expr &samples) {
+  std::int64_t count = std::ssize(outputSize);
+  require(std::ssize(kernelSize) == count, "expects ", count, " sizes in 'kernel_size'");
+  for (std::int64_t axis : llvm::seq(count))
+    require(both(gt(kernelSize[axis], 0),
+                 le(outputSize[axis] + kernelSize[axis] - 1, self.size(axis - count))),
+            "cannot fit ", outputSize, " windows of ", kernelSize, " in shape ", self.shape());
+  expectRank(samples, 3);
+  require(both(ge(samples.size(0), self.rank() > count + 1 ? self.size(0) : 1),
+               sameShape({samples.size(1), samples.size(2)}, {self.size(-count - 1), count})),
+          "expects ", count, " of ", samples, " for each channel, but it has shape ",
+          samples.shape());
+}
+
 } // namespace atenc::aten

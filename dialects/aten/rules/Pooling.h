@@ -14,4 +14,7 @@ Shape unpooledShape(const Expr &self, const Expr &indices, std::int64_t count,
                     const Shape &outputSize);
 void expectAverageable(const Expr &self, std::optional<std::int64_t> divisor);
 
+void expectFractions(const Expr &self, const Shape &kernelSize, const Shape &outputSize,
+                     const Expr &samples);
+
 } // namespace atenc::aten

@@ -26,12 +26,12 @@ void expectElements(const Expr &self, const Dims &dims) {
 
 DType normDType(const Expr &self, const Scalar &order, const Dims &dims,
                 std::optional<DType> dtype) {
-  expectDType(self, DTypes::Float);
+  expectDType(self, DTypes::Inexact);
   if (dtype && promoteDTypes(self.dtype(), *dtype) != *dtype)
     refuse("expects a 'dtype' that holds all of ", self.dtype(), ", but has ", *dtype);
   if (double power = order.asDouble().value_or(0); power < 0 || std::isinf(power))
     expectElements(self, dims);
-  return dtype.value_or(self.dtype());
+  return realDType(dtype.value_or(self.dtype()));
 }
 
 std::array<std::int64_t, 2> matrixNormDims(const Scalar &order, const Dims &dims) {
@@ -45,7 +45,7 @@ DType matrixNormDType(const Expr &self, const Scalar &order, const Dims &dims,
   double power = order.asDouble().value_or(0);
   require(std::abs(power) == 1 || std::abs(power) == 2 || std::isinf(power),
           "expects 'ord' to be 1, 2, inf or the negative of one, but it is ", power);
-  if (power < 0)
+  if (power < 0 && power != -2)
     expectElements(self, {matrixNormDims(order, dims)[1]});
   return normDType(self, 1, dims, dtype);
 }

@@ -5,6 +5,7 @@
 #include "dialects/aten/rules/Quantization.h"
 #include "lib/import/Errors.h"
 #include "lib/import/archive/Subclasses.h"
+#include "lib/import/graph/CustomOps.h"
 #include "lib/import/graph/DefaultDType.h"
 #include "runtime/base/InputLimits.h"
 
@@ -46,6 +47,7 @@ Item parseItem(StringRef key, Json value) {
                   .Case("as_bool", Kind::Bool)
                   .Case("as_int", Kind::Int)
                   .Case("as_float", Kind::Float)
+                  .Case("as_complex", Kind::Complex)
                   .Case("as_string", Kind::String)
                   .Case("as_scalar_type", Kind::DType)
                   .Case("as_device", Kind::Device)
@@ -244,6 +246,9 @@ ExportedProgram::ExportedProgram(std::string_view json) : document(json, "the pr
   // Only the Python package writes this field.
   Json stated = root.find("default_dtype");
   findDefaultDTypes(graph, stated ? dtypeOf(stated) : DType::F32);
+  // Python has a custom op's decomposition or kernel, and so uses those.
+  if (!stated)
+    findCustomOps(graph);
   Json signature = module["signature"];
   for (Json spec : specsFor(graph.inputs, signature["input_specs"]))
     inputs.push_back(parseInputSpec(spec, graph.inputs[inputs.size()]));

@@ -16,7 +16,7 @@ namespace atenc::importer {
 struct Item {
   // clang-format off
   enum class Kind : std::uint8_t {
-    None, Tensor, Bool, Int, Float, String, DType, Device, Layout, MemoryFormat, Graph, Other
+    None, Tensor, Bool, Int, Float, Complex, String, DType, Device, Layout, MemoryFormat, Graph, Other
   };
   // clang-format on
 
@@ -59,6 +59,8 @@ struct Node {
   SourceLine source;
   /// What `torch.get_default_dtype()` was when it was traced, as far as that can be told.
   DType defaultDType = DType::F32;
+  /// Whether it is a custom op that the host is to define.
+  bool callsHost = false;
 
   const Argument *find(std::string_view name) const;
   /// The single item of an argument that must be there.

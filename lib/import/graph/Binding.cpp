@@ -4,6 +4,7 @@
 #include "lib/import/graph/DefaultDType.h"
 #include "lib/import/graph/Factors.h"
 #include "lib/import/graph/Out.h"
+#include "lib/import/graph/RunningStatistics.h"
 
 using mlir::Attribute;
 
@@ -34,14 +35,16 @@ std::optional<Kind> elementOf(Kind kind) {
 bool accepts(Kind kind, const Item &item) {
   switch (kind) {
   case Kind::Tensor:
-    return item.isNumber() || item.kind == Item::Kind::Tensor || item.kind == Item::Kind::None;
+    return accepts(Kind::Scalar, item) || item.kind == Item::Kind::Tensor ||
+           item.kind == Item::Kind::None;
   case Kind::Bool:
   case Kind::Int:
   case Kind::Size:
     return item.kind == Item::Kind::Int || item.kind == Item::Kind::Bool;
   case Kind::Float:
-  case Kind::Scalar:
     return item.isNumber();
+  case Kind::Scalar:
+    return item.isNumber() || item.kind == Item::Kind::Complex;
   case Kind::String:
     return item.kind == Item::Kind::String || item.kind == Item::Kind::MemoryFormat;
   case Kind::DType:
@@ -64,7 +67,8 @@ bool accepts(const Parameter &parameter, const Argument &argument) {
 bool isIgnorable(const Argument &argument) {
   if (argument.is(Item::Kind::Layout))
     return argument.items[0].literal.integer() == stridedLayout;
-  return llvm::is_contained({"memory_format", "pin_memory", "non_blocking"}, argument.name);
+  return llvm::is_contained({"memory_format", "pin_memory", "non_blocking", "requires_grad"},
+                            argument.name);
 }
 
 /// The node's arguments, with a list such as `hx` spread over the op's `hx_0`, `hx_1` and so on.
@@ -79,6 +83,16 @@ Node spreadLists(const Node &node, const aten::OpSchema &schema) {
     if (parts.empty() || parts.size() != argument.items.size())
       parts = {argument};
     llvm::append_range(spread.inputs, parts);
+  }
+  // Overloads and aliases differ in what they call their first operand: `self`, `input`, `A` or
+  // `a`.
+  if (!spread.inputs.empty() && !schema.parameters.empty()) {
+    Argument &first = spread.inputs.front();
+    const Parameter &wanted = schema.parameters.front();
+    if (first.is(Item::Kind::Tensor) && wanted.kind == Kind::Tensor && !spread.find(wanted.name) &&
+        llvm::none_of(schema.parameters,
+                      [&](const Parameter &x) { return std::string_view(x.name) == first.name; }))
+      first.name = wanted.name;
   }
   return spread;
 }
@@ -112,6 +126,8 @@ Attribute attributeOf(const Parameter &parameter, const Item &item, const GraphF
   case Item::Kind::String:
     return aten::encode(context, kind == Kind::Device ? aten::canonicalDevice(item.literal.string())
                                                       : std::string(item.literal.string()));
+  case Item::Kind::Complex:
+    return aten::encode(context, GraphFrame::complexOf(item));
   case Item::Kind::MemoryFormat:
     return aten::encode(context, memoryFormatOf(item.literal));
   case Item::Kind::DType:
@@ -198,6 +214,7 @@ llvm::SmallVector<aten::Expr> buildOp(const Node &exported, const aten::OpSchema
   applyDefaultDType(op, exported.defaultDType);
   if (factor)
     factor->scale(schema, operands);
+  updateRunningStatistics(op);
   mlir::ResultRange built = scope.build(schema, operands, attributes)->getResults();
   llvm::SmallVector<aten::Expr> results(built.begin(), built.end());
   if (factor)

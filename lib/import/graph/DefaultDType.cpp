@@ -1,5 +1,7 @@
 #include "lib/import/graph/DefaultDType.h"
 
+#include "dialects/aten/rules/Common.h"
+
 namespace atenc::importer {
 namespace {
 
@@ -7,7 +9,7 @@ bool hasOnlyIntegers(const Argument &argument, const Graph &graph) {
   return llvm::all_of(argument.items, [&](const Item &item) {
     Json type = item.kind == Item::Kind::Tensor ? graph.recorded(item) : Json();
     std::optional<DType> dtype = type ? dtypeOfCode(type["dtype"].integer()) : std::nullopt;
-    return dtype ? !isFloat(*dtype) : item.kind != Item::Kind::Tensor;
+    return dtype ? !isFloat(realDType(*dtype)) : item.kind != Item::Kind::Tensor;
   });
 }
 
@@ -22,8 +24,8 @@ std::optional<DType> defaultShownBy(const Node &node, const Graph &graph) {
     if (argument.is(Item::Kind::DType) || (mayChoose && !hasOnlyIntegers(argument, graph)))
       return std::nullopt;
   }
-  std::optional<DType> dtype = graph.recordedDType(node);
-  return dtype && isFloat(*dtype) ? dtype : std::nullopt;
+  DType dtype = realDType(graph.recordedDType(node).value_or(DType::Bool));
+  return isFloat(dtype) ? std::optional(dtype) : std::nullopt;
 }
 
 void forEachNode(Graph &graph, llvm::function_ref<void(Node &, const Graph &)> visit) {
@@ -59,14 +61,16 @@ void applyDefaultDType(OpDraft &op, DType dtype) {
   aten::Inference inferred = op.infer();
   if (isFactory(op.schema) && !op.dtype() && inferred.dtype == DType::F32)
     op.setDType(dtype);
-  if (inferred.commonDType != DType::F32)
+  if (isFactory(op.schema) && !op.dtype() && inferred.dtype == DType::Complex64)
+    op.setDType(aten::complexDType(dtype));
+  if (realDType(inferred.commonDType.value_or(DType::Bool)) != DType::F32)
     return;
 
   llvm::SmallVector<std::size_t> tensors, numbers;
   for (auto [position, operand] : llvm::enumerate(op.operands)) {
     if (!operand || !llvm::is_contained(inferred.promoted, operand.name()))
       continue;
-    if (!operand.isNumber() && isFloat(operand.dtype()))
+    if (!operand.isNumber() && aten::isInexact(operand.dtype()))
       return;
     if (position > 0 || !op.schema.isInPlace())
       (operand.isNumber() ? numbers : tensors).push_back(position);
@@ -77,7 +81,7 @@ void applyDefaultDType(OpDraft &op, DType dtype) {
     tensors.pop_back();
   // One float tensor decides the promotion, so numbers stay numbers where there is a tensor.
   for (std::size_t position : tensors.empty() ? numbers : tensors)
-    op.cast(position, dtype);
+    op.cast(position, inferred.commonDType == DType::F32 ? dtype : aten::complexDType(dtype));
 }
 
 } // namespace atenc::importer

@@ -42,7 +42,13 @@ Number GraphFrame::numberOf(const Item &item) const {
   return std::get<Number>(std::move(value));
 }
 
+aten::Scalar GraphFrame::complexOf(const Item &item) {
+  return aten::Scalar(std::complex(item.literal["real"].real(), item.literal["imag"].real()));
+}
+
 aten::Expr GraphFrame::operandOf(const Item &item) const {
+  if (item.kind == Item::Kind::Complex)
+    return complexOf(item);
   Value value = valueOf(item);
   if (const Number *number = std::get_if<Number>(&value))
     return number->operand();

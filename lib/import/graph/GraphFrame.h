@@ -21,6 +21,8 @@ public:
   Value valueOf(const Item &item) const;
   aten::Expr tensorOf(const Item &item) const;
   Number numberOf(const Item &item) const;
+  /// The value of a complex literal.
+  static aten::Scalar complexOf(const Item &item);
   /// A tensor or a number in the IR, built in the current scope if need be, or null for None.
   aten::Expr operandOf(const Item &item) const;
 

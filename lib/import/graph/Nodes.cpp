@@ -1,13 +1,17 @@
 #include "lib/import/graph/Nodes.h"
 
+#include "dialects/aten/Builders.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "lib/import/Errors.h"
 #include "lib/import/graph/Arange.h"
 #include "lib/import/graph/Binding.h"
+#include "lib/import/graph/CustomOps.h"
 #include "lib/import/graph/Float8.h"
 #include "lib/import/graph/Refusals.h"
 #include "lib/import/graph/TracedStrides.h"
 #include "lib/import/regions/ControlFlow.h"
+#include "lib/import/regions/FlexAttention.h"
+#include "lib/import/regions/Scans.h"
 #include "lib/import/regions/Vmap.h"
 #include "lib/import/sizes/Guards.h"
 
@@ -24,13 +28,16 @@ using aten::Expr;
 /// What a node is to the importer. Most are ops; the others deal in numbers, or wrap a graph.
 // clang-format off
 enum class Role : std::uint8_t {
-  Op, Arithmetic, Size, Numel, Layout, Assertion, RangeAssertion, Ignored, Wrapper, Cond, WhileLoop
+  Op, Arithmetic, Size, Numel, Layout, Assertion, RangeAssertion, Ignored, Wrapper, Cond, WhileLoop,
+  Scan, FlexAttention, CustomOp
 };
 // clang-format on
 
 Role roleOf(const Node &node) {
   if (isNumberFunction(node.target))
     return Role::Arithmetic;
+  if (node.callsHost)
+    return Role::CustomOp;
   return llvm::StringSwitch<Role>(node.target)
       .Case("aten.sym_size.int", Role::Size)
       .Case("aten.sym_numel.default", Role::Numel)
@@ -44,13 +51,10 @@ Role roleOf(const Node &node) {
       .Case("higher_order.wrap_with_autocast", Role::Wrapper)
       .Case("higher_order.cond", Role::Cond)
       .Case("higher_order.while_loop", Role::WhileLoop)
+      .Case("higher_order.scan", Role::Scan)
+      .Case("higher_order.associative_scan", Role::Scan)
+      .Case("higher_order.flex_attention", Role::FlexAttention)
       .Default(Role::Op);
-}
-
-/// A note on an op of a family that atenc lacks as a whole, or nothing.
-StringRef familyNoteOf(StringRef target) {
-  StringRef name = target.split('.').second.split('.').first.trim('_');
-  return name.contains("fft") || name.ends_with("stft") ? ": a Fourier transform" : "";
 }
 
 /// Whether eager may give the op's first result memory of its own.
@@ -153,14 +157,18 @@ std::string whatIsMissing(const Node &node) {
     return "";
   const aten::OpSchema *schema = aten::findSchema(node.target);
   if (!schema)
-    return (node.target + familyNoteOf(node.target)).str();
+    return node.target.str();
   std::string mismatch = mismatchOf(node, *schema);
   return mismatch.empty() ? "" : node.target.str() + " " + mismatch;
 }
 
 void NodeImporter::importNodes(GraphFrame &frame) {
-  llvm::DenseSet<StringRef> unknown;
   Vmap vmap(frame, autocast_);
+  importNodes(frame, vmap);
+}
+
+void NodeImporter::importNodes(GraphFrame &frame, Vmap &vmap) {
+  llvm::DenseSet<StringRef> unknown;
   for (const Node &node : frame.graph().nodes) {
     if (skipsUnknownLayout(node, frame.graph(), unknown))
       continue;
@@ -222,6 +230,10 @@ void NodeImporter::importAndDefine(const Node &node, GraphFrame &frame, Vmap &vm
     values = importCond(node, frame, *this, state_);
   else if (roleOf(node) == Role::WhileLoop)
     values = importWhileLoop(node, frame, *this, state_);
+  else if (roleOf(node) == Role::Scan)
+    values = importScan(node, frame, *this);
+  else if (roleOf(node) == Role::FlexAttention)
+    values = importFlexAttention(node, frame, *this);
   asPartOfNode([&] {
     llvm::append_range(values, importNode(node, frame));
     defineOutputs(node, values, frame);
@@ -266,6 +278,26 @@ std::vector<Value> NodeImporter::importBody(const Graph &body, llvm::ArrayRef<Va
   return outputs;
 }
 
+Expr NodeImporter::importMapped(const Graph &body, llvm::ArrayRef<Expr> mapped,
+                                llvm::ArrayRef<Value> captured) {
+  if (mapped.size() + captured.size() != body.inputs.size() || body.outputs.size() != 1)
+    damaged("expects a nested graph to take ", mapped.size() + captured.size(),
+            " values and give one");
+  GraphFrame frame(body);
+  Vmap vmap(frame, autocast_);
+  for (auto [item, tensor] : llvm::zip(body.inputs, mapped))
+    vmap.mapOver(item, tensor);
+  for (auto [item, value] : llvm::zip(llvm::drop_begin(body.inputs, mapped.size()), captured))
+    frame.define(item, value);
+  importNodes(frame, vmap);
+  return frame.tensorOf(body.outputs.front());
+}
+
+Expr NodeImporter::zerosLike(Json recorded) {
+  return aten::zeros(symbols_.shapeOf(recorded["sizes"]), dtypeOf(recorded["dtype"]),
+                     deviceOf(recorded["device"]));
+}
+
 /// A wrapper's arguments are its settings, the graph, and then the graph's inputs.
 std::vector<Value> NodeImporter::inlineBody(const Node &node, const GraphFrame &frame) {
   if (node.bodies.size() != 1)
@@ -304,7 +336,11 @@ std::vector<Value> NodeImporter::importNode(const Node &node, const GraphFrame &
   case Role::RangeAssertion:
     assertRange(node, frame);
     break;
+  case Role::CustomOp:
+    return importCustomOp(node, frame, symbols_);
   case Role::Ignored:
+  case Role::Scan:
+  case Role::FlexAttention:
   case Role::Wrapper:
   case Role::Cond:
   case Role::WhileLoop:
@@ -364,6 +400,12 @@ void NodeImporter::defineOutputs(const Node &node, llvm::ArrayRef<Value> values,
     if (tensor && node.target == "aten.unique_consecutive.default" &&
         recorded["sizes"].elements().size() > tensor->shape().size())
       aten::unsupported("dim=-1, for which PyTorch traces a wrong shape; count it from the front");
+    // PyTorch traces the margin loss of one row as a vector, but eager's is 0-d.
+    if (tensor && tensor->rank() == 0 &&
+        llvm::is_contained(
+            {"aten.multi_margin_loss.default", "aten.multilabel_margin_loss_forward.default"},
+            node.target))
+      continue;
     // Skip unread extra results: those saved for the backward pass have shapes that differ between
     // devices, and from eager's own.
     if (tensor && !agreesWith(recorded, *tensor) &&

@@ -30,8 +30,15 @@ public:
 
   /// Builds a nested graph, and gives its outputs.
   std::vector<Value> importBody(const Graph &body, llvm::ArrayRef<Value> inputs);
+  /// The same for a function of single elements, which runs on all those of the `mapped` tensors.
+  /// These have one rank, and broadcast. It also takes the `captured` values as they are.
+  aten::Expr importMapped(const Graph &body, llvm::ArrayRef<aten::Expr> mapped,
+                          llvm::ArrayRef<Value> captured);
+  /// Zeros with the type that PyTorch `recorded`.
+  aten::Expr zerosLike(Json recorded);
 
 private:
+  void importNodes(GraphFrame &frame, Vmap &vmap);
   bool skipsUnknownLayout(const Node &node, const Graph &graph,
                           llvm::DenseSet<llvm::StringRef> &unknown);
   void importAndDefine(const Node &node, GraphFrame &frame, Vmap &vmap);

@@ -4,6 +4,7 @@
 #include "lib/import/Errors.h"
 #include "runtime/base/Overlap.h"
 #include "runtime/base/Safepoints.h"
+#include "runtime/base/StoredDType.h"
 
 namespace atenc::importer {
 namespace {
@@ -36,10 +37,9 @@ aten::Scalar firstElementOf(const Tensor &tensor) {
     return halfOf(tensor, llvm::APFloat::BFloat());
   case DType::F32:
     return static_cast<double>(*tensor.data<float>());
-  case DType::F64:
-    break;
+  default:
+    return *tensor.data<double>();
   }
-  return *tensor.data<double>();
 }
 
 /// Assumes that both tensors start at the same address.
@@ -133,6 +133,7 @@ Weights WeightImporter::finish(mlir::Block &body, aten::FunctionState &state, bo
   Weights data;
   for (const Weight &weight : weights_) {
     if (!shared && weight.spec.kind == InputSpec::Kind::Constant && weight.data.shape().empty() &&
+        storedDType(weight.data.dtype()) == weight.data.dtype() &&
         Expr(weight.value).device() == aten::hostDevice && !mutated.contains(weight.value))
       replaceWithNumber(weight.value, weight.data, state);
     else if (!data.emplace(weight.spec.name, weight.data).second)

@@ -110,17 +110,25 @@ void Vmap::mapOp(const Node &node, std::int64_t depth) {
     std::vector<DType> dtypes;
     llvm::transform(operands, std::back_inserter(dtypes), dtypeOf);
     llvm::erase(dtypes, DType::Bool);
-    if (!llvm::all_equal(dtypes))
+    if (!llvm::all_equal(dtypes) &&
+        llvm::any_of(operands, [&](const Item &item) { return rankOf(item) > 0; }))
       aten::unsupported("type promotion of a 0-d tensor under torch.vmap");
   }
 
   std::int64_t rank = 0;
   for (const Item &item : operands)
     rank = std::max(rank, rankOf(item));
+  // Where every tensor is 0-d, all get the batch dimensions, and so keep their equal priority.
+  auto isAligned = [&](const Item &item) {
+    return depthOf(item) ||
+           (rank == 0 && schema->isPointwise && item.kind == Item::Kind::Tensor &&
+            frame_.tensorOf(item).device() ==
+                frame_.tensorOf(*llvm::find_if(operands, isMappedScalar)).device());
+  };
   GraphFrame mapped(frame_.graph());
   for (const Argument &argument : node.inputs)
     for (const Item &item : argument.items)
-      mapped.define(item, depthOf(item) ? aligned(item, depth, rank) : frame_.valueOf(item));
+      mapped.define(item, isAligned(item) ? aligned(item, depth, rank) : frame_.valueOf(item));
   define(node, buildOp(node, *schema, mapped, autocast_).front(), depth);
 }
 

@@ -15,6 +15,13 @@ class Vmap {
 public:
   Vmap(GraphFrame &frame, const Autocast &autocast) : frame_(frame), autocast_(autocast) {}
 
+  /// Defines the input `item` of a graph that is traced for one element as all the elements of
+  /// `value`.
+  void mapOver(const Item &item, const aten::Expr &value) {
+    frame_.define(item, value);
+    depths_[item.name] = value.rank();
+  }
+
   /// Builds the node and defines its outputs, if it is a marker or reads a mapped tensor.
   bool import(const Node &node);
 

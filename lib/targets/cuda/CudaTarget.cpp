@@ -17,6 +17,7 @@ public:
   compiler::TargetTraits traits() const override {
     return {.device = deviceName.str(),
             .host = "cpu",
+            .routines = {"sort"},
             // A kernel has room for 512 parameters, and each input may bring sizes of its own.
             .maxKernelInputs = 96,
             .takesHostScalars = true,

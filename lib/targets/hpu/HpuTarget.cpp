@@ -18,6 +18,7 @@ public:
   compiler::TargetTraits traits() const override {
     return {.device = deviceName.str(),
             .host = "cpu",
+            .routines = {"sort"},
             .maxKernelInputs = maxTensors - 1,
             .gainsByBf16 = true};
   }

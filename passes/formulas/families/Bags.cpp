@@ -92,4 +92,66 @@ static Expr decomposeEmbeddingRenorm(Expr self, Expr indices, double maxNorm, do
   return where(isNamed & (lengths > maxNorm), widen(self) * (maxNorm / (lengths + 1e-7)), self);
 }
 
+static Expr decomposeEmbeddingBagBackward(Expr grad, Expr indices, Expr offsets, Expr, Expr bagSize,
+                                          Expr maximumIndices, const SymInt &numWeights,
+                                          bool scaleGradByFreq, std::int64_t mode, bool sparse,
+                                          Expr perSampleWeights, std::int64_t paddingIdx) {
+  if (sparse || scaleGradByFreq)
+    unsupported("a gradient that is sparse or scaled by frequency");
+  grad = widen(grad);
+  if (mode == MaxOfBag)
+    return scatterAdd(widen(conformTo(0, inferred())), 0, castTo(maximumIndices, DType::I64),
+                      where(unsqueeze(bagSize, 1) > 0, grad, 0));
+  Expr bags = unsqueeze(bagsOf(offsets, indices.size(0)), 1);
+  Expr rows = primGather(grad, {bags, iota(grad.size(1))}, {}, castTo(0, grad.dtype()));
+  if (mode != SumOfBag)
+    rows = rows / primGather(bagSize, {bags}, {}, castTo(1, bagSize.dtype()));
+  if (perSampleWeights)
+    rows = rows * widen(unsqueeze(perSampleWeights, 1));
+  return embeddingBackward(rows, indices, numWeights, paddingIdx, /*scale_grad_by_freq=*/false);
+}
+
+static Expr decomposeSampleWeightsBackward(Expr grad, Expr weight, Expr indices, Expr offsets, Expr,
+                                           std::int64_t, std::int64_t paddingIdx) {
+  Expr bags = unsqueeze(bagsOf(offsets, indices.size(0)), 1);
+  Expr rows = primGather(grad, {bags, iota(grad.size(1))}, {}, castTo(0, grad.dtype()));
+  return where(eq(indices, paddingIdx), 0,
+               sum(widen(rows) * widen(embedding(weight, indices)), Dims{1}));
+}
+
+static Expr decomposeSegmentReduce(Expr data, const std::string &reduce, Expr lengths, Expr offsets,
+                                   std::int64_t axis, bool unsafe,
+                                   const std::optional<Scalar> &initial) {
+  axis = wrapDim(axis, data.rank());
+  if (!offsets) {
+    offsets = constantPadNd(cumsum(lengths, -1), {1, 0});
+    if (!unsafe)
+      assertAsync(all(lengths >= 0) & all(eq(select(offsets, -1, -1), data.size(axis))),
+                  "expects lengths that sum to the size, none negative");
+  }
+  auto alongAxis = [&](Expr marks) {
+    Shape shape = marks.shape();
+    shape.resize(data.rank(), 1);
+    return reshapeTo(marks, shape);
+  };
+  // What lies outside the offsets gets a segment that is out of range, and so is written nowhere.
+  Expr positions =
+      broadcastTo(iota(data.size(axis)), withSize(offsets.shape(), -1, data.size(axis)));
+  std::vector<Expr> indices = indicesOf(data.shape());
+  indices[axis] =
+      alongAxis(searchsorted(offsets, positions, /*out_int32=*/false, /*right=*/true) - 1);
+
+  std::string combiner = reduce == "prod"                     ? "mul"
+                         : reduce == "max" || reduce == "min" ? reduce
+                                                              : "add";
+  double identity = combiner == "max"   ? -infinity
+                    : combiner == "min" ? infinity
+                    : combiner == "mul" ? 1
+                                        : 0;
+  data = widen(data);
+  Expr start = broadcastTo(castTo(initial.value_or(identity), data.dtype()), inferred().shape);
+  Expr result = primScatter(start, indices, data, {}, combiner);
+  return reduce == "mean" ? result / alongAxis(maximum(diff(offsets), initial ? 1 : 0)) : result;
+}
+
 } // namespace atenc::aten

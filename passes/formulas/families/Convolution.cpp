@@ -298,4 +298,13 @@ static Expr decomposeCol2im(Expr self, const Shape &outputSize, const Shape &ker
   return sumPatches(self, slideOver(outputSize, windows), outputSize);
 }
 
+static Expr decomposeTunedConvolution(Expr input, Expr weight, Expr bias, const Shape &stride,
+                                      const Shape &padding, const Shape &dilation, bool transposed,
+                                      const Shape &outputPadding, const SymInt &groups,
+                                      std::optional<bool>, std::optional<bool>, std::optional<bool>,
+                                      std::optional<bool>) {
+  return convolution(input, weight, bias, stride, padding, dilation, transposed, outputPadding,
+                     groups);
+}
+
 } // namespace atenc::aten

@@ -116,4 +116,9 @@ static std::array<Expr, 3> decomposeUniqueSlices(Expr self, std::int64_t dim, bo
   return {distinct, primScatter(runs, {order}, runs), counts};
 }
 
+static std::array<Expr, 2> decomposeUniqueValues(Expr self, bool sorted, bool returnInverse) {
+  auto [values, inverse, counts] = unique(self, sorted, returnInverse);
+  return {values, inverse};
+}
+
 } // namespace atenc::aten

@@ -1,4 +1,5 @@
 #include "dialects/aten/rules/Einsum.h"
+#include "dialects/aten/rules/Joining.h"
 #include "dialects/aten/rules/Window.h"
 #include "passes/formulas/Formula.h"
 #include "passes/formulas/Reduce.h"
@@ -134,6 +135,64 @@ static Expr decomposeCross(Expr self, Expr other, std::int64_t dim) {
     return widen(roll(vectors, {-steps}, {dim}));
   };
   return rotated(self, 1) * rotated(other, 2) - rotated(self, 2) * rotated(other, 1);
+}
+
+static Expr decomposeCrossAlong(Expr self, Expr other, std::optional<std::int64_t> dim) {
+  return cross(self, other, dim ? *dim : firstTriple(self));
+}
+
+static Expr decomposeVecdot(Expr x, Expr y, std::int64_t dim) {
+  return sum(conjugate(widen(x)) * widen(y), Dims{dim});
+}
+
+static Expr decomposeKron(Expr self, Expr other) {
+  std::size_t rank = inferred().shape.size();
+  Shape blocks, inside;
+  for (auto [outer, inner] :
+       llvm::zip(withLeadingOnes(self.shape(), rank), withLeadingOnes(other.shape(), rank))) {
+    blocks.insert(blocks.end(), {outer, 1});
+    inside.insert(inside.end(), {1, inner});
+  }
+  return asResult(reshapeTo(self, blocks) * reshapeTo(other, inside));
+}
+
+/// Finds the order of fewest multiplications by dynamic programming over the runs of factors.
+static Expr decomposeMultiDot(const std::vector<Expr> &tensors) {
+  std::vector<Expr> factors = tensors;
+  if (factors.front().rank() == 1)
+    factors.front() = unsqueeze(factors.front(), 0);
+  if (factors.back().rank() == 1)
+    factors.back() = unsqueeze(factors.back(), 1);
+  auto typical = [](const SymInt &size) {
+    return static_cast<double>(size.constant().value_or(64));
+  };
+
+  struct Run {
+    double cost = 0;
+    /// The last factor of its left operand.
+    std::size_t split = 0;
+  };
+  std::size_t count = factors.size();
+  std::vector runs(count, std::vector<Run>(count));
+  for (std::size_t first = count; first-- > 0;)
+    for (std::size_t last = first + 1; last < count; ++last)
+      for (std::size_t split = first; split < last; ++split) {
+        double cost = runs[first][split].cost + runs[split + 1][last].cost +
+                      (typical(factors[first].size(0)) * typical(factors[split].size(1)) *
+                       typical(factors[last].size(1)));
+        if (split == first || cost < runs[first][last].cost)
+          runs[first][last] = {cost, split};
+      }
+  auto multiply = [&](auto &recur, std::size_t first, std::size_t last) -> Expr {
+    std::size_t split = runs[first][last].split;
+    return first == last ? factors[first]
+                         : mm(recur(recur, first, split), recur(recur, split + 1, last));
+  };
+  return asResult(multiply(multiply, 0, count - 1));
+}
+
+static Expr decomposeVander(Expr x, const std::optional<SymInt> &) {
+  return cumprod(where(eq(iota(inferred().shape.back()), 0), 1, unsqueeze(atleast1d(x), -1)), -1);
 }
 
 } // namespace atenc::aten

@@ -14,7 +14,7 @@ static Expr promoted(Expr operand) { return widen(castTo(operand, inferred().dty
 /// To multiply or divide f16 or bf16 by one value, eager keeps that value in f32.
 static bool keepsScalarWide(Expr other) {
   return opmathDType(inferred().dtype) != inferred().dtype && other.numel() == 1 &&
-         other.dtype() != inferred().dtype;
+         other.dtype() != inferred().dtype && !isComplex(inferred().dtype);
 }
 
 /// Whether `divisor` has already been checked for zero, or is known to be nonzero.
@@ -61,6 +61,10 @@ static Expr floorDivideFloats(Expr self, Expr other) {
 /// Integer division is a primitive in both rounding modes. Its result is unspecified
 /// for a zero divisor.
 static Expr decomposeDiv(Expr self, Expr other, const std::optional<std::string> &roundingMode) {
+  if (isComplex(inferred().dtype)) {
+    require(!roundingMode, "cannot round complex numbers");
+    return keep;
+  }
   if (!isFloat(inferred().dtype))
     return isCheckedDivisor(other) ? keep
                                    : div(promoted(self), checkedDivisor(other), roundingMode);
@@ -77,7 +81,7 @@ static Expr decomposeDiv(Expr self, Expr other, const std::optional<std::string>
 }
 
 static Expr decomposeFmod(Expr self, Expr other) {
-  if (isFloat(inferred().dtype) || isCheckedDivisor(other))
+  if (isInexact(inferred().dtype) || isCheckedDivisor(other))
     return keep;
   return fmod(promoted(self), checkedDivisor(other));
 }
@@ -106,7 +110,7 @@ static Expr decomposePow(Expr self, Expr exponent) {
   std::optional<double> constant = literal ? literal->asDouble() : std::nullopt;
   if (inferred().dtype == DType::Bool)
     return promoted(self) | ~promoted(exponent);
-  if (!isFloat(inferred().dtype)) {
+  if (!isInexact(inferred().dtype)) {
     if (!constant)
       return integerPower(promoted(self), promoted(exponent));
     require(*constant >= 0, "cannot raise integers to the negative power ", *constant);

@@ -86,12 +86,14 @@ static Expr evenlySpaced(Expr start, Expr end, const SymInt &steps, DType wide) 
 
 static Expr decomposeLinspace(Expr start, Expr end, const SymInt &steps, MaybeDType, MaybeDevice) {
   DType dtype = inferred().dtype;
-  return evenlySpaced(start, end, steps, isFloat(dtype) ? opmathDType(dtype) : DType::F64);
+  return evenlySpaced(start, end, steps, isInexact(dtype) ? opmathDType(dtype) : DType::F64);
 }
 
 static Expr decomposeLogspace(Expr start, Expr end, const SymInt &steps, double base, MaybeDType,
                               MaybeDevice) {
-  return pow(Expr(base), evenlySpaced(start, end, steps, DType::F64));
+  return pow(Expr(base),
+             evenlySpaced(start, end, steps,
+                          isComplex(inferred().dtype) ? DType::Complex128 : DType::F64));
 }
 
 static Expr decomposeEye(const SymInt &, const std::optional<SymInt> &, MaybeDType, MaybeDevice) {

@@ -130,4 +130,12 @@ static Expr incompleteGamma(Expr a, Expr x, bool isUpper) {
 static Expr decomposeIgamma(Expr self, Expr other) { return incompleteGamma(self, other, false); }
 static Expr decomposeIgammac(Expr self, Expr other) { return incompleteGamma(self, other, true); }
 
+static Expr decomposeMultiLgamma(Expr self, std::int64_t p) {
+  auto dimensions = static_cast<double>(p);
+  self =
+      primCheck(self, self > (dimensions - 1) / 2, "expects every element to exceed (p - 1) / 2");
+  Expr terms = lgamma(unsqueeze(self, -1) - 0.5 * castTo(iota(p), self.dtype()));
+  return sum(terms, Dims{-1}) + dimensions * (dimensions - 1) / 4 * std::log(std::numbers::pi);
+}
+
 } // namespace atenc::aten

@@ -1,6 +1,5 @@
 #include "dialects/aten/rules/Resampling.h"
-#include "passes/formulas/Formula.h"
-#include "passes/formulas/PullBack.h"
+#include "passes/formulas/Gradient.h"
 #include "passes/formulas/ResizedAxis.h"
 
 #include "dialects/aten/ops/Gradients.formulas.inc"
@@ -10,16 +9,10 @@ namespace atenc::aten {
 using MaybeShape = std::optional<Shape>;
 using Factor = std::optional<double>;
 
-/// The gradient of the linear op `forward`, which does not depend on the values of its operand.
-static Expr transposed(Expr gradient, llvm::function_ref<Expr(Expr)> forward) {
-  return pullBack(gradient, {conformTo(0, inferred())},
-                  [&](const std::vector<Expr> &inputs) { return forward(inputs[0]); })[0];
-}
-
 template <int count>
 static Expr decomposeMaxPoolBackward(Expr gradOutput, Expr self, const MaybeShape &,
                                      const MaybeShape &, const MaybeShape &, const MaybeShape &,
-                                     std::optional<bool>, Expr indices) {
+                                     std::optional<bool>, const MaybeShape &, Expr indices) {
   expectRank(self, count + 1, count + 2);
   auto byChannel = [](Expr image) { return flatten(image, -count); };
   Expr zeros = widen(conformTo(0, inferred()));
@@ -49,6 +42,53 @@ static Expr decomposeAdaptiveAvgPoolBackward(Expr gradOutput, Expr) {
 
 static Expr decomposeReplicationPadBackward(Expr gradOutput, Expr, const Shape &padding) {
   return transposed(gradOutput, [&](Expr image) { return pad(image, padding, "replicate"); });
+}
+
+static Expr decomposeReflectionPadBackward(Expr gradOutput, Expr, const Shape &padding) {
+  return transposed(gradOutput, [&](Expr image) { return pad(image, padding, "reflect"); });
+}
+
+static Expr decomposeSelectBackward(Expr gradOutput, const Shape &, std::int64_t dim,
+                                    const SymInt &index) {
+  return selectScatter(conformTo(0, inferred()), gradOutput, dim, index);
+}
+
+static Expr decomposeSliceBackward(Expr gradOutput, const Shape &, std::int64_t dim,
+                                   const SymInt &start, const SymInt &end, const SymInt &step) {
+  return sliceScatter(conformTo(0, inferred()), gradOutput, dim, start, end, step);
+}
+
+static Expr decomposeDiagonalBackward(Expr gradOutput, const Shape &, std::int64_t offset,
+                                      std::int64_t dim1, std::int64_t dim2) {
+  return diagonalScatter(conformTo(0, inferred()), gradOutput, offset, dim1, dim2);
+}
+
+/// Each element sums the windows that cover it. As a gather, that needs no order among them.
+static Expr decomposeUnfoldBackward(Expr gradOutput, const Shape &inputSizes, std::int64_t dim,
+                                    const SymInt &size, const SymInt &step) {
+  if (inputSizes.empty())
+    return asResult(sum(gradOutput));
+  Shape terms = inputSizes;
+  terms.push_back(ceilDiv(size, step));
+  std::vector<Expr> indices = indicesOf(terms);
+  Expr &window = indices[wrapDim(dim, std::ssize(inputSizes))], position = window;
+  window = div(position, step, "floor") - indices.back();
+  indices.back() = position - window * step;
+  Expr covering = primGather(gradOutput, indices, {}, castTo(0, gradOutput.dtype()));
+  return sum(widen(covering), Dims{-1});
+}
+
+static Expr decomposeEmbeddingBackward(Expr gradOutput, Expr indices, const SymInt &numWeights,
+                                       const SymInt &paddingIdx, bool scaleGradByFreq) {
+  Expr rows = unsqueeze(indices, -1), terms = widen(gradOutput);
+  if (scaleGradByFreq) {
+    Expr counts =
+        primScatter(broadcastTo(0, {numWeights}), {indices}, castTo(1, DType::I64), {}, "add");
+    terms = terms / primGather(counts, {rows});
+  }
+  return primScatter(widen(conformTo(0, inferred())), {rows, iota(terms.size(-1))}, terms,
+                     paddingIdx == -1 ? Expr() : ne(rows, paddingIdx), "add",
+                     "index {value} is out of range for {bound} embeddings");
 }
 
 /// Nearest upsampling with the rounding of eager's backward kernel, which may differ from that of

@@ -290,7 +290,7 @@ static Expr scatterAt(Expr self, const std::vector<Expr> &indices, Expr source,
     return combined;
   expectDType(Expr(self.value(), "self"), DTypes::NotBool);
   Expr count = maximum(write(fullLike(self, includeSelf), 1, "add"), 1);
-  return isFloat(self.dtype()) ? combined / count : div(combined, count, "floor");
+  return isInexact(self.dtype()) ? combined / count : div(combined, count, "floor");
 }
 
 static Expr decomposeIndexCopy(Expr self, int64_t dim, Expr index, Expr source) {
@@ -343,6 +343,29 @@ static Expr decomposeScatterReduce(Expr self, int64_t dim, Expr index, Expr src,
 
 static void decomposeAssertAsync(Expr self, const std::string &message) {
   primCheck(self, castTo(self, DType::Bool), message);
+}
+
+/// Where its mask is false, an index may be anything.
+static std::vector<Expr> clampedIndices(Expr self, std::vector<Expr> indices) {
+  for (auto [index, size] : llvm::zip(indices, self.shape()))
+    if (index)
+      index = clamp(index, -size, size - 1);
+  return indices;
+}
+
+static Expr decomposeMaskedIndex(Expr self, Expr mask, const std::vector<Expr> &indices,
+                                 const Scalar &fill) {
+  Expr filling = castTo(fill, self.dtype());
+  return self.numel() == 0 ? filling
+                           : where(mask, index(self, clampedIndices(self, indices)), filling);
+}
+
+static Expr decomposeMaskedIndexPut(Expr self, Expr mask, const std::vector<Expr> &indices,
+                                    Expr values) {
+  if (self.numel() == 0)
+    return self;
+  return indexPut(self, clampedIndices(self, indices),
+                  where(mask, values, castTo(0, values.dtype())), /*accumulate=*/true);
 }
 
 } // namespace atenc::aten

@@ -321,4 +321,32 @@ static Expr decomposeAsStridedScatter(Expr, Expr, const Shape &, const Shape &,
   refuse("depends on strides, so --aten-functionalize must run first");
 }
 
+static Expr decomposeChunkCat(const std::vector<Expr> &tensors, std::int64_t dim,
+                              std::int64_t numChunks) {
+  std::vector<Expr> parts;
+  for (const Expr &tensor : tensors) {
+    Expr rows = flatten(tensor, dim);
+    SymInt row = numel(Shape(tensor.shape().begin() + rows.rank(), tensor.shape().end()));
+    SymInt chunk = ceilDiv(tensor.size(dim), numChunks) * row;
+    parts.push_back(unflatten(constantPadNd(rows, {0, numChunks * chunk - rows.size(-1)}), -1,
+                              {numChunks, chunk}));
+  }
+  return cat(parts, -1);
+}
+
+static Expr decomposeCartesianProd(const std::vector<Expr> &tensors) {
+  return asResult(stack(meshgrid(tensors), -1));
+}
+
+static Expr decomposeCombinations(Expr self, std::int64_t r, bool withReplacement) {
+  if (r == 0)
+    return 0;
+  Shape choices(r, self.size(0));
+  std::vector<Expr> indices = indicesOf(choices);
+  Expr isInOrder = broadcastTo(castTo(true, DType::Bool), choices);
+  for (auto [earlier, later] : llvm::zip(indices, llvm::drop_begin(indices)))
+    isInOrder = isInOrder & (withReplacement ? earlier <= later : earlier < later);
+  return primGather(self, {nonzeroStatic(isInOrder, inferred().shape[0])});
+}
+
 } // namespace atenc::aten

@@ -1,19 +1,12 @@
 #include "dialects/aten/rules/Losses.h"
-#include "passes/formulas/Formula.h"
+#include "passes/formulas/LossReduction.h"
 #include "passes/formulas/Reduce.h"
 
 #include "dialects/aten/ops/Losses.formulas.inc"
 
-namespace atenc::aten {
+#include <numbers>
 
-/// A mean divides by `totalWeight`, or without that by the number of losses.
-static Expr reduceLosses(Expr losses, std::int64_t reduction, Expr totalWeight = {}) {
-  if (reduction == NoReduction)
-    return asResult(losses);
-  if (reduction == SumReduction)
-    return sum(losses);
-  return totalWeight ? sum(losses) / totalWeight : mean(losses);
-}
+namespace atenc::aten {
 
 static Expr weighted(Expr losses, Expr weight) { return weight ? losses * widen(weight) : losses; }
 
@@ -164,6 +157,16 @@ static Expr decomposeCosineSimilarity(Expr x1, Expr x2, std::int64_t dim, double
     return vectors / maximum(norm(vectors, 2, Dims{dim}, /*keepdim=*/true), eps);
   };
   return sum(direction(x1) * direction(x2), Dims{dim});
+}
+
+static Expr decomposePoissonNllLoss(Expr input, Expr target, bool logInput, bool full, double eps,
+                                    std::int64_t reduction) {
+  Expr losses = logInput ? exp(input) - target * input : input - target * log(input + eps);
+  if (full)
+    losses =
+        losses + where(target <= 1, 0,
+                       target * log(target) - target + 0.5 * log(2 * std::numbers::pi * target));
+  return reduceLosses(losses, reduction);
 }
 
 } // namespace atenc::aten

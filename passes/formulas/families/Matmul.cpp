@@ -23,7 +23,7 @@ static Expr decomposeMatmul(Expr self, Expr other) { return product(self, other)
 static Expr decomposeMm(Expr self, Expr mat2) { return product(self, mat2); }
 static Expr decomposeBmm(Expr self, Expr mat2) { return product(self, mat2); }
 static Expr decomposeMv(Expr self, Expr vec) { return product(self, vec); }
-static Expr decomposeVdot(Expr self, Expr other) { return dot(self, other); }
+static Expr decomposeVdot(Expr self, Expr other) { return dot(conjugate(self), other); }
 
 static Expr decomposeDot(Expr self, Expr tensor) {
   return asResult(sumOver(widen(self) * widen(tensor), {0}));
@@ -32,6 +32,12 @@ static Expr decomposeDot(Expr self, Expr tensor) {
 static Expr decomposeAddmm(Expr self, Expr mat1, Expr mat2, const Scalar &beta,
                            const Scalar &alpha) {
   return accumulate(self, product(mat1, mat2), beta, alpha);
+}
+
+static Expr decomposeAddmmActivation(Expr self, Expr mat1, Expr mat2, const Scalar &beta,
+                                     const Scalar &alpha, bool useGelu) {
+  Expr sums = addmm(self, mat1, mat2, beta, alpha);
+  return useGelu ? gelu(sums) : relu(sums);
 }
 
 static Expr decomposeAddmv(Expr self, Expr mat, Expr vec, const Scalar &beta, const Scalar &alpha) {

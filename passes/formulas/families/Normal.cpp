@@ -59,4 +59,12 @@ static Expr decomposeErfcx(Expr self) {
   return where(self < 0, 2 * exp(self * self) - ofSize, ofSize);
 }
 
+static Expr decomposeNdtr(Expr self) { return 0.5 * erfc(self * -(std::numbers::sqrt2 / 2)); }
+
+/// Far below zero, `erfc` underflows and its scaled form does not.
+static Expr decomposeLogNdtr(Expr self) {
+  Expr scaled = self * (std::numbers::sqrt2 / 2);
+  return where(self < -1, log(erfcx(-scaled) / 2) - scaled * scaled, log1p(-erfc(scaled) / 2));
+}
+
 } // namespace atenc::aten

@@ -45,7 +45,7 @@ static std::array<Expr, 2> decomposeFusedRmsNorm(Expr input, const Shape &normal
                                                  Expr weight, std::optional<double> eps) {
   Expr value = widen(input);
   Expr meanSquare = meanOver(value * value, normalizedDims(input, normalizedShape));
-  double machineEpsilon = input.dtype() == DType::F64 ? DBL_EPSILON : FLT_EPSILON;
+  double machineEpsilon = realDType(input.dtype()) == DType::F64 ? DBL_EPSILON : FLT_EPSILON;
   Expr rstd = rsqrt(meanSquare + eps.value_or(machineEpsilon));
   return {scaleAndShift(value * rstd, weight, {}), rstd};
 }
@@ -85,7 +85,8 @@ static Expr normalizeByRunningStatistics(Expr input, Expr weight, Expr bias, Exp
 
 static void expectNothingToUpdate(Expr runningMean, Expr runningVar) {
   if (runningMean || runningVar)
-    unsupported("updating the running statistics in training mode");
+    refuse(
+        "would write to the running statistics; use aten.prim_running_statistics and aten.copy_");
 }
 
 static std::array<Expr, 3> decomposeNativeBatchNorm(Expr input, Expr weight, Expr bias,
@@ -129,6 +130,60 @@ static Expr decomposeWeightNorm(Expr v, Expr g, std::int64_t dim) {
 static std::array<Expr, 2> decomposeWeightNormInterface(Expr v, Expr g, std::int64_t dim) {
   auto [scaled, norms] = scaleToLength(v, g, dim);
   return {scaled, asResult(norms, 1)};
+}
+
+static std::array<Expr, 2> decomposePrimRunningStatistics(Expr input, Expr runningMean,
+                                                          Expr runningVar, double momentum,
+                                                          bool perSample) {
+  Dims dims = dimsBetween(2, input.rank());
+  if (!perSample)
+    dims.insert(dims.begin(), 0);
+  // The same two passes as `standardize` makes, so that they are shared.
+  Expr value = widen(input), mean = sumOver(value, dims) / max(countOver(value, dims), 1);
+  Expr centered = value - mean, count = castTo(countOver(value, dims), value.dtype());
+  Expr variance = meanOver(centered * centered, dims) * (count / (count - 1));
+  auto moved = [&](Expr running, Expr current) {
+    return (1 - momentum) * widen(running) + momentum * asResult(meanOver(current, {0}));
+  };
+  return {moved(runningMean, mean), moved(runningVar, variance)};
+}
+
+static std::vector<Expr> decomposeBatchNormFunctional(Expr input, Expr weight, Expr bias,
+                                                      Expr runningMean, Expr runningVar,
+                                                      bool training, double momentum, double eps) {
+  std::array<Expr, 2> before{runningMean, runningVar},
+      used = training ? std::array<Expr, 2>() : before;
+  auto [output, mean, rstd] =
+      nativeBatchNorm(input, weight, bias, used[0], used[1], training, momentum, eps);
+  auto after = training ? primRunningStatistics(input, runningMean, runningVar, momentum,
+                                                /*per_sample=*/false)
+                        : before;
+  return {output, mean, rstd, after[0], after[1]};
+}
+
+static std::vector<Expr> decomposeBatchNormUpdateFunctional(Expr input, Expr weight, Expr bias,
+                                                            Expr runningMean, Expr runningVar,
+                                                            bool training, double momentum,
+                                                            double eps) {
+  std::vector<Expr> results =
+      batchNormFunctional(input, weight, bias, runningMean, runningVar, training, momentum, eps);
+  results.insert(results.begin() + 3, 0);
+  return results;
+}
+
+static std::vector<Expr> decomposeBatchNormWithUpdate(Expr input, Expr weight, Expr bias,
+                                                      Expr runningMean, Expr runningVar,
+                                                      bool training, double momentum, double eps) {
+  auto [output, mean, rstd] =
+      nativeBatchNorm(input, weight, bias, runningMean, runningVar, training, momentum, eps);
+  return {output, mean, rstd, 0};
+}
+
+static std::vector<Expr> decomposeBatchNormNoUpdate(Expr input, Expr weight, Expr bias,
+                                                    Expr runningMean, Expr runningVar,
+                                                    double momentum, double eps) {
+  return batchNormWithUpdate(input, weight, bias, runningMean, runningVar, /*training=*/false,
+                             momentum, eps);
 }
 
 } // namespace atenc::aten

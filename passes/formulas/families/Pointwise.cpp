@@ -1,5 +1,6 @@
 #include "passes/formulas/Formula.h"
 #include "passes/formulas/NumericLimits.h"
+#include "passes/formulas/Repeat.h"
 
 #include "dialects/aten/ops/Pointwise.formulas.inc"
 
@@ -17,13 +18,17 @@ static Expr decomposeLogicalAnd(Expr self, Expr other) { return truthOf(self) & 
 static Expr decomposeLogicalOr(Expr self, Expr other) { return truthOf(self) | truthOf(other); }
 static Expr decomposeLogicalXor(Expr self, Expr other) { return truthOf(self) ^ truthOf(other); }
 
-static Expr decomposeIsNan(Expr self) { return isFloat(self.dtype()) ? ne(self, self) : false; }
+static Expr decomposeIsNan(Expr self) { return isInexact(self.dtype()) ? ne(self, self) : false; }
 static Expr decomposeIsInf(Expr self) {
+  if (isComplex(self.dtype()))
+    return isInf(realPart(self)) | isInf(imagPart(self));
   return isFloat(self.dtype()) ? eq(abs(self), infinity) : false;
 }
 static Expr decomposeIsPosInf(Expr self) { return eq(self, infinity); }
 static Expr decomposeIsNegInf(Expr self) { return eq(self, -infinity); }
 static Expr decomposeIsFinite(Expr self) {
+  if (isComplex(self.dtype()))
+    return isFinite(realPart(self)) & isFinite(imagPart(self));
   return isFloat(self.dtype()) ? abs(self) < infinity : true;
 }
 static Expr decomposeSignBit(Expr self) {
@@ -33,6 +38,9 @@ static Expr decomposeSignBit(Expr self) {
 static Expr decomposeSign(Expr self) {
   if (self.dtype() == DType::Bool)
     return self;
+  if (isComplex(self.dtype()))
+    return where(eq(self, 0), 0,
+                 makeComplex(realPart(self) / abs(self), imagPart(self) / abs(self)));
   return castTo(self > 0, self.dtype()) - castTo(self < 0, self.dtype());
 }
 
@@ -43,6 +51,8 @@ static Expr decomposeFloatPower(Expr self, Expr exponent) { return pow(self, exp
 static Expr decomposeDeg2rad(Expr self) { return self * (pi / 180); }
 static Expr decomposeRad2deg(Expr self) { return self * (180 / pi); }
 static Expr decomposeAngle(Expr self) {
+  if (isComplex(self.dtype()))
+    return atan2(imagPart(self), realPart(self));
   return where(isNan(self), self, castTo(self < 0, self.dtype()) * pi);
 }
 static Expr decomposeSinc(Expr self) { return where(eq(self, 0), 1, sin(self * pi) / (self * pi)); }
@@ -69,6 +79,11 @@ static Expr negatedGap(Expr self, Expr other) {
 }
 
 static Expr decomposeLogaddexp(Expr self, Expr other) {
+  if (isComplex(self.dtype())) {
+    Expr isLarger = realPart(self) > realPart(other);
+    Expr larger = where(isLarger, self, other), smaller = where(isLarger, other, self);
+    return where(isNegInf(realPart(smaller)), larger, larger + log1p(exp(smaller - larger)));
+  }
   return maximum(self, other) + log1p(exp(negatedGap(self, other)));
 }
 
@@ -99,6 +114,8 @@ static Expr decomposeRoundDecimals(Expr self, std::int64_t decimals) {
 
 static Expr decomposeNanToNum(Expr self, std::optional<double> nan, std::optional<double> posinf,
                               std::optional<double> neginf) {
+  if (isComplex(self.dtype()))
+    return viewAsComplex(nanToNum(viewAsReal(castTo(self, inferred().dtype)), nan, posinf, neginf));
   if (!isFloat(self.dtype()))
     return self;
   auto constant = [&](double value) { return castTo(value, self.dtype()); };
@@ -157,6 +174,33 @@ static Expr decomposeModulo(Expr self, Expr other) {
   Expr rest = fmod(self, other);
   other = castTo(other, inferred().dtype);
   return where(ne(rest, 0) & ne(rest < 0, other < 0), rest + other, rest);
+}
+
+static Expr decomposeEntropy(Expr self) { return where(self < 0, -infinity, -xlogy(self, self)); }
+static Expr decomposeCubeRoot(Expr self) { return copysign(pow(abs(self), 1.0 / 3), self); }
+static Expr decomposeMultiplyAdd(Expr a, Expr b, Expr c) { return a * b + c; }
+
+/// In two steps, since the power alone may overflow where the product does not.
+static Expr decomposeTimesPowerOfTwo(Expr self, Expr other) {
+  Expr whole = realPart(other);
+  Expr half = where(isFinite(whole), trunc(whole / 2), 0);
+  return self * exp2(half) * exp2(other - half);
+}
+
+/// Euclid's algorithm, until every element is done.
+static Expr decomposeCommonDivisor(Expr self, Expr other) {
+  return abs(repeatWhile(
+      {conformTo(self, inferred()), conformTo(other, inferred())},
+      [](const Carried &at) { return ne(at[1], 0); },
+      [](const Carried &at) -> Carried {
+        Expr isDone = eq(at[1], 0);
+        return {where(isDone, at[0], at[1]), fmod(at[0], where(isDone, 1, at[1]))};
+      })[0]);
+}
+
+static Expr decomposeCommonMultiple(Expr self, Expr other) {
+  Expr divisor = commonDivisor(self, other);
+  return abs(div(self, where(eq(divisor, 0), 1, divisor), "trunc") * other);
 }
 
 } // namespace atenc::aten

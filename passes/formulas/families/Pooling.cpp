@@ -153,4 +153,34 @@ static Expr decomposeMaxUnpool(Expr self, Expr indices, const Shape &outputSize,
                               "index {value} is out of bounds for a channel of {bound} elements"));
 }
 
+/// Window i starts at trunc((i + u) * gap) - trunc(u * gap) for a channel's sample u, except that
+/// the last one ends with the image.
+static std::array<Expr, 2> decomposeFractionalMaxPool(Expr self, const Shape &kernelSize,
+                                                      const Shape &outputSize, Expr randomSamples) {
+  std::int64_t count = std::ssize(outputSize), leading = self.rank() - count;
+  Shape shape = inferred().shape;
+  llvm::append_range(shape, kernelSize);
+  std::vector<Expr> all = indicesOf(shape);
+  Expr position = castTo(0, DType::I64), sample = leading == 2 ? all[0] : position;
+  for (std::int64_t axis : llvm::seq(count)) {
+    // In two dimensions, the sample for the width comes first.
+    Expr u = widen(primGather(randomSamples, {sample, all[leading - 1],
+                                              castTo(count == 2 ? 1 - axis : axis, DType::I64)}));
+    SymInt size = self.size(leading + axis), last = size - kernelSize[axis];
+    Expr gap = castTo(last, u.dtype()) / max(outputSize[axis] - 1, 1), window = all[leading + axis];
+    Expr start = castTo((window + u) * gap, DType::I64) - castTo(u * gap, DType::I64);
+    position = position * size + where(window < outputSize[axis] - 1, start, last) +
+               all[self.rank() + axis];
+  }
+  Expr channels = flatten(self, leading),
+       positions = flatten(broadcastTo(position, shape), self.rank());
+  std::vector<Expr> indices = indicesOf(positions.shape());
+  indices.resize(leading);
+  indices.push_back(positions);
+  auto [values, taps] =
+      maxDim(primGather(channels, indices, {}, {}, "expects 'random_samples' from 0 up to 1"), -1,
+             /*keepdim=*/true);
+  return {asResult(values), asResult(gather(positions, -1, taps))};
+}
+
 } // namespace atenc::aten

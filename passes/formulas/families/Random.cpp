@@ -52,8 +52,18 @@ static Expr normalNumbers(const Shape &shape, DType dtype) {
          cos(2 * std::numbers::pi * fractionOf(others, wide));
 }
 
-static Expr uniformResult() { return uniformNumbers(inferred().shape, inferred().dtype); }
-static Expr normalResult() { return normalNumbers(inferred().shape, inferred().dtype); }
+/// The two parts of a complex number are drawn apart.
+static Expr drawResult(Expr (*draw)(const Shape &, DType)) {
+  Meta stored = storedMeta(inferred());
+  Expr numbers = draw(stored.shape, stored.dtype);
+  return isComplex(inferred().dtype) ? viewAsComplex(numbers) : numbers;
+}
+
+static Expr uniformResult() { return drawResult(uniformNumbers); }
+static Expr normalResult() {
+  Expr numbers = drawResult(normalNumbers);
+  return isComplex(numbers.dtype()) ? numbers * (std::numbers::sqrt2 / 2) : numbers;
+}
 
 static Expr decomposeRand(const Shape &, MaybeDType, MaybeDevice) { return uniformResult(); }
 static Expr decomposeRandLike(Expr, MaybeDType, MaybeDevice) { return uniformResult(); }

@@ -15,13 +15,18 @@ using MaybeScalar = std::optional<Scalar>;
 
 /// The elements as they are accumulated: rounded to the result's dtype, then widened.
 static Expr termsOf(Expr self) { return widen(castTo(self, inferred().dtype)); }
+/// The same for a norm, which is real even if the elements are not.
+static Expr elementsOf(Expr self) {
+  return isComplex(self.dtype()) ? widen(castTo(self, complexDType(inferred().dtype)))
+                                 : termsOf(self);
+}
 
 static Expr decomposeSum(Expr self, const MaybeDims &dim, bool, MaybeDType) {
   return asResult(sumOver(termsOf(self), reducedDims(self, dim)));
 }
 
 static Expr decomposeNansum(Expr self, const MaybeDims &dim, bool keepdim, MaybeDType dtype) {
-  return sum(isFloat(self.dtype()) ? where(isNan(self), 0, self) : self, dim, keepdim, dtype);
+  return sum(isInexact(self.dtype()) ? where(isNan(self), 0, self) : self, dim, keepdim, dtype);
 }
 
 static Expr decomposeProd(Expr self, MaybeDim dim, bool, MaybeDType) {
@@ -39,7 +44,7 @@ static Expr decomposeNanmean(Expr self, const MaybeDims &dim, bool keepdim, Mayb
 static Expr decomposeLogsumexp(Expr self, const Dims &dim, bool) {
   Dims dims = reducedDims(self, dim);
   self = termsOf(self);
-  Expr peak = maxOver(self, dims);
+  Expr peak = maxOver(realPart(self), dims);
   peak = where(isInf(peak), 0, peak);
   return asResult(log(sumOver(exp(self - peak), dims)) + peak);
 }
@@ -149,6 +154,12 @@ static Expr scaleForSquaring(Expr peak) {
 /// and sums them too: that sum is the rounding error of the first pass, and corrects for it.
 static Moments momentsOf(Expr self, const MaybeDims &dim, const MaybeScalar &correction,
                          bool unbiased) {
+  if (isComplex(self.dtype())) {
+    Moments real = momentsOf(realPart(self), dim, correction, unbiased);
+    Moments imag = momentsOf(imagPart(self), dim, correction, unbiased);
+    return {makeComplex(real.mean, imag.mean), real.variance + imag.variance,
+            hypotenuse(real.deviation, imag.deviation)};
+  }
   Dims dims = reducedDims(self, dim);
   self = widen(self);
   Expr count = castTo(countOver(self, dims), self.dtype());
@@ -187,21 +198,21 @@ static std::array<Expr, 2> decomposeStdMean(Expr self, const MaybeDims &dim,
 
 static Expr normOver(Expr value, const Scalar &order, const Dims &dims) {
   if (order.is(0))
-    return sumOver(castTo(ne(value, 0), value.dtype()), dims);
+    return sumOver(castTo(ne(value, 0), realDType(value.dtype())), dims);
   if (order.is(1) || countOver(value, dims) == 1)
     return sumOver(abs(value), dims);
   if (order.is(2))
-    return sqrt(sumOver(value * value, dims));
+    return sqrt(sumOver(squaredMagnitude(value), dims));
   if (order.is(infinity))
     return maximum(maxOver(abs(value), dims), 0);
   if (order.is(-infinity))
     return minOver(abs(value), dims);
-  return pow(sumOver(pow(abs(value), order), dims), 1 / castTo(order, value.dtype()));
+  return pow(sumOver(pow(abs(value), order), dims), 1 / castTo(order, realDType(value.dtype())));
 }
 
 static Expr decomposeVectorNorm(Expr self, const Scalar &ord, const MaybeDims &dim, bool,
                                 MaybeDType) {
-  return asResult(normOver(termsOf(self), ord, reducedDims(self, dim)));
+  return asResult(normOver(elementsOf(self), ord, reducedDims(self, dim)));
 }
 
 static Expr decomposeLinalgNorm(Expr self, const MaybeScalar &ord, const MaybeDims &dim,
@@ -211,11 +222,16 @@ static Expr decomposeLinalgNorm(Expr self, const MaybeScalar &ord, const MaybeDi
   return vectorNorm(self, ord.value_or(2), dim, keepdim, dtype);
 }
 
+static Expr normOfSingularValues(Expr self, const Dims &dims, double order) {
+  Expr values = singularValues(movedims(elementsOf(self), dims, {-2, -1}));
+  return asResult(normOver(values, order, {values.rank() - 1}));
+}
+
 static Expr decomposeMatrixNorm(Expr self, const Scalar &ord, const Dims &dim, bool, MaybeDType) {
   if (ord.is(2) || ord.is(-2))
-    unsupported("a matrix norm of singular values");
+    return normOfSingularValues(self, dim, ord.is(2) ? infinity : -infinity);
   auto [summed, compared] = matrixNormDims(ord, reducedDims(self, dim));
-  Expr sums = sumOver(abs(termsOf(self)), {summed});
+  Expr sums = sumOver(abs(elementsOf(self)), {summed});
   return asResult(normOver(sums, ord.asDouble() > 0 ? infinity : -infinity, {compared}));
 }
 
@@ -227,13 +243,13 @@ static Expr decomposeNamedMatrixNorm(Expr self, const std::string &ord, const Di
 static Expr decomposeNamedNorm(Expr self, const std::string &ord, const MaybeDims &dim,
                                bool keepdim, MaybeDType dtype) {
   if (ord == "nuc")
-    unsupported("a matrix norm of singular values");
+    return normOfSingularValues(self, reducedDims(self, dim), 1);
   require(ord == "fro", "expects 'ord' to be 'fro' or 'nuc', but it is '", ord, "'");
   return vectorNorm(self, 2, dim, keepdim, dtype);
 }
 
 static Expr decomposeNorm(Expr self, const MaybeScalar &p, const MaybeDims &dim, bool, MaybeDType) {
-  return asResult(normOver(termsOf(self), p.value_or(2), reducedDims(self, dim)));
+  return asResult(normOver(elementsOf(self), p.value_or(2), reducedDims(self, dim)));
 }
 
 /// A log-step parallel scan: each step doubles the prefix that an element covers. A cumsum of
@@ -251,6 +267,33 @@ static Expr decomposeLogcumsumexp(Expr self, std::int64_t dim) {
         return {logaddexp(at[0], primGather(at[0], earlier, {}, castTo(-infinity, at[0].dtype()))),
                 at[1] * 2};
       })[0];
+}
+
+static Expr decomposeIsAllTrue(Expr self) { return all(self); }
+static Expr decomposeIsAnyTrue(Expr self) { return any(self); }
+
+static Expr decomposeSumToSize(Expr self, const Shape &size) {
+  std::int64_t added = self.rank() - std::ssize(size);
+  Dims dims = allDims(self.rank());
+  llvm::erase_if(dims, [&](std::int64_t dim) { return dim >= added && size[dim - added] != 1; });
+  return asResult(sumOver(termsOf(self), dims));
+}
+
+/// No reduction takes an exclusive or, so this takes the parity of the sum of each bit.
+static Expr decomposeHash(Expr self, const MaybeDims &dim, bool, std::int64_t) {
+  require(!isComplex(self.dtype()), "expects real numbers, but has ", self.dtype());
+  Expr words = isFloat(self.dtype()) ? primBitcast(castTo(self, DType::F64), DType::I64)
+                                     : castTo(self, DType::I64);
+  Expr bit = iota(64), bits = bitwiseRightShift(unsqueeze(words, -1), bit);
+  Expr parities = sumOver(bits, self.rank() ? reducedDims(self, dim) : Dims()) & 1;
+  return asResult(sumOver(bitwiseLeftShift(parities, bit), {self.rank()}));
+}
+
+static Expr decomposeRenorm(Expr self, double p, std::int64_t dim, double maxnorm) {
+  Dims others = allDims(self.rank());
+  std::erase(others, wrapDim(dim, self.rank()));
+  Expr lengths = normOver(widen(self), p, others);
+  return widen(self) * where(lengths > maxnorm, maxnorm / (lengths + 1e-7), 1);
 }
 
 } // namespace atenc::aten

@@ -53,6 +53,11 @@ static Expr sameBits(Expr value, DType dtype) {
 static Expr decomposeViewDType(Expr self, DType dtype) {
   if (dtype == self.dtype())
     return self;
+  if (isComplex(self.dtype()))
+    return asResult(viewDType(flatten(viewAsReal(self), self.rank() ? -2 : -1), dtype));
+  if (isComplex(dtype))
+    return viewAsComplex(
+        reshapeTo(viewDType(atleast1d(self), realDType(dtype)), storedMeta(inferred()).shape));
   DType integer = integerOfSize(dtype);
   Expr bits = sameBits(self, integerOfSize(self.dtype()));
   int64_t from = 8 * bytesOf(self.dtype());
@@ -200,6 +205,10 @@ static Expr decomposeDiagonal(Expr self, int64_t offset, int64_t dim1, int64_t d
       indices.push_back(*next++);
   }
   return primGather(self, indices);
+}
+
+static Expr decomposeLinalgDiagonal(Expr self, int64_t offset, int64_t dim1, int64_t dim2) {
+  return diagonal(self, offset, dim1, dim2);
 }
 
 static Expr decomposeUnfold(Expr self, int64_t dimension, const SymInt &, const SymInt &step) {

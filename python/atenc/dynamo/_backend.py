@@ -22,6 +22,7 @@ from atenc.dynamo._calls import restore_calls
 from atenc.dynamo._recurrent import separate_layers
 from atenc.dynamo._whole_ops import whole_ops
 from atenc.fx._decompose import decompose, decompose_refused
+from atenc.fx._effects import unwrap_checks
 from atenc.fx._graph import CompiledGraph, check_graph, compile_graph, gpus_of
 from atenc.fx._layouts import follow_eager_strides, lay_out_composites
 from atenc.fx._random import give_keys
@@ -129,6 +130,7 @@ def _compile(
 def _compile_regions(
     options: Options, module: GraphModule, in_stages: bool = False
 ) -> CompiledGraph:
+    unwrap_checks(module)
     target = options.target or ("cuda" if gpus_of(module) else "cpu")
     compile = partial(compile_graph if options.strict else _compile_with_fallback, target=target)
     stitch = partial(in_regions, module, in_stages=in_stages)

@@ -17,8 +17,6 @@ from torch._decomp.decompositions import upsample_compute_output_size
 from torch._ops import OpOverload
 from torch._prims_common import suggest_memory_format
 
-from atenc.fx._corrections import CORRECTIONS
-
 aten = torch.ops.aten
 
 Kernels = dict[DispatchKey, Callable[..., Any] | None]
@@ -49,7 +47,7 @@ def _replacements() -> dict[OpOverload, Kernels]:
     kept: Kernels = dict.fromkeys(_DECOMPOSING_KEYS)
     replacements = {aten.hardshrink.default: kept, aten.softshrink.default: kept}
     for op in (aten.multi_margin_loss.default, aten.multilabel_margin_loss_forward.default):
-        replacements[op] = {DispatchKey.Autograd: CORRECTIONS[op]}
+        replacements[op] = kept
     for op, check in (aten.dropout.default, _check_dropout), (aten.one_hot.default, _check_one_hot):
         own = {key: op.py_kernels[key] for key in _DECOMPOSING_KEYS if key in op.py_kernels}
         replacements[op] = {key: partial(_checked, check, kernel) for key, kernel in own.items()}

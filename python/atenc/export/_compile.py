@@ -14,6 +14,7 @@ from atenc.export._exported import editable_copy, with_weights
 from atenc.export._program import Program, Trees, entries_of
 from atenc.export._variants import Variants
 from atenc.export._weights import Weights
+from atenc.fx._effects import unwrap_checks
 from atenc.fx._serialize import serialize_exported
 
 T = TypeVar("T")
@@ -52,13 +53,17 @@ def _exported_among(sources: Sources) -> dict[str, ExportedProgram]:
 
 
 def _without_opaque_calls(model: ExportedProgram) -> ExportedProgram:
-    """Export wraps indexing under `torch.vmap` in a call that is opaque until it is retraced."""
-    if not any(str(node.target) == "flat_apply" for node in model.graph.nodes):
+    """Export wraps indexing under `torch.vmap` in a call that is opaque until it is retraced.
+
+    Retracing also flattens the maps with which `flex_attention` makes its block mask.
+    """
+    if not any(str(x.target) in ("flat_apply", "flex_attention") for x in model.graph.nodes):
         return model
     from atenc.fx._tracing import TRACING
 
     with TRACING:
         retraced: ExportedProgram = model.run_decompositions({})
+    unwrap_checks(retraced.graph_module)
     return retraced
 
 

@@ -16,10 +16,11 @@ from atenc.fx._encoding import DTYPES, FLOAT8
 
 
 class _Storage(NamedTuple):
-    """Tells apart the memory of weights. A negated view counts as a storage of its own."""
+    """Tells apart the memory of weights. A negated or conjugate view has a storage of its own."""
 
     identity: int
-    negated_as: torch.dtype | None
+    # The dtype of such a view, and whether it is negated and conjugate.
+    shown_as: tuple[torch.dtype, bool, bool] | None
 
 
 class Weights:
@@ -63,7 +64,7 @@ class Weights:
         """For a program that writes to weights: a negated view is a copy, and sees no write."""
         for name, tensor in self._tensors.items():
             key = _storage_of(tensor)
-            if tensor.is_neg() and sum(x.identity == key.identity for x in self._storages) > 1:
+            if key.shown_as and sum(x.identity == key.identity for x in self._storages) > 1:
                 raise UnsupportedError(
                     f"unsupported: writing to weights while '{name}' is a negated view of another"
                 )
@@ -98,18 +99,21 @@ def _plain_parts(name: str, tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
             yield from _plain_parts(f"{name}.{attribute}", getattr(tensor, attribute))
         return
     is_dense = type(tensor.data) is Tensor and tensor.layout == torch.strided and not tensor.is_meta
-    if is_dense and tensor.dtype in DTYPES and not tensor.is_complex():
+    if is_dense and tensor.dtype in DTYPES:
         yield name, tensor
 
 
 def _storage_of(tensor: Tensor) -> _Storage:
-    return _Storage(tensor.untyped_storage()._cdata, tensor.dtype if tensor.is_neg() else None)
+    flags = tensor.is_neg(), tensor.is_conj()
+    return _Storage(tensor.untyped_storage()._cdata, (tensor.dtype, *flags) if any(flags) else None)
 
 
 def _host_storage(tensor: Tensor) -> torch.UntypedStorage:
-    """The tensor's own storage, unless that is on another device or holds the opposite values."""
+    """The tensor's own storage, unless that is on another device or holds other values."""
     storage = tensor.untyped_storage().cpu()
-    return _vector(storage, tensor.dtype).neg().untyped_storage() if tensor.is_neg() else storage
+    values = _vector(storage, tensor.dtype)
+    values = values.neg() if tensor.is_neg() else values
+    return (values.conj_physical() if tensor.is_conj() else values).untyped_storage()
 
 
 def _vector(storage: torch.UntypedStorage, dtype: torch.dtype) -> Tensor:

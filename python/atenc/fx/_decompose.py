@@ -1,4 +1,4 @@
-"""Replaces the nodes whose ops atenc lacks with their decompositions.
+"""Replaces the nodes whose ops atenc has no definition of, such as a user's, with decompositions.
 
 A node is replaced only if its decomposition leads to ops that atenc has, so what stays lacking is
 reported, or run in eager, under the name that the program used.
@@ -24,8 +24,6 @@ from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map
 
 from atenc import _native
-from atenc.fx._corrections import CORRECTIONS
-from atenc.fx._formulas import FORMULAS
 from atenc.fx._graph import outputs_of
 from atenc.fx._layouts import with_eager_strides
 from atenc.fx._random import KEYED_OPS, RANDOM_KEY
@@ -75,7 +73,7 @@ def _table() -> Table:
     # PyTorch's table leads to its own primitives, each of which it also states in ATen's ops.
     primitives = (getattr(torch._prims, name, None) for name in torch._prims.__all__)
     table: Table = {op: op.impl_aten for op in primitives if op and hasattr(op, "impl_aten")}
-    table |= decomposition_table | CORRECTIONS | FORMULAS
+    table |= decomposition_table
     return {op: formula for op, formula in table.items() if _is_lacking(op)}
 
 
@@ -152,8 +150,7 @@ def _trace(node: Node, op: OpOverload, table: Table, may_guard: bool) -> GraphMo
         args, kwargs = map_arg((node.args, node.kwargs), lambda _: next(given))
         if functional := _functional_form(op):
             return values[0].copy_(functional(*args, **kwargs))
-        # Calling a corrected op might reach PyTorch's formula before the table is consulted.
-        results = CORRECTIONS.get(op, op)(*args, **kwargs)
+        results = op(*args, **kwargs)
         if any(result.alias_info for result in op._schema.returns):
             return results
         if isinstance(results, list | tuple):

@@ -23,11 +23,13 @@ DTYPES = {
     torch.float64: 8,
     torch.bool: 12,
     torch.bfloat16: 13,
-    **FLOAT8,
-    # atenc lacks these, and the importer lists them with all else that it lacks.
     torch.complex32: 9,
     torch.complex64: 10,
     torch.complex128: 11,
+    torch.uint16: 28,
+    torch.uint32: 34,
+    torch.uint64: 35,
+    **FLOAT8,
 }
 LAYOUTS = {torch.strided: 7}
 MEMORY_FORMATS = {
@@ -39,7 +41,7 @@ MEMORY_FORMATS = {
 
 
 class UnencodableError(Exception):
-    """Says what atenc lacks, as a noun phrase such as "dtype torch.uint16"."""
+    """Says what atenc lacks, as a noun phrase such as "dtype torch.qint8"."""
 
 
 def encode_enum(table: dict[Any, int], value: Any) -> int:
@@ -71,6 +73,9 @@ def encode_literal(value: Any) -> dict[str, Any]:
             return {"as_int": value}
         case float():
             return {"as_float": _encode_float(value)}
+        case complex():
+            parts = {"real": _encode_float(value.real), "imag": _encode_float(value.imag)}
+            return {"as_complex": parts}
         case str():
             return {"as_string": value}
         case torch.dtype():

@@ -41,7 +41,8 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
     run: CompiledGraph = _compile(text, target) if _calls(module) else lambda _: []
     is_direct = list(inputs) == placeholders and returned == computed and not gpus
     examples = (node.meta.get("val") for node in (*inputs, *computed))
-    if isinstance(run, Runner) and is_direct and all(isinstance(x, Tensor) for x in examples):
+    is_plain = all(isinstance(x, Tensor) and not x.is_complex() for x in examples)
+    if isinstance(run, Runner) and is_direct and is_plain:
         return run.for_tensors()
     if gpus:
         run = _with_results_on_their_devices(run, computed)

@@ -93,15 +93,10 @@ def _is_free(node: Node) -> bool:
         return _is_free(node.all_input_nodes[0])
     if isinstance(op, OpOverload):
         # Composite ops such as `reshape` and `to` are declared as views, but may copy.
-        is_view = op.is_view and not op._can_decompose() and not _is_complex(node)
+        is_view = op.is_view and not op._can_decompose()
         return is_view or (op.__name__.startswith("sym_") and bool(op._schema.returns))
     is_arithmetic = getattr(op, "__module__", None) in SCALAR_MODULES
     return node.op == "get_attr" or (is_arithmetic and isinstance(node.meta.get("val"), SYMBOLIC))
-
-
-def _is_complex(node: Node) -> bool:
-    value = node.meta.get("val")
-    return isinstance(value, Tensor) and value.is_complex()
 
 
 def _numbers_in(node: Node) -> list[Any]:

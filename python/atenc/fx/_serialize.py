@@ -40,7 +40,15 @@ SCALAR_MODULES = ("_operator", "builtins", "math", "torch")
 # Export marks where `torch.vmap` starts and ends with this module's functions.
 VMAP_MODULE = "torch._functorch.predispatch"
 # The ops whose graphs the importer reads.
-REGIONS = ("cond", "while_loop", "wrap_with_autocast", "wrap_with_set_grad_enabled")
+REGIONS = (
+    "cond",
+    "while_loop",
+    "scan",
+    "associative_scan",
+    "flex_attention",
+    "wrap_with_autocast",
+    "wrap_with_set_grad_enabled",
+)
 # The archive's names for the kinds of inputs that it spells otherwise.
 INPUT_KINDS = {InputKind.CONSTANT_TENSOR: "tensor_constant"}
 
@@ -248,6 +256,11 @@ class _Writer:
         if target in KEYED_OPS:
             target, args = KEYED_OPS[target], args[1:]
         module, name = getattr(target, "__module__", None), getattr(target, "__name__", target)
+        if name == "flex_attention" and _is_region(node):
+            # Eager's reference reads only the function of a block mask, and not its blocks.
+            *tensors, score_function, block_mask, scale, _, for_scores, for_mask = args
+            mask_function = tuple(block_mask)[-1]  # type: ignore[arg-type]
+            args = (*tensors, score_function, mask_function, scale, for_scores, for_mask)
         if _is_region(node):
             return f"torch.ops.higher_order.{name}", _unnamed(map(self._region_argument, args))
         if module in (*SCALAR_MODULES, VMAP_MODULE) and not isinstance(target, OpOverload):
@@ -255,9 +268,6 @@ class _Writer:
         if target is torch.ops.higher_order.with_effects and not has_op(str(args[1])):
             # The op inside is then listed with the others that atenc lacks.
             return f"torch.ops.{args[1]}", []
-        if target is torch.ops.prims.convert_element_type.default:
-            # Dynamo's own cast, of a Python float that it passes as a tensor.
-            target, args, kwargs = torch.ops.aten._to_copy.default, args[:1], {"dtype": args[1]}
         if isinstance(target, HigherOrderOperator):
             return f"torch.ops.higher_order.{name}", []
         if not isinstance(target, OpOverload):

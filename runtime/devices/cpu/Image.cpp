@@ -5,6 +5,9 @@
 #include "runtime/devices/cpu/Convolution.h"
 #include "runtime/devices/cpu/Features.h"
 #include "runtime/devices/cpu/Sort.h"
+#include "runtime/devices/cpu/Suppress.h"
+#include "runtime/devices/cpu/fourier/Fourier.h"
+#include "runtime/devices/cpu/linalg/Linalg.h"
 
 #include <algorithm>
 #include <atomic>
@@ -61,7 +64,11 @@ std::shared_ptr<void> openLibrary(std::span<const std::byte> image) {
 }
 
 KernelFunction findRoutine(std::string_view entry) {
-  for (auto find : {findAttentionRoutine, findConvolutionRoutine, findSortRoutine})
+  if (!entry.starts_with("library."))
+    return nullptr;
+  for (auto find : {findAttentionRoutine, findConvolutionRoutine, findSortRoutine,
+                    findFourierRoutine, findTriangularRoutine, findIndefiniteRoutine,
+                    findOrthogonalRoutine, findSpectralRoutine, findSuppressRoutine})
     if (KernelFunction routine = find(entry))
       return routine;
   return nullptr;

@@ -36,7 +36,7 @@ func.func @statistics_have_the_dtype_of_the_weight(%x: !x, %w: !w) -> !result {
 !c = !aten.tensor<[3], f32, "cpu">
 
 func.func @running_statistics_are_not_left_stale(%x: !x, %c: !c) {
-  // expected-error @below {{unsupported: updating the running statistics}}
+  // expected-error @below {{would write to the running statistics}}
   %result = aten.batch_norm %x, %c, %c, %c, %c {training = true, momentum = 0.1, eps = 1.0e-5} : !x, !c, !c, !c, !c
   return
 }

@@ -41,7 +41,7 @@ func.func @clamp_needs_a_bound(%x: !x) {
 !x = !aten.tensor<[8], i64, "cpu">
 
 func.func @addcdiv_does_not_divide_integers(%x: !x) {
-  // expected-error @below {{expects 'tensor2' to have a float dtype, but it has i64}}
+  // expected-error @below {{expects 'tensor2' to have a float or complex dtype, but it has i64}}
   %result = aten.addcdiv %x, %x, %x : !x, !x, !x
   return
 }

@@ -66,7 +66,7 @@ func.func @maximum_needs_elements(%x: !x) {
 !x = !aten.tensor<[4], i64, "cpu">
 
 func.func @mean_of_integers_needs_a_dtype(%x: !x) {
-  // expected-error @below {{expects a float dtype, but has i64}}
+  // expected-error @below {{expects a float or complex dtype, but has i64}}
   %result = aten.mean %x : !x
   return
 }

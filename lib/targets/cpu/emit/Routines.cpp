@@ -1,6 +1,6 @@
 #include "lib/targets/cpu/emit/Routines.h"
 
-#include "dialects/aten/Expr.h"
+#include "dialects/aten/rules/Common.h"
 #include "runtime/program/Library.h"
 
 #include <bit>
@@ -141,6 +141,74 @@ static codegen::Launch launchOf(kernel::ConvolutionAttr convolution, aten::Expr 
               (images.numel() + result.numel() + 9 * channels * filters) * bytesOf(DType::F32)};
 }
 
+static codegen::Launch launchOf(kernel::FftAttr fft, aten::Expr input, aten::Expr result) {
+  using Sizes = runtime::library::FourierSizes;
+  // Beyond `longLength`, a vector of transforms outgrows the L2 cache. From `sharedLength` on, one
+  // transform is worth dividing among the threads.
+  constexpr std::int64_t shortLength = 256, longLength = 2048, sharedLength = 1 << 15,
+                         enoughTransforms = 4;
+  constexpr std::int64_t cyclesPerPoint = 6;
+  std::int64_t kind =
+      llvm::find(Sizes::kindNames, std::string_view(fft.getKind())) - Sizes::kindNames.begin();
+  std::int64_t lanes = Sizes::vectorBytes / bytesOf(input.dtype());
+  auto split = input.shape().begin() + fft.getDim();
+  SymInt outer = numel(Shape(input.shape().begin(), split)), length = fft.getLength();
+  SymInt inner =
+      numel(Shape(split + 1, input.shape().end() - (kind == Sizes::RealToComplex ? 0 : 1)));
+  SymInt transforms = outer * inner, cycles = transforms * length * cyclesPerPoint;
+
+  SymInt areFew = lt(transforms, enoughTransforms);
+  SymInt isLong =
+      both(lt(inner, lanes),
+           gt(length, choose(areFew, shortLength,
+                             kind == Sizes::ComplexToComplex ? longLength : 2 * longLength)));
+  SymInt isShared = both(areFew, ge(length, sharedLength));
+  codegen::Launch launch{
+      .sizes = {outer, length, inner, kind, fft.getInverse(), fft.getNormalization()},
+      .sharedBytes = isShared * transforms * length * 2 * bytesOf(input.dtype()),
+      .bytes = (input.numel() + result.numel()) * bytesOf(input.dtype())};
+  auto addPhase = [&](std::string_view routine, const SymInt &tasks) {
+    if (tasks != 0)
+      launch.phases.push_back({runtime::library::entryOf(routine, input.dtype()), tasks, cycles});
+  };
+  addPhase(Sizes::rows, negate(isLong) * choose(eq(inner, 1), ceilDiv(outer, lanes),
+                                                outer * ceilDiv(inner, lanes)));
+  addPhase(Sizes::whole, both(isLong, negate(isShared)) * transforms);
+  addPhase(Sizes::first, isShared * transforms * Sizes::chunks);
+  addPhase(Sizes::second, isShared * transforms * Sizes::chunks);
+  return launch;
+}
+
+static codegen::Launch launchOf(kernel::LinalgAttr linalg, mlir::ValueRange inputs) {
+  auto shapeOf = [&](std::size_t position) {
+    aten::Expr operand = inputs[std::min(position, inputs.size() - 1)];
+    bool hasPairs = linalg.getIsComplex() && isFloat(operand.dtype());
+    return Shape(operand.shape().begin(), operand.shape().end() - (hasPairs ? 1 : 0));
+  };
+  Shape batch = shapeOf(0);
+  // Pivots are a matrix of one row.
+  if (linalg.getRoutine() == "permutation")
+    batch.insert(batch.end() - 1, 1);
+  SymInt rows = batch.end()[-2], columns = batch.back(), sides = shapeOf(inputs.size()).back();
+  batch.resize(batch.size() - 2);
+
+  DType dtype = aten::Expr(inputs[0]).dtype();
+  bool iterates = llvm::is_contained({"svd", "eigh", "eig", "exp"}, linalg.getRoutine());
+  SymInt cycles = (iterates ? 10 : 1) * (100 + rows * columns * min(rows, sides));
+  return {.phases = {{runtime::library::entryOf(linalg.getRoutine(), linalg.getIsComplex()
+                                                                         ? aten::complexDType(dtype)
+                                                                         : dtype),
+                      numel(batch), numel(batch) * cycles}},
+          .sizes = {rows, columns, sides, shapeOf(1).back(), linalg.getOption()}};
+}
+
+static codegen::Launch launchOf(kernel::SuppressAttr suppress, aten::Expr boxes) {
+  return {.phases = {{runtime::library::entryOf(runtime::library::suppressRoutine, boxes.dtype()),
+                      1, 1}},
+          .sizes = {boxes.size(0),
+                    std::bit_cast<std::int64_t>(suppress.getThreshold().getValueAsDouble())}};
+}
+
 codegen::Launch launchOfRoutine(kernel::LibraryCallOp call) {
   if (auto attention = llvm::dyn_cast<kernel::AttentionAttr>(call.getRoutine()))
     return launchOf(attention, call.getInputs());
@@ -148,6 +216,12 @@ codegen::Launch launchOfRoutine(kernel::LibraryCallOp call) {
     return launchOf(sort, aten::Expr(call.getOperand(0)));
   if (auto convolution = llvm::dyn_cast<kernel::ConvolutionAttr>(call.getRoutine()))
     return launchOf(convolution, call.getOperand(0), call.getResult(0));
+  if (auto fft = llvm::dyn_cast<kernel::FftAttr>(call.getRoutine()))
+    return launchOf(fft, call.getOperand(0), call.getResult(0));
+  if (auto linalg = llvm::dyn_cast<kernel::LinalgAttr>(call.getRoutine()))
+    return launchOf(linalg, call.getInputs());
+  if (auto suppress = llvm::dyn_cast<kernel::SuppressAttr>(call.getRoutine()))
+    return launchOf(suppress, aten::Expr(call.getOperand(0)));
   codegen::refuseRoutine(call);
 }
 

@@ -1,0 +1,1 @@
+atenc_pass_library(atenc-dtypes DTypesStage LINK atenc-formulas)
