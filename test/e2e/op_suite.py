@@ -103,7 +103,9 @@ def run_exported(op, sample, compiles):
         return tree_leaves(op(first, *args, **kwargs))
 
     if not compiles:
-        return torch.export.save(export(call, *tensors), io.BytesIO())
+        program = export(call, *copied(tensors))
+        torch.export.save(program, io.BytesIO())
+        return program.module()(*tensors)
     return from_file(call, *copied(tensors))(*tensors)
 
 
@@ -125,7 +127,12 @@ def run_sample(name, sample, options):
 
     try:
         first, args, kwargs = copied((sample.input, sample.args, sample.kwargs))
-        assert_agrees(name, sample, run("atenc", options=options), op(first, *args, **kwargs))
+        if name == "matrix_exp" and sample_is_f32(sample):
+            # Eager's own error in f32 is past the tolerance.
+            expected = op(first.double()).float()
+        else:
+            expected = op(first, *args, **kwargs)
+        assert_agrees(name, sample, run("atenc", options=options), expected)
     except atenc.UnsupportedError as error:
         return UNSUPPORTED, error
     except Exception as error:

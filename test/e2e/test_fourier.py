@@ -58,7 +58,10 @@ def test_short_time_transform_and_back():
         spectra = samples.stft(400, 160, window=window, normalized=True, return_complex=True)
         return spectra, spectra.istft(400, 160, window=window, normalized=True)
 
-    assert_agrees(fn, torch.randn(2, 3200), **CLOSE)
+    samples = torch.randn(2, 3200)
+    assert_agrees(fn, samples, **CLOSE)
+    # Tracing gives other ops than export does.
+    assert_same(strictly(fn)(samples), fn(samples), **CLOSE)
 
 
 def test_gradient():

@@ -58,7 +58,7 @@ class ChannelStatistics<string usesInput> {
 
 def Aten_BatchNormOp : Aten_Op<"batch_norm",
     !con(PerChannel, (ins Bool:$training, Float:$momentum, Float:$eps, Cudnn:$cudnn_enabled)),
-    [Rule<ChannelStatistics<"training">.call>]> {
+    [Rule<"if (input.numel() != 0) " # ChannelStatistics<"training">.call>]> {
   let summary = "Standardises, scales and shifts each channel";
 }
 

@@ -21,6 +21,11 @@ void updateRunningStatistics(OpDraft &op) {
   llvm::MutableArrayRef<aten::Expr> running = llvm::MutableArrayRef(op.operands).take_back(2);
   if (!trains || !running[0] || !running[1])
     return;
+  // Eager returns an empty input as it is, whatever its rank.
+  if (op.schema.name == "aten.batch_norm" && op.operands[0].numel() == 0) {
+    llvm::fill(running, aten::Expr());
+    return;
+  }
   for (auto [buffer, moved] :
        llvm::zip(running, aten::primRunningStatistics(op.operands[0], running[0], running[1],
                                                       momentum, perSample)))

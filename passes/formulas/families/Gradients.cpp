@@ -68,10 +68,15 @@ static Expr decomposeUnfoldBackward(Expr gradOutput, const Shape &inputSizes, st
                                     const SymInt &size, const SymInt &step) {
   if (inputSizes.empty())
     return asResult(sum(gradOutput));
+  // As in eager, the gradient broadcasts along the other dimensions.
+  std::int64_t along = wrapDim(dim, std::ssize(inputSizes));
+  Shape windows = withSize(inputSizes, along, gradOutput.size(along));
+  windows.push_back(gradOutput.size(-1));
+  gradOutput = broadcastTo(gradOutput, windows);
   Shape terms = inputSizes;
   terms.push_back(ceilDiv(size, step));
   std::vector<Expr> indices = indicesOf(terms);
-  Expr &window = indices[wrapDim(dim, std::ssize(inputSizes))], position = window;
+  Expr &window = indices[along], position = window;
   window = div(position, step, "floor") - indices.back();
   indices.back() = position - window * step;
   Expr covering = primGather(gradOutput, indices, {}, castTo(0, gradOutput.dtype()));

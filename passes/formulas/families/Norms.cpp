@@ -104,6 +104,9 @@ static std::array<Expr, 3> decomposeNativeBatchNorm(Expr input, Expr weight, Exp
 
 static Expr decomposeBatchNorm(Expr input, Expr weight, Expr bias, Expr runningMean,
                                Expr runningVar, bool training, double momentum, double eps, bool) {
+  // Eager checks nothing of an empty input, not even its rank.
+  if (input.numel() == 0)
+    return input;
   return nativeBatchNorm(input, weight, bias, runningMean, runningVar, training, momentum, eps)[0];
 }
 

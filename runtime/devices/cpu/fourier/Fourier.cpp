@@ -99,11 +99,12 @@ template <typename T>
 struct Passes {
   explicit Passes(int64_t length) : length(length) {
     int64_t rest = length;
-    // Two passes of 4 are quicker than one of 8 and one of 2.
-    for (; rest % 8 == 0 && rest % 32 != 16; rest /= 8)
-      radices.push_back(8);
-    for (; rest % 4 == 0; rest /= 4)
+    // The points of a butterfly often share a set of the cache, which has room for those of
+    // radix 4. So radix 8 only takes the place of a 4 and a 2 at the end.
+    for (; rest % 4 == 0 && rest % 16 != 8; rest /= 4)
       radices.push_back(4);
+    for (; rest % 8 == 0; rest /= 8)
+      radices.push_back(8);
     for (int radix = 2; radix <= maxRadix; ++radix)
       for (; rest % radix == 0; rest /= radix)
         radices.push_back(radix);
