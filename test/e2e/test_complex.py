@@ -5,7 +5,15 @@ import torch
 from torch import nn
 
 import atenc
-from harness import assert_agrees, assert_same, export, from_file, run_on_command_line, strictly
+from harness import (
+    assert_agrees,
+    assert_native,
+    assert_same,
+    export,
+    from_file,
+    run_on_command_line,
+    strictly,
+)
 
 
 def noise(*shape, dtype=torch.complex64):
@@ -60,6 +68,16 @@ def test_lazily_conjugated_and_strided_inputs():
     program = from_file(lambda z: z * 1j, z)
     for given in z.conj(), z.T, z.mH:
         assert_same(program(given), given * 1j)
+
+
+def test_torch_compile_reads_a_conjugated_input_in_place():
+    def fn(a, b):
+        return a @ b, a + b
+
+    a, b, compiled = noise(4, 4), noise(4, 4), strictly(fn)
+    for given in (a.conj(), b), (a.mH, b.conj()), (a, b):
+        assert_same(compiled(*given), fn(*given))
+        assert_native(lambda given=given: compiled(*given))
 
 
 def test_dynamic_sizes_and_control_flow():

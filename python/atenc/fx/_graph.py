@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves
 from atenc import _native
 from atenc._runner import Runner, show_warnings
 from atenc.fx import _tracing  # noqa: F401 (makes a fork wait for another thread's `torch.compile`)
+from atenc.fx._conjugates import compile_conjugating, conjugated_inputs
 from atenc.fx._serialize import SYMBOLIC, serialize
 
 CompiledGraph = Callable[[Sequence[Any]], list[Any]]
@@ -25,6 +26,8 @@ def compile_graph(module: GraphModule, target: str = "cpu") -> CompiledGraph:
     The result takes one value for each placeholder, and gives a flat list of the graph's outputs.
     An output that is an input is that very tensor; any other has memory of its own.
     """
+    if conjugated := conjugated_inputs(module):
+        return compile_conjugating(module, conjugated, partial(compile_graph, target=target))
     gpus = gpus_of(module)
     for gpu in gpus:
         if target != "cuda" or gpu.index:
