@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C import _to_dlpack
 from torch.fx import GraphModule, Node
-from torch.utils.dlpack import to_dlpack
 
 Run = Callable[[Sequence[Any]], list[Any]]
 
@@ -49,7 +49,7 @@ def compile_conjugating(
             # A backward graph is not guarded, so its input may lack the bit. DLPack drops it.
             x = given[position]
             is_lazy = x.is_conj() and not x.is_neg()
-            given[position] = to_dlpack(x) if is_lazy else x.conj()
+            given[position] = _to_dlpack(x) if is_lazy else x.conj()
         return run(given)
 
     return call
