@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch import linalg
 
+from calls import check, record
 from harness import assert_agrees, assert_same, from_file, strictly
 
 DTYPES = [torch.float32, torch.float64, torch.complex64, torch.complex128]
@@ -110,3 +111,12 @@ def test_gradients():
 
     given = positive_definite(4).requires_grad_(), torch.randn(4, 2, requires_grad=True)
     assert_same(*(torch.autograd.grad(f(*given), given) for f in (strictly(loss), loss)), **CLOSE)
+
+
+@each_dtype
+@pytest.mark.parametrize("shape", [(3, 7, 4), (4, 7)], ids=str)
+def test_least_squares(shape, dtype):
+    """PyTorch cannot trace it, so the graph is made from eager's call."""
+    a, b = torch.randn(shape, dtype=dtype), torch.randn(*shape[:-1], 2, dtype=dtype)
+    calls = record(lambda: linalg.lstsq(a, b))
+    assert [error for _, error in check(calls, lambda _: CLOSE)] == [None]
