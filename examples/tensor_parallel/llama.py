@@ -46,6 +46,8 @@ def main() -> None:
     size = parser.parse_args().size
     torch.distributed.init_process_group("gloo")
     run(init_device_mesh("cpu", (torch.distributed.get_world_size(),)), size)
+    # A thread of gloo's that still frees a tensor when Python exits aborts the process.
+    torch.distributed.barrier()
     torch.distributed.destroy_process_group()
 
 
