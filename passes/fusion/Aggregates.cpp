@@ -96,11 +96,6 @@ Value KernelBuilder::computeContraction(Operation *matmul, const Shape &index) {
 
 void KernelBuilder::addEncoding(kernel::ContractOp contract, aten::PrimQuantizedMatmulOp matmul,
                                 const Shape &index) {
-  Expr rows(matmul.getSelf());
-  if (rows.device() != aten::hostDevice &&
-      (rows.device() != "cuda" || rows.dtype() != DType::I8 || Expr(matmul.getScales()) ||
-       Expr(matmul.getZeroPoints())))
-    aten::unsupported("this product with codes anywhere but on the CPU");
   MLIRContext *context = builder_.getContext();
   SymInt group = aten::groupOf(matmul.getCodes(), matmul.getScales(), matmul.getZeroPoints());
   auto add = [&](Value parameter, MutableOperandRange operand, StringAttr indexName) {
@@ -117,7 +112,8 @@ void KernelBuilder::addEncoding(kernel::ContractOp contract, aten::PrimQuantized
   std::optional<DType> rounding = matmul.getRounding();
   contract.setEncodingAttr(kernel::EncodingAttr::get(
       context, matmul.getBits(), matmul.getMin(), matmul.getMax(), group.offset(),
-      rounding ? kernel::elementTypeOf(*rounding, context) : Type(), rows.dtype() == DType::I8));
+      rounding ? kernel::elementTypeOf(*rounding, context) : Type(),
+      Expr(matmul.getSelf()).dtype() == DType::I8));
 }
 
 /// Looks through the operand's views. Returns the base buffer and the element's offset in it.

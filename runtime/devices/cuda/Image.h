@@ -81,7 +81,7 @@ struct Entry {
 struct Image {
   /// In the order of `Code::entries`, which has the kernels' names.
   std::vector<Entry> entries;
-  /// Each kernel is in one of these PTX modules, for sm_80.
+  /// Each kernel is in one of these PTX modules.
   std::vector<std::string> modules;
 };
 

@@ -23,26 +23,6 @@ SharedTile HeadRows::tileOf(int64_t lines) const {
           .lineBytes = paddedColumns() * Code::bytesOf(element())};
 }
 
-OwningOpRef<kernel::CallOp> signatureOfAttention(kernel::LibraryCallOp call) {
-  auto routine = cast<kernel::AttentionAttr>(call.getRoutine());
-  MLIRContext *context = call.getContext();
-  ImplicitLocOpBuilder builder(call.getLoc(), context);
-  auto signature =
-      kernel::CallOp::create(builder, call.getType(0), call.getOperands(), Value(), kernel::Loops(),
-                             /*ordered=*/false, /*offset=*/nullptr, /*device=*/nullptr);
-  Block *body = builder.createBlock(&signature.getRegion());
-  for (ValueRange tensors : {ValueRange(call.getOperands()), ValueRange(call.getResults())})
-    for (Expr tensor : tensors)
-      body->addArgument(kernel::BufferType::get(context,
-                                                kernel::elementTypeOf(tensor.dtype(), context),
-                                                tensor.numel()),
-                        builder.getLoc());
-  for (const Shape &sizes : {routine.getExtents(), routine.getLayouts()})
-    for (const SymInt &size : sizes)
-      kernel::IndexOp::create(builder, size, builder.getStrArrayAttr({}), ValueRange());
-  return signature;
-}
-
 static Attention describe(kernel::LibraryCallOp call, ValueRange buffers) {
   auto routine = cast<kernel::AttentionAttr>(call.getRoutine());
   const Shape &extents = routine.getExtents(), &layouts = routine.getLayouts();

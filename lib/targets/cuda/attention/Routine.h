@@ -8,9 +8,6 @@ namespace atenc::cuda {
 /// Longer rows of a head would not fit in registers and shared memory.
 inline constexpr std::int64_t maxAttentionRowBytes = 512;
 
-/// A detached call with the routine's buffers and sizes, which stands for it in a `KernelModule`.
-mlir::OwningOpRef<kernel::CallOp> signatureOfAttention(kernel::LibraryCallOp call);
-
 /// Throws `Error`.
 void scheduleAttention(KernelModule &kernel, kernel::LibraryCallOp call);
 

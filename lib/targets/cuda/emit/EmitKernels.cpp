@@ -55,19 +55,39 @@ codegen::Launch emit(ModuleOp root, kernel::CallOp call, const std::string &name
   return kernel.launch();
 }
 
+/// A detached call with a routine's buffers, which stands for it in a `KernelModule`. Its body only
+/// uses `sizes`, so that the launch passes those too.
+OwningOpRef<kernel::CallOp> signatureOf(kernel::LibraryCallOp call, const kernel::Loops &domain,
+                                        ArrayRef<Shape> sizes = {}) {
+  MLIRContext *context = call.getContext();
+  ImplicitLocOpBuilder builder(call.getLoc(), context);
+  auto signature =
+      kernel::CallOp::create(builder, call.getType(0), call.getOperands(), Value(), domain,
+                             /*ordered=*/false, /*offset=*/nullptr, /*device=*/nullptr);
+  Block *body = builder.createBlock(&signature.getRegion());
+  for (ValueRange tensors : {ValueRange(call.getOperands()), ValueRange(call.getResults())})
+    for (aten::Expr tensor : tensors)
+      body->addArgument(kernel::BufferType::get(context,
+                                                kernel::elementTypeOf(tensor.dtype(), context),
+                                                tensor.numel()),
+                        builder.getLoc());
+  for (const Shape &list : sizes)
+    for (const SymInt &size : list)
+      kernel::IndexOp::create(builder, size, builder.getStrArrayAttr({}), ValueRange());
+  return signature;
+}
+
 codegen::Launch emitRoutine(ModuleOp root, kernel::LibraryCallOp call, const std::string &name) {
-  if (isa<kernel::AttentionAttr>(call.getRoutine())) {
-    OwningOpRef<kernel::CallOp> signature = signatureOfAttention(call);
-    return emit(root, *signature, name,
-                [&](KernelModule &kernel) { scheduleAttention(kernel, call); });
-  }
+  if (auto attention = dyn_cast<kernel::AttentionAttr>(call.getRoutine()))
+    return emit(root, *signatureOf(call, {}, {attention.getExtents(), attention.getLayouts()}),
+                name, [&](KernelModule &kernel) { scheduleAttention(kernel, call); });
   auto sort = dyn_cast<kernel::SortAttr>(call.getRoutine());
   if (!sort)
     codegen::refuseRoutine(call);
-  OwningOpRef<kernel::CallOp> signature = signatureOfSort(call);
-  DType dtype = aten::Expr(call.getOperand(0)).dtype();
-  return emit(root, *signature, name,
-              [&](KernelModule &kernel) { scheduleSort(kernel, sort, dtype); });
+  aten::Expr self(call.getOperand(0));
+  SymInt rows = numel(Shape(self.shape().begin(), self.shape().end() - 1));
+  return emit(root, *signatureOf(call, {{"i0", rows}, {"i1", self.size(-1)}}), name,
+              [&](KernelModule &kernel) { scheduleSort(kernel, sort, self.dtype()); });
 }
 
 struct EmitKernelsPass : aten::ThrowingPass<impl::EmitKernelsBase<EmitKernelsPass>> {

@@ -16,10 +16,7 @@ struct Sort {
   void addPhases(Variant &variant) const;
 };
 
-/// A call with no body that has the buffers and sizes of a library call of `#kernel.sort`. Its
-/// domain is the rows, and the positions in them.
-mlir::OwningOpRef<kernel::CallOp> signatureOfSort(kernel::LibraryCallOp sort);
-/// `kernel` must be built on the call that `signatureOfSort` returns.
+/// The domain of `kernel`'s call is the rows, and the positions in them.
 void scheduleSort(KernelModule &kernel, kernel::SortAttr routine, DType dtype);
 
 } // namespace atenc::cuda

@@ -2,28 +2,9 @@
 
 #include "lib/targets/cuda/emit/Sort.h"
 
-#include "dialects/aten/Expr.h"
-
 using namespace mlir;
-using atenc::aten::Expr;
 
 namespace atenc::cuda {
-
-OwningOpRef<kernel::CallOp> signatureOfSort(kernel::LibraryCallOp sort) {
-  Expr self(sort.getOperand(0)), positions(sort.getResult(0));
-  SymInt rows = numel(Shape(self.shape().begin(), self.shape().end() - 1));
-  MLIRContext *context = sort.getContext();
-  ImplicitLocOpBuilder builder(sort.getLoc(), context);
-  auto call = kernel::CallOp::create(builder, sort.getType(0), self.value(), Value(),
-                                     kernel::Loops{{"i0", rows}, {"i1", self.size(-1)}},
-                                     /*ordered=*/false, /*offset=*/nullptr, /*device=*/nullptr);
-  Block *body = builder.createBlock(&call.getRegion());
-  for (Expr tensor : {self, positions})
-    body->addArgument(kernel::BufferType::get(
-                          context, kernel::elementTypeOf(tensor.dtype(), context), tensor.numel()),
-                      builder.getLoc());
-  return call;
-}
 
 /// Maps an element to an unsigned key with the same order. NaN sorts last, and -0 equals +0.
 static Int orderOf(Int bits, DType dtype, Type element) {

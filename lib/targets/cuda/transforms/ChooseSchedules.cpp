@@ -18,14 +18,24 @@ Schedule scheduleFor(kernel::CallOp call) {
   return call.getOps<kernel::SweepOp>().empty() ? Schedule::Pointwise : Schedule::Sweeps;
 }
 
+void expectPlainBytes(kernel::ContractOp contract) {
+  kernel::EncodingAttr encoding = contract.getEncodingAttr();
+  if (encoding && (!encoding.getSignedLhs() || contract.getScales() || contract.getZeroPoints()))
+    aten::unsupported("a product with codes on the GPU, other than of i8 by codes that have no "
+                      "scales and no zero points");
+}
+
 struct ChooseSchedulesPass : aten::ThrowingPass<impl::ChooseSchedulesBase<ChooseSchedulesPass>> {
   using ThrowingPass::ThrowingPass;
 
   void runOrThrow() override {
     for (kernel::CallOp call : kernel::kernelsOn(getOperation(), deviceName)) {
       kernel::decide(call, ScheduleAttr::get(&getContext(), scheduleFor(call)));
-      for (auto contract : call.getOps<kernel::ContractOp>())
+      for (auto contract : call.getOps<kernel::ContractOp>()) {
+        if (mlir::failed(aten::reportErrors(call, [&] { expectPlainBytes(contract); })))
+          return signalPassFailure();
         chooseMultiplier(call, contract.getLhs().getType().getElementType(), Multiplier::Scalar);
+      }
     }
     // Attention multiplies its weights where a product left them, which only tensor cores can do.
     getOperation().walk([&](kernel::LibraryCallOp call) {

@@ -88,6 +88,8 @@ public:
 
     if (auto contracts = call->getOps<kernel::ContractOp>(); !contracts.empty()) {
       kernel::ContractOp contract = *contracts.begin();
+      if (contract.getEncodingAttr())
+        aten::unsupported("a product with codes on the HPU");
       if (suitsMatrixEngine(contract, call->getDomain()))
         return lowerContraction(site, *call, contract);
       replaceWithSweep(contract);
