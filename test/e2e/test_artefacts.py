@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 import atenc
-from harness import LLAVA, LLAVA_OUTPUTS, ROOT, assert_same, error_of, tool
+from harness import LLAVA, LLAVA_OUTPUTS, MODEL_TOLERANCE, ROOT, assert_same, error_of, tool
 
 FIXTURES = ROOT / "test/fixtures"
 
@@ -66,18 +66,29 @@ def test_damaged_file_of_version_1(offset, message, tmp_path):
     assert f"the file is damaged: {message}" in error_of("run", tmp_path / "m.atenc")
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("name", ["cpu.atenc", "cuda-emu.atenc", "hpu-sim.atenc", "model.mlir"])
-def test_files_of_version_1_run(name):
+def test_stored_files_run(version, name):
     """Users keep such files, so these are never written again."""
-    folder = FIXTURES / "version-1"
+    folder = FIXTURES / f"version-{version}"
     inputs = ["--inputs", folder / "inputs.safetensors"]
     done = tool("atenc", "run", folder / name, *inputs, "--expect", folder / "outputs.safetensors")
     assert "outputs match" in done.stdout
 
 
-def test_file_of_version_1_keeps_its_call_signature_and_state():
-    folder = FIXTURES / "version-1"
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_file_keeps_its_call_signature_and_state(version):
+    folder = FIXTURES / f"version-{version}"
     program, inputs = atenc.load(folder / "cpu.atenc"), load_file(folder / "inputs.safetensors")
     first, second = (program(inputs["ids"], mask=inputs["mask"]) for _ in range(2))
     assert_same(first["y"], load_file(folder / "outputs.safetensors")["output_0"])
     assert_same([first["calls"], second["calls"]], [torch.tensor(1), torch.tensor(2)])
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda-emu", "hpu-sim"])
+def test_stored_entries_share_their_state(target):
+    folder = FIXTURES / "version-2"
+    session = atenc.load(folder / f"entries-{target}.atenc").session()
+    stored = load_file(folder / "entries.safetensors")
+    got = [session["write"](stored["x"], stored["position"]), *session["read"](stored["x"])]
+    assert_same(got, [stored[f"output_{i}"] for i in range(5)], **MODEL_TOLERANCE)

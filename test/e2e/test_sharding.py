@@ -147,11 +147,12 @@ def test_a_llama_layer_needs_two_all_reduces(tmp_path):
     assert_same(outputs_in(tmp_path / "out")[0], expected, **MODEL_TOLERANCE)
 
 
-def test_sharded_files_of_version_1_run(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_sharded_files_run(version, tmp_path):
     """They hold a softmax over the rows, which are split, and are never written again."""
     x = torch.arange(12.0).view(4, 3).sin()
     save_file({"x": x}, tmp_path / "in")
-    files = ROOT / "test/fixtures/version-1/sharded.{rank}.atenc"
+    files = ROOT / f"test/fixtures/version-{version}" / "sharded.{rank}.atenc"
     mpirun(2, files, "--inputs", tmp_path / "in", "--outputs", tmp_path / "out", name="atenc-run")
     assert_same(outputs_in(tmp_path / "out")[0], [x.softmax(0)])
 
