@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from safetensors.torch import load_file, save_file
 from torch.utils._pytree import tree_leaves
 
 import atenc
+
+# The long suites run as scripts, without pytest's `pythonpath`.
+sys.path.append(str(Path(__file__).parents[2] / "bench"))
 from workloads.case import Function
 
 ROOT = Path(__file__).parents[2]

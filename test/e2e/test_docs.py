@@ -84,6 +84,13 @@ def test_command_runs(page, text, in_folder):
     assert done.returncode == 0, done.stderr
 
 
+@each([case for case in LINES if re.match(r"(\w+=\S+ )?\.venv/bin/python ", case[1])])
+def test_python_script_starts(page, text):
+    words = shlex.split(text.replace(".venv/bin/python", sys.executable), comments=True)
+    done = subprocess.run(["env", *words, "--help"], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout.startswith("usage:"), done.stderr
+
+
 @each([case for case in LINES if re.search(r"scripts/|\.py\b", case[1])])
 def test_script_exists_and_has_the_flags(page, text):
     words = shlex.split(text, comments=True)

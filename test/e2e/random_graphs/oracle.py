@@ -103,6 +103,8 @@ class Oracle:
             target, *others = operands.values()
             if not self.may_write(target) or storage_of(target) in map(storage_of, others):
                 raise IllPosedError("the order of the writes matters")
+        if "index_add" in ops and not next(iter(operands.values())).numel():
+            raise IllPosedError("eager would not check the indices")
         try:
             # This comes first, since the op may overwrite an operand.
             reach, error = self._propagate(expression, ops, operands)

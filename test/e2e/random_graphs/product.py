@@ -60,7 +60,9 @@ def trace(graph):
 
     def holds(sizes):
         at = {symbol: sizes[name] for symbol, name in names.items()}
-        return all(guard.expr.subs(at) for guard in shape_env.guards)
+        # Tracing takes sizes to be at least 2, so a guard such as `n < 3` also fixes `n`.
+        kept = all(shape_env.replace(symbol).subs(at) == size for symbol, size in at.items())
+        return kept and all(guard.expr.subs(at) for guard in shape_env.guards)
 
     return module, list(values), [sizes for sizes in graph.sizes if holds(sizes)]
 
