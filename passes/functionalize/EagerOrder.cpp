@@ -283,7 +283,7 @@ const llvm::StringMap<Entry> &table() {
     };
     add(rowMajor, "log_sigmoid log_sigmoid_forward masked_fill isin one_hot max_pool1d normal "
                   "nll_loss nll_loss2d_forward cross_entropy_loss rrelu_with_noise_functional "
-                  "upsample_nearest1d _upsample_nearest_exact1d upsample_linear1d");
+                  "upsample_nearest1d _upsample_nearest_exact1d upsample_linear1d mvlgamma");
     add(formatOf<0>, "batch_norm native_batch_norm _native_batch_norm_legit "
                      "_native_batch_norm_legit_functional _native_batch_norm_legit_no_training "
                      "_batch_norm_with_update _batch_norm_with_update_functional "

@@ -20,6 +20,11 @@ def test_sample_of_the_layout_suite(route):
     assert differences(calls, route, [(channels_last, row_major)]) == []
 
 
+def test_mvlgamma_is_row_major():
+    x = channels_last(torch.rand(2, 3, 4, 4) + 2)
+    assert strictly(lambda x: x.mvlgamma(2))(x).stride() == x.mvlgamma(2).stride()
+
+
 def test_a_memory_format_may_be_spelled_out():
     def copy(x):
         return x.clone(memory_format=torch.preserve_format).roll(1, 2)
