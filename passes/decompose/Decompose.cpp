@@ -1,5 +1,6 @@
 #include "dialects/aten/Roles.h"
 #include "dialects/aten/ops/Primitives.h"
+#include "dialects/aten/ops/Vision.h"
 #include "dialects/aten/rules/Attention.h"
 #include "passes/decompose/CachedAttention.h"
 #include "passes/decompose/Passes.h"
@@ -33,6 +34,23 @@ bool widensCodes(Value weight) {
       sources.insert_range(op->getOperands());
   }
   return false;
+}
+
+/// torchvision traces `nms` as keeping at least two boxes, and export asserts that. The assertion
+/// must stay, since tracing decided any branch on the count by it, but few users expect it.
+void explainLeastCount(NmsOp nms) {
+  SymInt keepsTwo = ge(Expr(nms.getResult()).size(0), 2);
+  for (auto assertion : nms->getBlock()->getOps<AssertScalarOp>()) {
+    if (assertion.getSelf() != keepsTwo)
+      continue;
+    std::string message = "nms must keep at least 2 boxes, as tracing assumed; to allow fewer, "
+                          "register a fake torchvision::nms that uses new_dynamic_size(), and "
+                          "trace again";
+    assertion.setAssertMsgAttr(StringAttr::get(nms.getContext(), message));
+    std::string source = originOf(nms).source;
+    emitWarning(nms->getParentOfType<func::FuncOp>().getLoc(),
+                concat(source, source.empty() ? "" : ": ", message));
+  }
 }
 
 class Decomposer {
@@ -79,6 +97,8 @@ private:
       refuse("writes in place, so --aten-functionalize must run first");
     if (auto assertion = dyn_cast<AssertScalarOp>(op))
       state_.needsGuard(op->getBlock(), assertion.getSelf());
+    if (auto nms = dyn_cast<NmsOp>(op))
+      explainLeastCount(nms);
     if (staysWhole(op)) {
       guardOperands(op, state_);
       return std::nullopt;

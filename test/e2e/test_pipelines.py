@@ -52,3 +52,11 @@ def test_detector_from_pixels_to_boxes(tmp_path):
     got = run_without_python(detect.export(detector), {"image": image}, tmp_path)
     assert len(got[0])
     assert_same(got, detector(image), rtol=1e-3, atol=1e-3)
+
+
+@torch.no_grad()
+def test_detector_may_find_nothing(tmp_path):
+    model = transformers.AutoModelForObjectDetection.from_pretrained(detect.MODEL)
+    detector, image = detect.Detector(model, side=64, least_score=1), torch.zeros(9, 7, 3).byte()
+    got = run_without_python(detect.export(detector), {"image": image}, tmp_path)
+    assert [x.shape for x in got] == [(0, 4), (0,), (0,)]

@@ -25,6 +25,20 @@ def test_suppression_of_any_number_of_boxes(target):
         assert_same(program(*given), fn(*given))
 
 
+def test_assumption_of_two_kept_boxes_is_explained():
+    def fn(corners, scores):
+        kept = ops.nms(corners, scores, 0.3)
+        # torchvision's fake implies this, unless another test has replaced it.
+        torch._check(kept.shape[0] >= 2)
+        return kept
+
+    explanation = r"nms must keep at least 2 boxes.*new_dynamic_size"
+    with pytest.warns(UserWarning, match=explanation):
+        program = from_file(fn, boxes(5), torch.rand(5))
+    with pytest.raises(RuntimeError, match=explanation):
+        program(boxes(1).repeat(5, 1), torch.rand(5))
+
+
 @pytest.mark.parametrize("aligned", [False, True])
 @pytest.mark.parametrize("ratio", [-1, 2])
 def test_regions_that_cross_the_border(ratio, aligned):
