@@ -18,10 +18,12 @@ MODEL = "facebook/detr-resnet-50"
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-@torch.library.register_fake("torchvision::nms", allow_override=True)
 def any_count(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     """torchvision's own fake keeps at least two boxes, which an image need not have."""
     return boxes.new_empty(torch.library.get_ctx().new_dynamic_size(), dtype=torch.long)
+
+
+torch.library.register_fake("torchvision::nms", any_count, allow_override=True)
 
 
 class Detector(nn.Module):
