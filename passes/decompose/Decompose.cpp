@@ -6,6 +6,7 @@
 #include "passes/decompose/Passes.h"
 #include "passes/decompose/SliceUpdates.h"
 #include "passes/formulas/Expand.h"
+#include "runtime/base/Text.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -47,7 +48,7 @@ void explainLeastCount(NmsOp nms) {
                           "register a fake torchvision::nms that uses new_dynamic_size(), and "
                           "trace again";
     assertion.setAssertMsgAttr(StringAttr::get(nms.getContext(), message));
-    std::string source = originOf(nms).source;
+    std::string source(withoutFolders(originOf(nms).source));
     emitWarning(nms->getParentOfType<func::FuncOp>().getLoc(),
                 concat(source, source.empty() ? "" : ": ", message));
   }

@@ -11,6 +11,7 @@
 #include "passes/raise/Dequantized.h"
 #include "passes/raise/IntegerRange.h"
 #include "passes/raise/Passes.h"
+#include "runtime/base/Text.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -262,7 +263,8 @@ struct RaiseQuantizedMatmulsPass
     expandFully(before ? std::next(before->getIterator()) : matmul->getBlock()->begin(),
                 matmul->getIterator(), state);
     if (Origin origin = originOf(matmul); weights->scale && !raising.obstacle().empty())
-      warnings.insert(concat(origin.source, origin.source.empty() ? "" : ": ", origin.op,
+      warnings.insert(concat(withoutFolders(origin.source), origin.source.empty() ? "" : ": ",
+                             origin.op,
                              " is quantised, but multiplies floats: ", raising.obstacle()));
   }
 };

@@ -192,7 +192,8 @@ def test_codes_that_a_program_changes_are_not_taken_for_constants():
 def test_layer_that_falls_back_to_floats_says_why(tmp_path):
     layer, x = Layer(4, 48, 12, has_zero_points=False), extreme_codes(-128, 127, (2, 48))
     reason = r"py:\d+: aten.matmul is quantised, but multiplies floats: the weight has groups of 12"
-    with pytest.warns(UserWarning, match=reason):
+    # Files store warnings, so these name no folder.
+    with pytest.warns(UserWarning, match=rf"^atenc: \w+\.{reason}"):
         program = atenc.compile(torch.export.export(layer, (x,)))
     assert program(x).equal(layer(x))
     assert not products_in(program, tmp_path)

@@ -33,7 +33,8 @@ def test_assumption_of_two_kept_boxes_is_explained():
         return kept
 
     explanation = r"nms must keep at least 2 boxes.*new_dynamic_size"
-    with pytest.warns(UserWarning, match=explanation):
+    # Files store warnings, so these name no folder.
+    with pytest.warns(UserWarning, match=rf"^atenc: \w+\.py:\d+: {explanation}"):
         program = from_file(fn, boxes(5), torch.rand(5))
     with pytest.raises(RuntimeError, match=explanation):
         program(boxes(1).repeat(5, 1), torch.rand(5))
