@@ -1,12 +1,11 @@
 #include "dialects/aten/Roles.h"
 #include "dialects/aten/ops/Primitives.h"
-#include "dialects/aten/ops/Vision.h"
 #include "dialects/aten/rules/Attention.h"
 #include "passes/decompose/CachedAttention.h"
+#include "passes/decompose/NmsCount.h"
 #include "passes/decompose/Passes.h"
 #include "passes/decompose/SliceUpdates.h"
 #include "passes/formulas/Expand.h"
-#include "runtime/base/Text.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -35,23 +34,6 @@ bool widensCodes(Value weight) {
       sources.insert_range(op->getOperands());
   }
   return false;
-}
-
-/// torchvision traces `nms` as keeping at least two boxes, and export asserts that. The assertion
-/// must stay, since tracing decided any branch on the count by it, but few users expect it.
-void explainLeastCount(NmsOp nms) {
-  SymInt keepsTwo = ge(Expr(nms.getResult()).size(0), 2);
-  for (auto assertion : nms->getBlock()->getOps<AssertScalarOp>()) {
-    if (assertion.getSelf() != keepsTwo)
-      continue;
-    std::string message = "nms must keep at least 2 boxes, as tracing assumed; to allow fewer, "
-                          "register a fake torchvision::nms that uses new_dynamic_size(), and "
-                          "trace again";
-    assertion.setAssertMsgAttr(StringAttr::get(nms.getContext(), message));
-    std::string source(withoutFolders(originOf(nms).source));
-    emitWarning(nms->getParentOfType<func::FuncOp>().getLoc(),
-                concat(source, source.empty() ? "" : ": ", message));
-  }
 }
 
 class Decomposer {
@@ -98,8 +80,7 @@ private:
       refuse("writes in place, so --aten-functionalize must run first");
     if (auto assertion = dyn_cast<AssertScalarOp>(op))
       state_.needsGuard(op->getBlock(), assertion.getSelf());
-    if (auto nms = dyn_cast<NmsOp>(op))
-      explainLeastCount(nms);
+    explainNmsCount(op);
     if (staysWhole(op)) {
       guardOperands(op, state_);
       return std::nullopt;

@@ -1,8 +1,8 @@
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/Roles.h"
+#include "dialects/aten/Warnings.h"
 #include "passes/placement/Passes.h"
 #include "passes/placement/Placement.h"
-#include "runtime/base/Text.h"
 
 namespace atenc {
 #define GEN_PASS_DEF_RUNROUTINESONHOST
@@ -51,9 +51,7 @@ struct RunRoutinesOnHostPass : impl::RunRoutinesOnHostBase<RunRoutinesOnHostPass
           Expr(op->getResult(0)).device() == hostDevice)
         return;
       device = Expr(op->getResult(0)).device();
-      Origin origin = originOf(op);
-      std::string_view source = withoutFolders(origin.source);
-      moved.insert(source.empty() ? origin.op : concat(origin.op, " (", source, ")"));
+      moved.insert(nameWithSource(op));
       moveToHost(op, device, state);
     };
     if (failed(forEachOp(getOperation(), visit)))

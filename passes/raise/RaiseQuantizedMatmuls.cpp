@@ -3,6 +3,7 @@
 
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ThrowingPass.h"
+#include "dialects/aten/Warnings.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/rules/Primitives.h"
 #include "passes/formulas/Expand.h"
@@ -11,7 +12,6 @@
 #include "passes/raise/Dequantized.h"
 #include "passes/raise/IntegerRange.h"
 #include "passes/raise/Passes.h"
-#include "runtime/base/Text.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -262,10 +262,10 @@ struct RaiseQuantizedMatmulsPass
       matmul.replaceAllUsesWith((swaps ? transposed(product) : product).value());
     expandFully(before ? std::next(before->getIterator()) : matmul->getBlock()->begin(),
                 matmul->getIterator(), state);
-    if (Origin origin = originOf(matmul); weights->scale && !raising.obstacle().empty())
-      warnings.insert(concat(withoutFolders(origin.source), origin.source.empty() ? "" : ": ",
-                             origin.op,
-                             " is quantised, but multiplies floats: ", raising.obstacle()));
+    if (weights->scale && !raising.obstacle().empty())
+      warnings.insert(afterSource(
+          matmul, concat(originOf(matmul).op,
+                         " is quantised, but multiplies floats: ", raising.obstacle())));
   }
 };
 

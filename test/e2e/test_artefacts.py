@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
+from torchvision import ops
 
 import atenc
 from harness import LLAVA, LLAVA_OUTPUTS, MODEL_TOLERANCE, ROOT, assert_same, error_of, tool
@@ -56,6 +57,23 @@ def test_same_bytes_from_any_path_with_or_without_the_cache(target, tmp_path, mo
         model = shutil.copy(LLAVA, tmp_path / f"{index}.pt2")
         files.append(compiled(tmp_path / f"{index}.atenc", "--target", target, model=model))
     assert len({file.read_bytes() for file in files}) == 1
+
+
+class WarnsAndChecks(torch.nn.Module):
+    def forward(self, x, index):
+        kept = ops.nms(x[:, :4], x[:, 4], 0.3)
+        torch._check(kept.shape[0] >= 2)
+        return kept, torch.fft.rfft(x).abs(), x.double().cumsum(0), x[index]
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda-emu", "hpu-sim"])
+def test_file_names_its_source_but_no_folder(target, tmp_path):
+    exported = torch.export.export(WarnsAndChecks(), (torch.rand(6, 8), torch.tensor([1])))
+    with pytest.warns(UserWarning, match="^atenc: "):
+        atenc.compile(exported, target).save(tmp_path / "m.atenc")
+    content, source = (tmp_path / "m.atenc").read_bytes(), Path(__file__)
+    assert source.name.encode() in content
+    assert str(source.parent).encode() not in content
 
 
 @pytest.mark.parametrize(("offset", "message"), [(100, "its checksum"), (-100, "its weights")])

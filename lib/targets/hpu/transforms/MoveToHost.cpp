@@ -3,11 +3,11 @@
 #include "dialects/aten/Builders.h"
 #include "dialects/aten/ControlFlow.h"
 #include "dialects/aten/Roles.h"
+#include "dialects/aten/Warnings.h"
 #include "dialects/aten/ops/Primitives.h"
 #include "dialects/aten/ops/Sorting.h"
 #include "lib/targets/hpu/Passes.h"
 #include "passes/placement/Placement.h"
-#include "runtime/base/Text.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -88,7 +88,7 @@ private:
     if (auto sort = dyn_cast<aten::PrimSortOp>(op);
         sort && !isF64(sort.getSelf()) &&
         Expr(sort.getSelf()).size(-1).range().max > maxSortLength) {
-      note(op, longSorts_);
+      longSorts_.insert(aten::nameWithSource(op));
       return move(op, builder);
     }
     if (llvm::any_of(op->getResults(), isOnDevice))
@@ -97,7 +97,7 @@ private:
         commonDTypes_.lookup(op) != DType::F64)
       return;
     if (computesForDevice(op))
-      note(op, needF64_);
+      needF64_.insert(aten::nameWithSource(op));
     move(op, builder);
   }
 
@@ -176,12 +176,6 @@ private:
       return copy->getResult(0);
     }
     return isOnDevice(value) ? mover_.move(value, hostDevice, user) : value;
-  }
-
-  static void note(Operation *op, Names &names) {
-    aten::Origin origin = aten::originOf(op);
-    std::string_view source = withoutFolders(origin.source);
-    names.insert(source.empty() ? origin.op : concat(origin.op, " (", source, ")"));
   }
 
   void warn(const std::string &reason, const Names &names) {
